@@ -1,0 +1,1 @@
+"""Plumewatch finds wildfire smoke in tower-camera images."""

@@ -1,0 +1,14 @@
+"""Which channels a network is fed, and in what order."""
+
+DATA_MODELS: dict[str, tuple[str, ...]] = {
+    "change": ("red", "green", "blue", "recent", "medium", "settled", "tint", "unrest"),
+    "rgb": ("red", "green", "blue"),
+    "temporal": ("blue", "short", "long"),
+    "rgb-temporal": ("red", "green", "blue", "short", "long"),
+    "rgb-distance": ("red", "green", "blue", "distance"),
+    "rgb-temporal-distance": ("red", "green", "blue", "short", "long", "distance"),
+    "rgb-foreground": ("red", "green", "blue", "difference", "threshold"),
+    "all": ("red", "green", "blue", "short", "long", "distance", "difference", "threshold"),
+}
+DEFAULT_DATA_MODEL = "change"
+COLOURS = ("blue", "green", "red")

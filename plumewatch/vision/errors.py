@@ -1,0 +1,29 @@
+"""Faults in what a user supplied. Each message names the cause and can be shown as it is."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class InputError(Exception):
+    pass
+
+
+class PictureError(InputError):
+    pass
+
+
+class PictureTooLargeError(PictureError):
+    pass
+
+
+class ModelError(InputError):
+    pass
+
+
+def describe(error: "ValidationError") -> str:
+    """The first fault in a JSON document, as `path.to.field: what is wrong`."""
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    return f"{place}: {first['msg']}" if place else first["msg"]

@@ -1,0 +1,76 @@
+"""What a model's folder says of itself, in `manifest.json`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.errors import ModelError, describe
+
+MANIFEST = "manifest.json"
+SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
+DEFAULT_MODEL = "default"
+
+
+def _known_data_model(name: str) -> str:
+    if name not in DATA_MODELS:
+        raise ValueError(f"'{name}' is none of {', '.join(DATA_MODELS)}")
+    return name
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class NetworkFile(_Strict):
+    file: str = Field(pattern=r"^[\w.-]+\.onnx$")
+    output: Literal["mosaic", "yolo"]
+
+
+class WindowNetworkFile(NetworkFile):
+    output: Literal["yolo"] = "yolo"
+    size: int = Field(ge=32, le=1280)
+
+
+class Manifest(_Strict):
+    format: Literal[1] = 1
+    name: str = Field(min_length=1, max_length=100)
+    licence: str
+    data_model: Annotated[str, AfterValidator(_known_data_model)]
+    max_pixels: int = Field(default=960 * 540, ge=128 * 128, le=3840 * 2160)
+    """Larger frames are shrunk to this area for the memory and the screen."""
+    screen: NetworkFile
+    confirm: WindowNetworkFile | None = None
+    candidate_threshold: float = Field(default=0.15, gt=0, lt=1)
+    threshold: float = Field(gt=0, lt=1)
+    training_sites: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _thresholds_in_order(self) -> Self:
+        if self.candidate_threshold > self.threshold:
+            raise ValueError("candidate_threshold is above threshold")
+        return self
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            return cls.model_validate_json((folder / MANIFEST).read_text(encoding="utf-8-sig", errors="replace"))
+        except OSError as error:
+            raise ModelError(f"{folder / MANIFEST} cannot be read: {error.strerror}.") from error
+        except ValidationError as error:
+            raise ModelError(f"{folder / MANIFEST} is not a model's manifest: {describe(error)}") from error
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def model_folder(name_or_path: str) -> Path:
+    """The folder of a shipped model's name, or of a path to a model or to one of its files."""
+    shipped = sorted(manifest.parent.name for manifest in SHIPPED_MODELS.glob(f"*/{MANIFEST}"))
+    if name_or_path in shipped:
+        return SHIPPED_MODELS / name_or_path
+    path = Path(name_or_path).expanduser()
+    if not path.exists():
+        raise ModelError(f"'{name_or_path}' is neither a path nor a shipped model ({', '.join(shipped)}).")
+    return path if path.is_dir() else path.parent

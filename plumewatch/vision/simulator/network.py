@@ -1,0 +1,87 @@
+"""Three masts with fixed and patrolling cameras, and one fire that two of them see."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from plumewatch.vision.annotation import CAPTION_PX, caption_strip
+from plumewatch.vision.arrays import Pixels, Plane
+from plumewatch.vision.plumes import Plume
+from plumewatch.vision.simulator.terrain import Lens, Point, Terrain
+
+SIZE = (1280, 720)
+MAST_M = 120.0
+"""Taller than any real one, since the terrain has too little detail to be seen from close by."""
+ORIGIN = (40.05, -7.95)
+METRES_PER_DEGREE = 111_200.0
+RISE_M_PER_MIN, EAST_WIND_M_PER_MIN = 130.0, 95.0
+
+
+@dataclass(frozen=True)
+class SimulatedView:
+    site: str
+    camera: str
+    preset: str
+    """Empty for a fixed camera."""
+    lens: Lens
+    terrain: Terrain
+    fire: Point
+
+    @property
+    def coordinates(self) -> tuple[float, float]:
+        east, north, _ = self.lens.position
+        latitude = ORIGIN[0] + north / METRES_PER_DEGREE
+        return latitude, ORIGIN[1] + east / METRES_PER_DEGREE / math.cos(math.radians(latitude))
+
+    @property
+    def sees_fire(self) -> bool:
+        column, _, depth = self.lens.project(self.fire)
+        return depth > 0 and 0 < column < self.lens.size[0]
+
+    def picture(self, minutes_since_ignition: float) -> Pixels:
+        """The view at a moment, labelled as simulated. Before ignition the minutes are negative."""
+        backdrop, depth = self._scenery
+        image = backdrop.copy()
+        if self.sees_fire:
+            column, row, fire_depth = self.lens.project(self.fire)
+            scale = self.lens.focal_px / fire_depth
+            wind = EAST_WIND_M_PER_MIN * math.cos(math.radians(self.lens.azimuth)) * scale
+            plume = Plume((column, row), RISE_M_PER_MIN * scale, wind, (218, 218, 220), density=1.3, seed=3)
+            plume.draw(image, minutes_since_ignition)
+            np.copyto(image, backdrop, where=(depth < 0.9 * fire_depth)[..., None])
+        rng = np.random.default_rng(round(minutes_since_ignition * 60_000) % 2**32)
+        grain = cv2.cvtColor(rng.integers(0, 5, depth.shape, np.uint8), cv2.COLOR_GRAY2BGR)
+        image = cv2.addWeighted(image, 1 + 0.02 * math.sin(minutes_since_ignition / 3), grain, 1, -2)
+        image[-CAPTION_PX:] = self._label
+        return image
+
+    @cached_property
+    def _scenery(self) -> tuple[Pixels, Plane]:
+        return self.terrain.render(self.lens)
+
+    @cached_property
+    def _label(self) -> Pixels:
+        preset = f", preset {self.preset}" if self.preset else ""
+        return caption_strip(f"SIMULATED   {self.camera}{preset}", self.lens.size[0])
+
+
+def simulated_network(size: tuple[int, int] = SIZE) -> list[SimulatedView]:
+    terrain = Terrain(seed=4)
+    fire = terrain.summit_near(0, 0, 500)
+    views = []
+    for site, (east, north), cameras in [
+        ("Heron Ridge", (-4200, -4600), {"heron-front": [0], "heron-back": [150]}),
+        ("Cork Hill", (5600, -3400), {"cork-ptz": [-55, 0, 55]}),
+        ("Larch Peak", (1500, 9000), {"larch-fixed": [130]}),
+    ]:
+        east, north, ground = terrain.summit_near(east, north, 1500)
+        # Aimed a little to one side, as no fire starts in the middle of a picture.
+        near_fire = round(math.degrees(math.atan2(fire[0] - east, fire[1] - north)), -1) - 10
+        for camera, turns in cameras.items():
+            for preset, turn in enumerate(turns):
+                lens = Lens((east, north, ground + MAST_M), (near_fire + turn) % 360, 55, size)
+                views.append(SimulatedView(site, camera, str(preset) if len(turns) > 1 else "", lens, terrain, fire))
+    return views

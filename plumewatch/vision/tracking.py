@@ -1,0 +1,116 @@
+"""Joins detections into plumes, and opens an alarm when one has persisted.
+
+A track's evidence is a running mean of its scores over capture time, so a frame a second,
+a patrol and a frame a minute reach an alarm on the same terms.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from plumewatch.vision.boxes import Box, Detection
+
+EVIDENCE_TIME_S = 120.0
+FRAME_WORTH_S = (1 / 60, 60.0)
+"""The least and the most time that one frame speaks for: no single frame opens an alarm."""
+ALARM_LASTS_S = 15 * 60.0
+FORGOTTEN_BELOW = 0.02
+REACH = 0.012
+ALARM_REACH_PER_SIZE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    box: Box
+    origin: Box
+    """Where it was first seen clearly. Smoke drifts; its source stays here."""
+    evidence: float
+    first_seen_s: float
+    last_seen_s: float
+    alarm: int | None = None
+
+    def claim(self, box: Box) -> float:
+        """How strongly a box belongs to this track; 0 if it is out of reach."""
+        if self.alarm is None:
+            territory = self.box.grown(REACH, REACH)
+        else:
+            plume = Box.around([self.box, self.origin])
+            reach = 2 * REACH + min(ALARM_REACH_PER_SIZE * max(plume.width, plume.height), 0.06)
+            territory = plume.grown(reach, reach)
+        return territory.iou(box) + box.iou(self.box)
+
+
+@dataclass(frozen=True, slots=True)
+class Tracker:
+    tracks: tuple[Track, ...] = ()
+    alarms_opened: int = 0
+    time_s: float | None = None
+
+    def moved(self, dx: float, dy: float) -> "Tracker":
+        tracks = (replace(one, box=one.box.moved(dx, dy), origin=one.origin.moved(dx, dy)) for one in self.tracks)
+        return replace(self, tracks=tuple(tracks))
+
+    def emptied(self) -> "Tracker":
+        return replace(self, tracks=())
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    tracker: Tracker
+    detections: tuple[Detection, ...]
+    opened: tuple[Track, ...]
+    score: float
+    """The frame's score: its best detection's, averaged with that plume's evidence."""
+
+
+def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, threshold: float) -> Tracked:
+    elapsed_s = 0 if tracker.time_s is None else abs(time_s - tracker.time_s)
+    weight = 1 - math.exp(-min(max(elapsed_s, FRAME_WORTH_S[0]), FRAME_WORTH_S[1]) / EVIDENCE_TIME_S)
+    tracks, claimed = _assign(tracker.tracks, detections, time_s)
+
+    kept, labelled, opened, score = [], [], [], 0.0
+    for old, own in zip(tracks, claimed, strict=True):
+        best = max((detection.score for detection in own), default=0.0)
+        new = replace(old, evidence=old.evidence + weight * (best - old.evidence))
+        # A flicker must neither steer a strong track nor keep an alarm open.
+        if own and best >= (old.evidence if old.alarm is None else threshold) / 2:
+            box = Box.around(detection.box for detection in own if detection.score >= best / 2)
+            new = replace(new, box=box, last_seen_s=time_s)
+            if old.alarm is None and old.evidence < threshold / 4:
+                new = replace(new, origin=box, first_seen_s=time_s)
+        if new.alarm is None and new.evidence >= threshold:
+            new = replace(new, alarm=tracker.alarms_opened + len(opened) + 1)
+            opened.append(new)
+        if _is_alive(new, time_s, seen_now=bool(own)):
+            kept.append(new)
+        labelled += [replace(detection, alarm=new.alarm) for detection in own]
+        score = max(score, (best + new.evidence) / 2)
+    labelled.sort(key=lambda detection: -detection.score)
+    after = Tracker(tuple(kept), tracker.alarms_opened + len(opened), time_s)
+    return Tracked(after, tuple(labelled), tuple(opened), score)
+
+
+def _assign(
+    known: Sequence[Track], detections: Sequence[Detection], time_s: float
+) -> tuple[list[Track], list[list[Detection]]]:
+    """The tracks, with new ones added, and each one's detections. Smoke breaks up, so one may get several."""
+    tracks = list(known)
+    claimed: list[list[Detection]] = [[] for _ in tracks]
+    for detection in sorted(detections, key=lambda detection: -detection.score):
+        claims = [
+            (one.alarm is not None, strength * (one.evidence + FORGOTTEN_BELOW), index)
+            for index, one in enumerate(tracks)
+            if (strength := one.claim(detection.box))
+        ]
+        if claims:
+            claimed[max(claims)[-1]].append(detection)
+        else:
+            tracks.append(Track(detection.box, detection.box, 0.0, time_s, time_s))
+            claimed.append([detection])
+    return tracks, claimed
+
+
+def _is_alive(one: Track, time_s: float, *, seen_now: bool) -> bool:
+    if one.alarm is None:
+        return seen_now or one.evidence >= FORGOTTEN_BELOW
+    return abs(time_s - one.last_seen_s) <= ALARM_LASTS_S
