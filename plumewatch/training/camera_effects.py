@@ -1,0 +1,101 @@
+"""Another camera on another day: what is done to a sequence's pictures before any channel is built."""
+
+import functools
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from plumewatch.training.distractors import log_uniform
+from plumewatch.vision.arrays import Pixels, Plane
+from plumewatch.vision.boxes import Box
+
+LARGEST_VIEW = (704, 512)
+
+
+@dataclass(frozen=True)
+class Framing:
+    """One zoom, tilt, flip and crop, kept for a whole sequence."""
+
+    placing: Plane
+    """Takes a point in 0..1 of the source to pixels of the view."""
+    size: tuple[int, int]
+
+    @classmethod
+    def random(cls, rng: Generator, source: tuple[int, int], focus: tuple[float, float]) -> "Framing":
+        """A view that holds `focus`, from a source of the given size."""
+        across = min(log_uniform(rng, 520, 1000) if rng.random() < 0.6 else 640, 1.6 * source[0])
+        extent = np.array([across, across * source[1] / source[0] * rng.uniform(0.92, 1.08)])
+        size = np.maximum(np.minimum(extent, LARGEST_VIEW).astype(int), 128)
+        corner = np.clip(np.multiply(focus, extent) - size * rng.uniform(0.1, 0.9, 2), 0, np.maximum(extent - size, 0))
+        placing = np.array([[extent[0], 0, -corner[0]], [0, extent[1], -corner[1]], [0, 0, 1]])
+        if rng.random() < 0.5:
+            placing = np.array([[-1, 0, size[0]], [0, 1, 0], [0, 0, 1]]) @ placing
+        tilt = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.normal(0, 2), 1)
+        return cls(tilt @ placing, (int(size[0]), int(size[1])))
+
+    def box(self, box: Box) -> Box:
+        x, y = self.placing @ (*box.centre, 1)
+        half = np.abs(self.placing[:, :2]) @ (box.width / 2, box.height / 2)
+        return Box(x, y, x, y).grown(*half).scaled(1 / self.size[0], 1 / self.size[1])
+
+    def picture(self, source: Pixels, shake: Plane) -> Pixels:
+        placing = (self.placing + shake) / (source.shape[1], source.shape[0], 1)
+        return cv2.warpAffine(source, placing, self.size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """A camera's colour, noise, compression and steadiness."""
+
+    colour_mix: Plane
+    gamma: float
+    haze: float
+    flicker: float
+    noise: float
+    quality: int | None
+    sway_px: float
+
+    @classmethod
+    def random(cls, rng: Generator) -> "Sensor":
+        grey = np.tile(rng.dirichlet([4, 8, 6]), (3, 1))
+        saturation = rng.uniform(0.6, 1.3)
+        colour = (saturation * np.eye(3) + (1 - saturation) * grey) * rng.uniform(0.94, 1.04, (3, 1))
+        return cls(
+            colour_mix=(grey if rng.random() < 0.15 else colour) * rng.uniform(0.72, 1.08),
+            gamma=log_uniform(rng, 0.75, 1.3),
+            haze=rng.uniform(0, 0.25) if rng.random() < 0.3 else 0,
+            flicker=log_uniform(rng, 0.002, 0.04),
+            noise=rng.uniform(0.5, 3) if rng.random() < 0.35 else 0,
+            quality=int(rng.integers(55, 96)) if rng.random() < 0.5 else None,
+            sway_px=log_uniform(rng, 0.1, 2.5) if rng.random() < 0.45 else 0,
+        )
+
+    def shake(self, rng: Generator) -> Plane:
+        """A frame's nudge to the framing. It includes shear, which alignment cannot undo."""
+        return rng.normal(0, self.sway_px, (2, 3)) * (0.5, 0.5, 1)
+
+    def record(self, rng: Generator, image: Pixels) -> Pixels:
+        exposure = np.exp(rng.normal(0, self.flicker) + rng.normal(0, self.flicker / 4, (3, 1)))
+        image = cv2.transform(image, self.colour_mix * exposure.mean() if self.is_grey else self.colour_mix * exposure)
+        tones = (np.arange(256) / 255) ** self.gamma * (1 - self.haze) + 0.7 * self.haze
+        image = cv2.LUT(image, (tones * 255).round().astype(np.uint8))
+        if self.noise:
+            x, y = rng.integers(0, 128, 2)
+            grain = _grain()[y : y + image.shape[0], x : x + image.shape[1]]
+            image = cv2.addWeighted(image, 1, grain, self.noise / 32, -4 * self.noise)
+        if self.quality:
+            encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, self.quality])[1]
+            image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+        return image
+
+    @property
+    def is_grey(self) -> bool:
+        return bool(np.allclose(self.colour_mix[0], self.colour_mix[1]))
+
+
+@functools.cache
+def _grain() -> Pixels:
+    noise = np.random.default_rng(0).normal(128, 32, (LARGEST_VIEW[1] + 128, LARGEST_VIEW[0] + 128, 1))
+    return np.repeat(noise.clip(0, 255).astype(np.uint8), 3, axis=2)

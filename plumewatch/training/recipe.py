@@ -1,0 +1,133 @@
+"""From labelled sequences to a model: train without some sites, set the threshold on those, then train on all."""
+
+import logging
+import multiprocessing
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from plumewatch.training.export import export_model
+from plumewatch.training.trainer import NETWORKS, Job, fit
+from plumewatch.vision.detector import Detector
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.evaluation import false_alarm_figures, fire_figures
+from plumewatch.vision.figlib import LabelledSequence
+from plumewatch.vision.manifest import Manifest
+from plumewatch.vision.replay import Replay, replay
+
+logger = logging.getLogger(__name__)
+
+CHECKPOINTS = "checkpoints"
+FIRST_RATE, LATER_RATE = 2e-3, 1e-3
+THRESHOLDS = tuple(percent / 100 for percent in range(40, 81, 2))
+UNCALIBRATED_THRESHOLD = 0.5
+FALSE_ALARMS_PER_HOUR = 0.25
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sequences: tuple[LabelledSequence, ...]
+    folder: Path
+    steps: int
+    """For each stage."""
+    licence: str
+    start_from: Path | None = None
+    """An earlier run's folder: go on from its weights, and keep its threshold."""
+    imagenet: bool = True
+    seed: int = 0
+
+
+def train(recipe: Recipe) -> Manifest:
+    """Run again with the same folder, it goes on from its checkpoints."""
+    if not any(frame.boxes for sequence in recipe.sequences for frame in sequence.frames):
+        raise InputError("None of these frames has a smoke box, so there is nothing to learn from.")
+    sites = {sequence.site for sequence in recipe.sequences}
+    (recipe.folder / CHECKPOINTS).mkdir(parents=True, exist_ok=True)
+    if recipe.start_from:
+        earlier, start = Manifest.read(recipe.start_from), _checkpoints(recipe.start_from, "final")
+        if missing := [path for path in start.values() if not path.exists()]:
+            raise InputError(f"{missing[0]} is missing: only a finished training run can be continued.")
+        threshold, sites = earlier.threshold, sites | set(earlier.training_sites)
+    else:
+        start, threshold = _first_stage(recipe)
+    final = _fit_networks(recipe, "final", recipe.sequences, start)
+    name = recipe.folder.resolve().name
+    export_model(final, recipe.folder, name=name, licence=recipe.licence, threshold=threshold, sites=sites)
+    return Manifest.read(recipe.folder)
+
+
+def split_by_site(sequences: Sequence[LabelledSequence]) -> tuple[list[LabelledSequence], list[LabelledSequence]]:
+    """Sequences to learn from, and about a third from other sites to judge on. No fire is in both."""
+    counts = Counter(sequence.site for sequence in sequences)
+    held_out: list[LabelledSequence] = []
+    for site in sorted(counts, key=lambda site: (-counts[site], site))[1::2]:
+        if 3 * len(held_out) < len(sequences):
+            held_out += [sequence for sequence in sequences if sequence.site == site]
+    sites, fires = {one.site for one in held_out}, {one.fire for one in held_out}
+    kept = [one for one in sequences if one.site not in sites and one.fire not in fires]
+    return (kept, held_out) if kept else (list(sequences), [])
+
+
+def choose_threshold(replays: Sequence[Replay]) -> float:
+    """The lowest threshold that stays quiet enough, but never one that gives up a fire which the lowest finds."""
+    chosen, most_found = THRESHOLDS[0], 0
+    for threshold in THRESHOLDS:
+        outcomes = [one.at_threshold(threshold).outcome() for one in replays]
+        found, false = fire_figures(outcomes).found, false_alarm_figures(outcomes)
+        logger.info("threshold %.2f: %d found, %d false", threshold, found, false.count)
+        if found < most_found:
+            break
+        chosen, most_found = threshold, found
+        if false.count <= FALSE_ALARMS_PER_HOUR * false.clear_hours:
+            break
+    return chosen
+
+
+def _first_stage(recipe: Recipe) -> tuple[dict[str, Path], float]:
+    kept, held_out = split_by_site(recipe.sequences)
+    checkpoints = _fit_networks(recipe, "first", kept, None)
+    if not held_out:
+        logger.warning("One site leaves none to set the threshold on, so it is %.2f.", UNCALIBRATED_THRESHOLD)
+        return checkpoints, UNCALIBRATED_THRESHOLD
+    trial, sites = recipe.folder / CHECKPOINTS / "first", {one.site for one in kept}
+    export_model(checkpoints, trial, name="first", licence=recipe.licence, threshold=THRESHOLDS[0], sites=sites)
+    logger.info("Setting the threshold on %s", ", ".join(sorted({one.site for one in held_out})))
+    detector = Detector(str(trial))
+    return checkpoints, choose_threshold([replay(detector, sequence) for sequence in held_out])
+
+
+def _fit_networks(
+    recipe: Recipe, stage: str, sequences: Sequence[LabelledSequence], start: dict[str, Path] | None
+) -> dict[str, Path]:
+    """Side by side, a process each: these networks are too small to keep several cores busy."""
+    checkpoints = _checkpoints(recipe.folder, stage)
+    jobs = [
+        Job(
+            network,
+            tuple(sequences),
+            recipe.steps,
+            LATER_RATE if start else FIRST_RATE,
+            checkpoint,
+            start_from=start[network] if start else None,
+            imagenet=recipe.imagenet,
+            seed=recipe.seed,
+            threads=min(max((os.cpu_count() or 1) // len(NETWORKS), 1), 4),
+        )
+        for network, checkpoint in checkpoints.items()
+    ]
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(len(jobs), context, start_logging, (logger.getEffectiveLevel(),)) as pool:
+        list(pool.map(fit, jobs))
+    return checkpoints
+
+
+def _checkpoints(folder: Path, stage: str) -> dict[str, Path]:
+    return {network: folder / CHECKPOINTS / f"{network}-{stage}.pt" for network in NETWORKS}
+
+
+def start_logging(level: int) -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("plumewatch").setLevel(level)

@@ -1,0 +1,143 @@
+"""Replays of real sequences with smoke and distractors added, run through the live channel code."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from plumewatch.training.camera_effects import Framing, Sensor
+from plumewatch.training.distractors import log_uniform, scatter_distractors
+from plumewatch.vision.arrays import Channels, Pixels
+from plumewatch.vision.boxes import Box
+from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
+from plumewatch.vision.figlib import LabelledFrame, LabelledSequence
+from plumewatch.vision.memory import observe
+from plumewatch.vision.pictures import Picture
+from plumewatch.vision.plumes import Plume
+
+LONGEST_REPLAY = 36
+CLEARLY_VISIBLE_LEVELS = 7.0
+FAINTEST_CHANGE = 38
+"""In the companded channel: about three grey levels."""
+NAMES = DATA_MODELS[DEFAULT_DATA_MODEL]
+SOURCE_PIXELS = 960 * 540
+CACHED_PICTURES = 2400
+WHOLE_FRAME = Box(0, 0, 1, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Smoke:
+    box: Box
+    minutes: float
+    real: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    channels: Channels
+    smoke: tuple[Smoke, ...]
+    unknown: tuple[Box, ...]
+    """Places that may hold smoke which nobody boxed, or too faint to ask for. They are no negatives."""
+
+
+def replay(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
+    """One random stretch of a sequence, as another camera might have seen it."""
+    frames = _stretch(rng, sequence)
+    fire = next(iter(sequence.nearest_boxes(0)), Box(0.5, 0.55, 0.5, 0.55))
+    first = _source(frames[0].path)
+    framing, sensor = Framing.random(rng, (first.shape[1], first.shape[0]), fire.centre), Sensor.random(rng)
+    # A fire stands on land, so the first box says roughly where the land is.
+    land_y = framing.box(fire).y1 * framing.size[1]
+    pace = log_uniform(rng, 0.5, 1.6) if rng.random() < 0.4 else 1.0
+    span = abs(frames[-1].time_s - frames[0].time_s) / 60
+    distractors = scatter_distractors(rng, framing.size, land_y, span)
+    backdrop = framing.picture(first, np.zeros((2, 3)))
+    plumes = [_random_plume(rng, backdrop, land_y) for _ in range(rng.integers(1, 5))]
+    ignitions = rng.uniform(0, max(span - 3, 1), len(plumes))
+
+    memory = None
+    for frame in frames:
+        minutes = abs(frame.time_s - frames[0].time_s) / 60
+        image = framing.picture(_source(frame.path), sensor.shake(rng))
+        for distractor in distractors:
+            distractor.draw(image, minutes)
+        smoke = [Smoke(framing.box(box), frame.since_onset_s / 60, real=True) for box in frame.boxes]
+        unknown = [_with_drift(framing.box(box)) for box in sequence.nearest_boxes(frame.time_s) if frame.has_smoke]
+        for plume, ignition in zip(plumes, ignitions, strict=True):
+            if mark := plume.draw(image, minutes - ignition):
+                unknown.append(mark.box.grown(0.02, 0.02))
+                if mark.contrast >= CLEARLY_VISIBLE_LEVELS and mark.box.area * image.size / 3 >= 20:
+                    smoke.append(Smoke(mark.box, minutes - ignition, real=False))
+        seen = observe(memory, sensor.record(rng, image), minutes * 60 * pace, DEFAULT_DATA_MODEL)
+        memory = seen.memory
+        yield Scene(seen.channels, tuple(one for one in smoke if _shows(seen.channels, one.box)), tuple(unknown))
+
+
+def _shows(channels: Channels, box: Box) -> bool:
+    """Whether anything in the box has visibly changed.
+
+    Boxes were drawn on larger pictures. Asking for smoke that is gone from these would
+    teach a network the scenery instead.
+    """
+    _, height, width = channels.shape
+    x0, y0, x1, y1 = box.clipped().pixels(width, height)
+    if box.shared_area(WHOLE_FRAME) <= box.area / 3 or x1 == x0 or y1 == y0:
+        return False
+    change = channels[NAMES.index("settled"), y0:y1, x0:x1].astype(np.float32) - 128
+    return bool(np.abs(cv2.blur(change, (5, 3))).max() >= FAINTEST_CHANGE)
+
+
+def _stretch(rng: Generator, sequence: LabelledSequence) -> list[LabelledFrame]:
+    """Frames from a random start, so that the memory's age says nothing about onset."""
+    clear = [frame for frame in sequence.frames if not frame.has_smoke]
+    if len(clear) == len(sequence.frames) or (len(clear) > 8 and rng.random() < 0.35):
+        # Clear weather is as real backwards as forwards.
+        frames = clear[:: rng.choice([1, -1])]
+        frames = frames[rng.integers(max(len(frames) - 12, 1)) :]
+    else:
+        frames = list(sequence.frames[max(len(clear) - rng.integers(1, 24), 0) :])
+    if rng.random() < 0.15:
+        frames = frames[::2]
+    return frames[:LONGEST_REPLAY]
+
+
+def _random_plume(rng: Generator, backdrop: Pixels, land_y: float) -> Plume:
+    height, width = backdrop.shape[:2]
+    nearness = rng.random() ** 3 * 0.8
+    x, y = rng.uniform(0, width), min(max(land_y + nearness * (height - land_y), 0), height - 1)
+    rise = log_uniform(rng, 1.5, 12) * (1 + 2 * nearness)
+    # Smoke is lit by the sky, and seen through the same haze as the land behind it.
+    sky = np.median(backdrop[: max(int(land_y), 8) : 4, ::8].reshape(-1, 3), axis=0)
+    behind = backdrop[int(y), int(x)].astype(float)
+    if rng.random() < 0.12:
+        colour = behind * rng.uniform(0.45, 0.8)
+    else:
+        white = max(rng.uniform(140, 235), behind.mean() + 15)
+        colour = white * (1 + rng.uniform(-0.1, 0.12) * np.array([1, 0, -1]))
+        colour += rng.uniform(0, 0.5) * ((sky + behind) / 2 - colour)
+    blue, green, red = colour
+    return Plume(
+        source=(x, y),
+        rise=rise,
+        wind=rise * rng.normal(0, 1.3),
+        colour=(blue, green, red),
+        density=log_uniform(rng, 0.12, 1.2),
+        lifetime=rng.uniform(3, 12),
+        spread=rng.uniform(0.12, 0.35),
+        roughness=rng.uniform(0.15, 0.65),
+        seed=int(rng.integers(1 << 20)),
+    )
+
+
+def _with_drift(box: Box) -> Box:
+    """Some labellers boxed only the column, so the smoke may reach well beyond."""
+    return box.grown(0.03 + 0.6 * box.width, 0.025 + 0.4 * box.height)
+
+
+@functools.lru_cache(maxsize=CACHED_PICTURES)
+def _source(path: Path) -> Pixels:
+    return Picture.from_file(path).reduced(SOURCE_PIXELS)
