@@ -20,7 +20,10 @@ def export_model(
     checkpoints: Mapping[str, Path], folder: Path, *, name: str, licence: str, threshold: float, sites: set[str]
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    screen, confirm = NetworkFile(file="mosaic.onnx", output="mosaic"), WindowNetworkFile(file="yolo.onnx", size=WINDOW_PX)
+    screen, confirm = (
+        NetworkFile(file="mosaic.onnx", output="mosaic"),
+        WindowNetworkFile(file="yolo.onnx", size=WINDOW_PX),
+    )
     _export(load_network("mosaic", checkpoints["mosaic"]), folder / screen.file, any_size=True)
     _export(load_network("yolo", checkpoints["yolo"]), folder / confirm.file, any_size=False)
     Manifest(
@@ -44,7 +47,9 @@ def _export(network: Network, path: Path, *, any_size: bool) -> None:
             path,
             input_names=["channels"],
             output_names=["smoke"],
-            dynamic_axes={"channels": {2: "height", 3: "width"}, "smoke": {1: "rows", 2: "columns"}} if any_size else None,
+            dynamic_axes={"channels": {2: "height", 3: "width"}, "smoke": {1: "rows", 2: "columns"}}
+            if any_size
+            else None,
             opset_version=17,
             dynamo=False,
         )

@@ -115,7 +115,8 @@ class WindowYolo(Network):
 
     def __init__(self, *, pretrained: bool) -> None:
         super().__init__(pretrained=pretrained)
-        self.head: Any = Detect(nc=1, reg_max=8, ch=(NECK_WIDTH, NECK_WIDTH))
+        head: Any = Detect(nc=1, reg_max=8, ch=(NECK_WIDTH, NECK_WIDTH))
+        self.head = head
         self.head.stride = torch.tensor([8.0, 16.0])
         self.head.export = True
         for branch in self.head.cv3:

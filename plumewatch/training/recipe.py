@@ -1,5 +1,6 @@
 """From labelled sequences to a model: train without some sites, set the threshold on those, then train on all."""
 
+import hashlib
 import logging
 import multiprocessing
 import os
@@ -15,7 +16,7 @@ from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.evaluation import false_alarm_figures, fire_figures
 from plumewatch.vision.figlib import LabelledSequence
-from plumewatch.vision.manifest import Manifest
+from plumewatch.vision.manifest import MANIFEST, Manifest
 from plumewatch.vision.replay import Replay, replay
 
 logger = logging.getLogger(__name__)
@@ -24,7 +25,8 @@ CHECKPOINTS = "checkpoints"
 FIRST_RATE, LATER_RATE = 2e-3, 1e-3
 THRESHOLDS = tuple(percent / 100 for percent in range(40, 81, 2))
 UNCALIBRATED_THRESHOLD = 0.5
-FALSE_ALARMS_PER_HOUR = 0.25
+MISS_COST, MINUTE_COST = 10.0, 0.5
+"""In false alarms."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def train(recipe: Recipe) -> Manifest:
     if not any(frame.boxes for sequence in recipe.sequences for frame in sequence.frames):
         raise InputError("None of these frames has a smoke box, so there is nothing to learn from.")
     sites = {sequence.site for sequence in recipe.sequences}
-    (recipe.folder / CHECKPOINTS).mkdir(parents=True, exist_ok=True)
+    _claim_folder(recipe)
     if recipe.start_from:
         earlier, start = Manifest.read(recipe.start_from), _checkpoints(recipe.start_from, "final")
         if missing := [path for path in start.values() if not path.exists()]:
@@ -72,18 +74,29 @@ def split_by_site(sequences: Sequence[LabelledSequence]) -> tuple[list[LabelledS
 
 
 def choose_threshold(replays: Sequence[Replay]) -> float:
-    """The lowest threshold that stays quiet enough, but never one that gives up a fire which the lowest finds."""
-    chosen, most_found = THRESHOLDS[0], 0
-    for threshold in THRESHOLDS:
+    """The one at which missed fires, delays and false alarms cost least together."""
+
+    def cost(threshold: float) -> float:
         outcomes = [one.at_threshold(threshold).outcome() for one in replays]
-        found, false = fire_figures(outcomes).found, false_alarm_figures(outcomes)
-        logger.info("threshold %.2f: %d found, %d false", threshold, found, false.count)
-        if found < most_found:
-            break
-        chosen, most_found = threshold, found
-        if false.count <= FALSE_ALARMS_PER_HOUR * false.clear_hours:
-            break
-    return chosen
+        fires, false = fire_figures(outcomes), false_alarm_figures(outcomes).count
+        logger.info("threshold %.2f: %d of %d found, %d false", threshold, fires.found, fires.fires, false)
+        delay_minutes = fires.found * (fires.mean_delay_s or 0) / 60
+        return MISS_COST * fires.missed + MINUTE_COST * delay_minutes + false
+
+    return min(THRESHOLDS, key=cost)
+
+
+def _claim_folder(recipe: Recipe) -> None:
+    """Going on from another recipe's checkpoints would give a model that never saw the data that it names."""
+    labels = [(one.name, [(frame.path.name, frame.boxes) for frame in one.frames]) for one in recipe.sequences]
+    start = recipe.start_from and recipe.start_from.resolve()
+    digest = hashlib.sha256(repr((labels, recipe.steps, start, recipe.imagenet, recipe.seed)).encode()).hexdigest()
+    claim = recipe.folder / CHECKPOINTS / "recipe.sha256"
+    is_used = any(claim.parent.glob("*.pt")) or (recipe.folder / MANIFEST).exists()
+    if is_used and not (claim.exists() and claim.read_text() == digest):
+        raise InputError(f"{recipe.folder} holds another run, with other data or options. Choose a new --out.")
+    claim.parent.mkdir(parents=True, exist_ok=True)
+    claim.write_text(digest)
 
 
 def _first_stage(recipe: Recipe) -> tuple[dict[str, Path], float]:

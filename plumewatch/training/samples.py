@@ -87,7 +87,7 @@ def _stream(rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter) 
             if scene := next(running, None):
                 yield from filter(None, (cut(rng, scene, subject) for subject in _subjects(rng, scene)))
             else:
-                replays[slot] = replay(rng, sequences[rng.integers(len(sequences))])
+                replays[slot] = replay(rng, sequences[int(rng.integers(len(sequences)))])
 
 
 class SamplePool:

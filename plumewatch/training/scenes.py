@@ -99,7 +99,7 @@ def _stretch(rng: Generator, sequence: LabelledSequence) -> list[LabelledFrame]:
         frames = clear[:: rng.choice([1, -1])]
         frames = frames[rng.integers(max(len(frames) - 12, 1)) :]
     else:
-        frames = list(sequence.frames[max(len(clear) - rng.integers(1, 24), 0) :])
+        frames = list(sequence.frames[max(len(clear) - int(rng.integers(1, 24)), 0) :])
     if rng.random() < 0.15:
         frames = frames[::2]
     return frames[:LONGEST_REPLAY]

@@ -80,9 +80,9 @@ def fit(job: Job) -> None:
         losses.append(_learn(network, optimiser, pool, device))
         average.update_parameters(network)
         if step % CHECKPOINT_EVERY == 0 or step == job.steps:
-            parts = {"network": network, "average": average.module, "optimiser": optimiser}
+            weights = {"network": network.state_dict(), "average": average.module.state_dict()}
             partial = job.checkpoint.with_suffix(".partial")
-            torch.save({name: part.state_dict() for name, part in parts.items()} | {"step": step}, partial)
+            torch.save({**weights, "optimiser": optimiser.state_dict(), "step": step}, partial)
             partial.replace(job.checkpoint)
             minutes_left = (time.monotonic() - started) / (step - done) * (job.steps - step) / 60
             report = "%s: step %d of %d, loss %.3f, %.0f min left"

@@ -31,7 +31,7 @@ def find_motion(before: Pixels, after: Pixels) -> Plane:
             points[tracked], found[tracked], ransacReprojThreshold=0.4, maxIters=200
         )
         if motion is not None and agreeing.sum() >= MIN_AGREEING_POINTS:
-            return motion
+            return np.asarray(motion)
     return np.eye(2, 3)
 
 

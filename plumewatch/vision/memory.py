@@ -89,7 +89,9 @@ def observe(
         planes["distance"] = cv2.resize(_to_bytes(distance_channel(distance_m)), (width, height))
 
     channels = np.stack([planes[name] for name in names])
-    return Observation(ViewMemory(time_s, series, change, temporal, foreground), channels, restart, (dx / width, dy / height))
+    return Observation(
+        ViewMemory(time_s, series, change, temporal, foreground), channels, restart, (dx / width, dy / height)
+    )
 
 
 def _reason_to_restart(memory: ViewMemory | None, grey: Pixels, time_s: float) -> Restart | None:

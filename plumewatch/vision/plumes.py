@@ -20,7 +20,11 @@ def billows(variant: int) -> Plane:
     frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(TEXTURE_SIZE), np.fft.fftfreq(TEXTURE_SIZE)))
     white = np.random.default_rng(variant).normal(size=frequency.shape)
     noise = np.fft.ifft2(np.fft.fft2(white) * (frequency + 0.02) ** -(1.7 + 0.1 * variant)).real
-    return ((noise - noise.mean()) / noise.std()).astype(np.float32)
+    return standardised(noise)
+
+
+def standardised(noise: Plane) -> Plane:
+    return np.asarray((noise - noise.mean()) / noise.std(), np.float32)
 
 
 def texture(seed: int, size: tuple[int, int], zoom: float, offset: tuple[float, float]) -> Plane:

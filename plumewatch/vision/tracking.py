@@ -66,9 +66,12 @@ class Tracked:
 def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, threshold: float) -> Tracked:
     elapsed_s = 0 if tracker.time_s is None else abs(time_s - tracker.time_s)
     weight = 1 - math.exp(-min(max(elapsed_s, FRAME_WORTH_S[0]), FRAME_WORTH_S[1]) / EVIDENCE_TIME_S)
-    tracks, claimed = _assign(tracker.tracks, detections, time_s)
+    # A view that was silent cannot say whether smoke seen now is the plume from before.
+    known = [one for one in tracker.tracks if abs(time_s - one.last_seen_s) <= 2 * ALARM_LASTS_S]
+    tracks, claimed = _assign(known, detections, time_s)
 
-    kept, labelled, opened, score = [], [], [], 0.0
+    opened: list[Track] = []
+    kept, labelled, score = [], [], 0.0
     for old, own in zip(tracks, claimed, strict=True):
         best = max((detection.score for detection in own), default=0.0)
         new = replace(old, evidence=old.evidence + weight * (best - old.evidence))

@@ -72,12 +72,12 @@ def simulated_network(size: tuple[int, int] = SIZE) -> list[SimulatedView]:
     terrain = Terrain(seed=4)
     fire = terrain.summit_near(0, 0, 500)
     views = []
-    for site, (east, north), cameras in [
+    for site, (about_east, about_north), cameras in [
         ("Heron Ridge", (-4200, -4600), {"heron-front": [0], "heron-back": [150]}),
         ("Cork Hill", (5600, -3400), {"cork-ptz": [-55, 0, 55]}),
         ("Larch Peak", (1500, 9000), {"larch-fixed": [130]}),
     ]:
-        east, north, ground = terrain.summit_near(east, north, 1500)
+        east, north, ground = terrain.summit_near(about_east, about_north, 1500)
         # Aimed a little to one side, as no fire starts in the middle of a picture.
         near_fire = round(math.degrees(math.atan2(fire[0] - east, fire[1] - north)), -1) - 10
         for camera, turns in cameras.items():

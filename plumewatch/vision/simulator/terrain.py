@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 
 from plumewatch.vision.arrays import Pixels, Plane
+from plumewatch.vision.plumes import standardised
 
 CELLS, CELL_M = 1024, 30.0
 RELIEF_M = 1000.0
 HAZE_M = 12_000.0
 HORIZON = 0.36
 """How far down the picture level ground meets the sky."""
-HAZE, ZENITH = np.float32([222, 205, 190]), np.float32([205, 150, 98])
-GRASS, SCRUB = np.float32([92, 126, 144]), np.float32([46, 68, 58])
+HAZE, ZENITH = np.array([222, 205, 190], np.float32), np.array([205, 150, 98], np.float32)
+GRASS, SCRUB = np.array([92, 126, 144], np.float32), np.array([46, 68, 58], np.float32)
 
 Point = tuple[float, float, float]
 
@@ -89,7 +90,7 @@ def _fractal(rng: np.random.Generator, smoothness: float, lowest_cycles: float) 
     frequency = np.hypot(np.fft.fftfreq(CELLS)[:, None], np.fft.rfftfreq(CELLS)) * CELLS
     spectrum = np.fft.rfft2(rng.normal(size=(CELLS, CELLS))) * np.hypot(frequency, lowest_cycles) ** -smoothness
     noise = np.fft.irfft2(spectrum)
-    return ((noise - noise.mean()) / noise.std()).astype(np.float32)
+    return standardised(noise)
 
 
 def _sample(plane: Plane, east: Plane, north: Plane) -> Plane:

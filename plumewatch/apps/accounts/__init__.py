@@ -1,0 +1,1 @@
+"""People, their roles, and the tokens that programs and cameras use."""

@@ -1,0 +1,95 @@
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Self
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+
+class Role(models.TextChoices):
+    OPERATOR = "operator", _("Operator")
+    CURATOR = "curator", _("Curator")
+    ADMIN = "admin", _("Admin")
+
+
+class User(AbstractUser):
+    role = models.CharField(max_length=16, choices=Role, default=Role.OPERATOR)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    @property
+    def may_curate(self) -> bool:
+        return self.role in {Role.CURATOR, Role.ADMIN}
+
+    @property
+    def may_operate(self) -> bool:
+        return self.role in {Role.OPERATOR, Role.ADMIN}
+
+
+def digest_of(secret: str) -> str:
+    """A fast hash is enough: these secrets are 256 random bits, not passwords."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Token(models.Model):
+    """Lets a camera upload, or a program act as a user. Only its hash is kept."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=16)
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="tokens")
+    camera = models.ForeignKey("cameras.Camera", models.CASCADE, null=True, related_name="tokens")
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(user__isnull=True) ^ models.Q(camera__isnull=True), name="token_has_one_holder"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.hint}…"
+
+    @classmethod
+    def issue(cls, **holder: models.Model) -> str:
+        secret = "pw_" + secrets.token_urlsafe(32)
+        cls.objects.create(digest=digest_of(secret), hint=secret[:9], **holder)
+        return secret
+
+    @classmethod
+    def find(cls, secret: str) -> Self | None:
+        usable = cls.objects.filter(digest=digest_of(secret), revoked_at=None).exclude(user__is_active=False)
+        return usable.select_related("user", "camera__site").first()
+
+
+class LoginLink(models.Model):
+    """Signs a user in without a password: how the first admin, and anyone who forgot theirs, gets in."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    user = models.ForeignKey(User, models.CASCADE, related_name="login_links")
+    expires_at = models.DateTimeField()
+    single_use = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return f"Login link for {self.user}"
+
+    @classmethod
+    def issue(cls, user: User, lasts: timedelta, *, single_use: bool = True) -> str:
+        secret = secrets.token_urlsafe(32)
+        cls.objects.create(
+            digest=digest_of(secret), user=user, expires_at=timezone.now() + lasts, single_use=single_use
+        )
+        return secret
+
+    @classmethod
+    def redeem(cls, secret: str) -> User | None:
+        usable = cls.objects.filter(digest=digest_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
+        link = usable.select_related("user").first()
+        # Of two racing requests, only the one whose delete finds the row gets in.
+        return link.user if link and (not link.single_use or usable.delete()[0]) else None

@@ -1,0 +1,1 @@
+"""Detections, the alarms that they open, and verdicts on those."""

@@ -1,0 +1,10 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from plumewatch.apps.alarms.status import current_status
+
+
+def status(request: HttpRequest) -> dict[str, Any]:
+    return {"status": SimpleLazyObject(current_status)}

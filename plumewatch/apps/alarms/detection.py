@@ -1,0 +1,110 @@
+"""Works through a view's pending frames in capture order, committing each result with the view's progress."""
+
+import functools
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from plumewatch.apps.alarms import timelines
+from plumewatch.apps.alarms.leases import Lease, LeaseLostError, leased
+from plumewatch.apps.alarms.models import Watch
+from plumewatch.apps.alarms.recording import record
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.sequences.intake import DETECT_TASK
+from plumewatch.apps.sequences.models import Frame, Progress
+from plumewatch.platform.queue import wake
+from plumewatch.vision.detector import Detector
+from plumewatch.vision.pipeline import step
+from plumewatch.vision.runtimes import Runtime
+
+logger = logging.getLogger(__name__)
+
+FRAMES_PER_TURN = 20
+BEHIND_AFTER = timedelta(seconds=30)
+THINNED_TO_S = 30.0
+OVERLOOKED_AFTER = timedelta(seconds=2)
+
+memories = timelines.Memories()
+
+
+@functools.cache
+def live_detector() -> Detector:
+    return Detector(settings.MODEL, Runtime(settings.RUNTIME))
+
+
+def pending_frames() -> QuerySet[Frame]:
+    return Frame.objects.filter(status=Progress.PENDING)
+
+
+def work_through(view_id: int) -> None:
+    """One turn. A view with more to do goes to the back of the queue, so that none starves the others."""
+    pending = pending_frames().filter(view=view_id).select_related("view__camera__site").order_by("captured_at", "id")
+    if not pending.exists():
+        return
+    with leased(view_id) as lease:
+        if not lease:
+            return
+        known = timelines.load(Watch.objects.get(pk=view_id).timelines)
+        try:
+            for _ in range(FRAMES_PER_TURN):
+                if not (frame := pending.first()):
+                    break
+                if not _thin(lease, known, frame, pending):
+                    known = _judge(lease, known, frame)
+        except LeaseLostError:
+            return
+    # Also for a frame whose own wake-up found the lease taken.
+    if pending.exists():
+        wake(DETECT_TASK, view_id)
+
+
+def sweep() -> None:
+    """Wake the views whose frames a dead worker or an emptied broker left waiting."""
+    overlooked = pending_frames().filter(received_at__lt=timezone.now() - OVERLOOKED_AFTER)
+    waiting = set(overlooked.values_list("view", flat=True).distinct())
+    for view_id in waiting - set(Watch.objects.filter(leased_until__gt=Now()).values_list("pk", flat=True)):
+        wake(DETECT_TASK, view_id)
+
+
+def _thin(lease: Lease, known: list[timelines.Timeline], frame: Frame, pending: QuerySet[Frame]) -> bool:
+    """When behind, skip to a frame every 30 s of capture time. The newest frame is never skipped."""
+    late = timezone.now() - BEHIND_AFTER
+    judged_s = timelines.timeline_for(known, frame.captured_at.timestamp()).tracker.time_s
+    if frame.received_at > late or judged_s is None:
+        return False
+    due = frame.captured_at + timedelta(seconds=judged_s + THINNED_TO_S - frame.captured_at.timestamp())
+    newest = (pending.last() or frame).pk
+    if frame.captured_at >= due or frame.pk == newest:
+        return False
+    with transaction.atomic():
+        lease.renew()
+        crowded = pending.filter(captured_at__lt=due, received_at__lte=late).exclude(pk=newest)
+        skipped = crowded.update(status=Progress.SKIPPED)
+        View.objects.filter(pk=frame.view_id).update(skipped_frames=F("skipped_frames") + skipped)
+    return True
+
+
+def _judge(lease: Lease, known: list[timelines.Timeline], frame: Frame) -> list[timelines.Timeline]:
+    detector, timeline = live_detector(), timelines.timeline_for(known, frame.captured_at.timestamp())
+    state = memories.state(detector, frame.view_id, timeline, lease.renew)
+    try:
+        state, decision = step(detector, state, frame.for_detection())
+    except Exception as error:
+        # Storage that is merely unavailable comes back; anything else would block the view for good.
+        if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+            raise
+        logger.exception("Frame %d of %s is set aside", frame.pk, frame.view)
+        pending_frames().filter(pk=frame.pk).update(status=Progress.FAILED)
+        return known
+    timeline = timelines.Timeline(state.tracker, timeline.key)
+    known = timelines.with_latest(known, timeline)
+    with transaction.atomic():
+        lease.renew(timelines=timelines.dump(known))
+        record(frame=frame, decision=decision, tracker=state.tracker, manifest=detector.manifest)
+    memories.keep(timeline, state.memory)
+    return known

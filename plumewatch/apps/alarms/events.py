@@ -1,0 +1,9 @@
+from typing import Literal
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.serializers import AlarmSerializer
+from plumewatch.platform.live import publish
+
+
+def announce(alarm: Alarm, change: Literal["opened", "updated", "answered"]) -> None:
+    publish({"type": f"alarm.{change}", "alarm": AlarmSerializer(alarm).data})

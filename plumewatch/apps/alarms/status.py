@@ -1,0 +1,46 @@
+"""Whether a quiet console really means no fire."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Min, Q
+from django.utils import timezone
+
+from plumewatch.apps.alarms.detection import pending_frames
+from plumewatch.apps.alarms.models import Alarm, State
+from plumewatch.apps.cameras.models import SILENT_AFTER, Camera, View
+from plumewatch.apps.sequences.models import Progress
+
+STALLED_AFTER = timedelta(seconds=45)
+
+
+@dataclass(frozen=True)
+class Status:
+    open_alarms: int
+    views: int
+    silent_views: int
+    """With no frame lately. A camera that never sent one counts as one such view."""
+    failing_views: int
+    lag_s: int
+    """How long the longest-waiting frame has waited for detection."""
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.lag_s > STALLED_AFTER.total_seconds()
+
+    @property
+    def watched_views(self) -> int:
+        return self.views - self.silent_views
+
+
+def current_status() -> Status:
+    now = timezone.now()
+    views = View.objects.aggregate(
+        all=Count("id"),
+        heard=Count("id", filter=Q(latest_frame__received_at__gte=now - SILENT_AFTER)),
+        failing=Count("id", filter=Q(latest_frame__status=Progress.FAILED)),
+    )
+    total = views["all"] + Camera.objects.filter(views=None).count()
+    oldest = pending_frames().aggregate(oldest=Min("received_at"))["oldest"] or now
+    open_alarms = Alarm.objects.filter(state=State.OPEN).count()
+    return Status(open_alarms, total, total - views["heard"], views["failing"], int((now - oldest).total_seconds()))

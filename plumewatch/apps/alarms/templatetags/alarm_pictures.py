@@ -1,0 +1,25 @@
+from django.template import Library
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.vision.boxes import Box
+from plumewatch.vision.windows import square_at
+
+register = Library()
+
+
+@register.filter
+def framing(alarm: Alarm, zoom: bool) -> dict[str, object]:
+    """In pixels: the part of the frame that a thumbnail shows, and the outline round the plume."""
+    width, height, box = alarm.frame.width, alarm.frame.height, alarm.box
+    side = max(2.4 * box.width * width, 2.4 * box.height * height, width / 7)
+    left, top, right, bottom = (square_at(box.centre, side, width, height) if zoom else Box(0, 0, 1, 1)).pixels(
+        width, height
+    )
+    x0, y0, x1, y1 = box.grown(0.004, 0.004 * width / height).pixels(width, height)
+    return {
+        "window": f"{left} {top} {right - left} {bottom - top}",
+        "x": x0,
+        "y": y0,
+        "width": x1 - x0,
+        "height": y1 - y0,
+    }

@@ -1,0 +1,100 @@
+"""A view's tracker and memory, kept apart for each run of capture times.
+
+A camera may upload yesterday's files between its live ones, or have its clock reset. With
+one memory, each such jump would wipe what the live frames are compared with.
+"""
+
+import threading
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from django.conf import settings
+from pydantic import TypeAdapter
+
+from plumewatch.apps.sequences.models import Frame, Progress
+from plumewatch.vision.detector import Detector
+from plumewatch.vision.errors import PictureError
+from plumewatch.vision.memory import LONG_GAP_S, ViewMemory
+from plumewatch.vision.pipeline import ViewState, remember
+from plumewatch.vision.tracking import Tracker
+
+KEPT = 3
+OUT_OF_ORDER_S = 120.0
+REBUILD_EVERY_S = 25.0
+
+
+@dataclass(frozen=True)
+class Timeline:
+    tracker: Tracker
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def distance_s(self, time_s: float) -> float:
+        """How far a frame lies from this timeline's last one; infinite if it cannot follow it."""
+        ahead_s = time_s - (self.tracker.time_s or 0)
+        return abs(ahead_s) if -OUT_OF_ORDER_S <= ahead_s <= LONG_GAP_S else float("inf")
+
+
+_stored = TypeAdapter(list[Timeline])
+
+
+def load(stored: Any) -> list[Timeline]:
+    return _stored.validate_python(stored)
+
+
+def dump(timelines: list[Timeline]) -> Any:
+    return _stored.dump_python(timelines, mode="json")
+
+
+def timeline_for(timelines: list[Timeline], time_s: float) -> Timeline:
+    """The one that a frame continues, or a new one. Alarm numbers run on across them all."""
+    nearest = min(timelines, key=lambda timeline: timeline.distance_s(time_s), default=None)
+    opened = max((timeline.tracker.alarms_opened for timeline in timelines), default=0)
+    if nearest is None or nearest.distance_s(time_s) > LONG_GAP_S:
+        return Timeline(Tracker(alarms_opened=opened))
+    return Timeline(Tracker(nearest.tracker.tracks, opened, nearest.tracker.time_s), nearest.key)
+
+
+def with_latest(timelines: list[Timeline], latest: Timeline) -> list[Timeline]:
+    return [latest, *(timeline for timeline in timelines if timeline.key != latest.key)][:KEPT]
+
+
+class Memories:
+    """This process's view memories. One is megabytes, so it is rebuilt from stored frames and never shipped."""
+
+    def __init__(self) -> None:
+        self._by_timeline: OrderedDict[str, ViewMemory | None] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def keep(self, timeline: Timeline, memory: ViewMemory | None) -> None:
+        with self._lock:
+            self._by_timeline[timeline.key] = memory
+            self._by_timeline.move_to_end(timeline.key)
+            while len(self._by_timeline) > settings.VIEWS_IN_MEMORY:
+                self._by_timeline.popitem(last=False)
+
+    def state(self, detector: Detector, view_id: int, timeline: Timeline, keep_alive: Callable[[], None]) -> ViewState:
+        """The timeline's state, with whatever other workers judged meanwhile added to the memory."""
+        state, until_s = ViewState(self._by_timeline.get(timeline.key), timeline.tracker), timeline.tracker.time_s
+        if until_s is None or (state.memory and state.memory.time_s >= until_s):
+            return state
+        after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
+        for frame in _spaced_frames(view_id, after_s, until_s):
+            with suppress(FileNotFoundError, PictureError):
+                state = remember(detector, state, frame.for_detection())
+            keep_alive()
+        return state
+
+
+def _spaced_frames(view_id: int, after_s: float, until_s: float) -> list[Frame]:
+    after, until = (datetime.fromtimestamp(time_s, UTC) for time_s in (after_s, until_s))
+    judged = Frame.objects.filter(view=view_id, status=Progress.JUDGED, captured_at__gt=after, captured_at__lte=until)
+    chosen: list[Frame] = []
+    for frame in judged.order_by("-captured_at"):
+        if not chosen or (chosen[-1].captured_at - frame.captured_at).total_seconds() >= REBUILD_EVERY_S:
+            chosen.append(frame)
+    return chosen[::-1]

@@ -1,0 +1,1 @@
+"""Sites, the cameras on them, and their views."""

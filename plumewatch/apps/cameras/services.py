@@ -1,0 +1,22 @@
+import re
+
+from plumewatch.apps.cameras.models import Camera, View
+from plumewatch.vision.errors import InputError
+
+MOST_PRESETS = 512
+
+
+def find_camera(name: str) -> Camera:
+    if camera := Camera.objects.select_related("site").filter(name__iexact=name).first():
+        return camera
+    raise InputError(f"There is no camera named '{name}'. Add it with `plumewatch cameras import`.")
+
+
+def view_of(camera: Camera, preset: str) -> View:
+    # "03" and "3" are one preset.
+    preset = re.sub(r"^0+(?=\d+$)", "", preset)
+    if view := camera.views.filter(preset=preset).first():
+        return view
+    if camera.views.count() >= MOST_PRESETS:
+        raise InputError(f"{camera} already has {MOST_PRESETS} presets, which is the limit.")
+    return camera.views.get_or_create(preset=preset)[0]

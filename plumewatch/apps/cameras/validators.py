@@ -1,0 +1,28 @@
+"""Checks on what describes a site or a camera."""
+
+import math
+from collections.abc import Callable
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+
+from plumewatch.vision.capture_time import find_zone
+from plumewatch.vision.errors import InputError
+
+printable = RegexValidator(r"[\x00-\x1f\x7f]", "Control characters are not allowed.", inverse_match=True)
+
+
+def finite(number: float) -> None:
+    if not math.isfinite(number):
+        raise ValidationError("Enter a number.")
+
+
+def known_zone(name: str) -> None:
+    try:
+        find_zone(name)
+    except InputError as error:
+        raise ValidationError(str(error)) from error
+
+
+def between(low: float, high: float) -> list[Callable[[float], None]]:
+    return [finite, MinValueValidator(low), MaxValueValidator(high)]

@@ -1,0 +1,1 @@
+"""Frames, and the stretches of them that are kept together."""

@@ -1,0 +1,77 @@
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from plumewatch.apps.cameras.models import View
+from plumewatch.vision import frames
+from plumewatch.vision.pictures import Picture
+
+
+class Progress(models.TextChoices):
+    PENDING = "pending"
+    JUDGED = "judged"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Frame(models.Model):
+    view = models.ForeignKey(View, models.PROTECT, related_name="frames", db_index=False)
+    captured_at = models.DateTimeField()
+    received_at = models.DateTimeField(default=timezone.now)
+    series = models.PositiveIntegerField(null=True, help_text="Which stop of a patrol; null for a fixed camera.")
+    repeat_key = models.CharField(max_length=32)
+    file = models.FileField(max_length=200)
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    status = models.CharField(max_length=8, choices=Progress, default=Progress.PENDING)
+    score = models.FloatField(null=True)
+    smoke = models.BooleanField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["view", "repeat_key"], name="frame_stored_once")]
+        indexes = [
+            models.Index(fields=["view", "captured_at"], name="frame_by_time"),
+            models.Index(fields=["view", "id"], name="frame_by_arrival"),
+            models.Index(fields=["view", "captured_at"], condition=models.Q(status="pending"), name="frame_pending"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Frame {self.pk}"
+
+    def picture(self) -> Picture:
+        with self.file.storage.open(str(self.file.name)) as stored:
+            return Picture.from_bytes(stored.read())
+
+    def for_detection(self) -> frames.Frame:
+        return frames.Frame(self.picture(), self.captured_at, series=self.series)
+
+
+class Sequence(models.Model):
+    """The frames of one view between two capture times."""
+
+    LONGEST = timedelta(hours=6)
+
+    view = models.ForeignKey(View, models.PROTECT, related_name="sequences", db_index=False)
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["view", "ends_at"], name="sequence_by_time")]
+
+    def __str__(self) -> str:
+        return f"Sequence {self.pk}"
+
+    @property
+    def frames(self) -> models.QuerySet[Frame]:
+        return Frame.objects.filter(view=self.view_id, captured_at__range=(self.starts_at, self.ends_at))
+
+    @property
+    def minutes(self) -> int:
+        return round((self.ends_at - self.starts_at).total_seconds() / 60)
+
+    def reach(self, time: datetime) -> None:
+        """Grow to end no earlier than `time`, within the longest that a sequence may be."""
+        if (ends_at := min(time, self.starts_at + self.LONGEST)) > self.ends_at:
+            self.ends_at = ends_at
+            self.save(update_fields=["ends_at"])

@@ -1,0 +1,17 @@
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from plumewatch.apps.sequences.models import Sequence
+
+SEQUENCES_PER_PAGE = 24
+_sequences = Sequence.objects.select_related("view__camera__site").prefetch_related("alarms__frame")
+
+
+def sequence_list(request: HttpRequest) -> HttpResponse:
+    page = Paginator(_sequences.order_by("-id"), SEQUENCES_PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "sequences/list.html", {"page": page})
+
+
+def sequence_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    return render(request, "sequences/detail.html", {"sequence": get_object_or_404(_sequences, pk=pk)})

@@ -1,0 +1,27 @@
+"""What several commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Annotated, Literal, ParamSpec
+
+import typer
+
+Arguments = ParamSpec("Arguments")
+Model = Annotated[str, typer.Option(metavar="NAME_OR_PATH", help="A shipped model's name, or a model's folder.")]
+RuntimeName = Annotated[Literal["auto", "openvino", "onnxruntime"], typer.Option(help="What runs the networks.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
+RoleName = Literal["operator", "curator", "admin"]
+
+
+def with_database(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Start Django when the command runs, and not for its `--help`."""
+
+    @functools.wraps(command)
+    def started(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        from plumewatch.platform.startup import start_django
+
+        start_django()
+        command(*args, **kwargs)
+
+    return started

@@ -1,0 +1,53 @@
+"""How commands talk: results on standard output, everything else on standard error."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Column, Table
+
+PIPE_WIDTH = 200
+
+
+def _console(*, stderr: bool) -> Console:
+    # No markup: a name such as "29[M][0@0].jpg" is text.
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = PIPE_WIDTH
+    return console
+
+
+results, messages = _console(stderr=False), _console(stderr=True)
+
+
+def say(text: str) -> None:
+    results.print(text, soft_wrap=True)
+
+
+def tell(text: str) -> None:
+    messages.print(text, soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    messages.print(text, style="yellow", soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    messages.print(text, style="red", soft_wrap=True)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    built = Table(*(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        built.add_row(*("-" if cell is None else str(cell) for cell in row))
+    return built
+
+
+def progress() -> Progress:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    return Progress(*columns, console=messages, transient=messages.is_terminal, redirect_stdout=False)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,71 @@
+"""`plumewatch scan`: recorded footage in, alarms out, with no database."""
+
+import sys
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plumewatch.cli import output
+from plumewatch.cli.options import Model, RuntimeName
+from plumewatch.vision.errors import InputError
+
+SCANS = Path("plumewatch-scans")
+
+
+def scan(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders of pictures, and videos.")],
+    model: Model = "default",
+    jsonl: Annotated[Path | None, typer.Option(help="Where to write a line per frame; - for standard output.")] = None,
+    out: Annotated[Path | None, typer.Option(help=f"The folder for results; else a new one in {SCANS}/.")] = None,
+    timezone: Annotated[str, typer.Option(help="The zone of capture times that name none.")] = "UTC",
+    interval: Annotated[
+        float | None, typer.Option(min=0.001, max=1800, help="Seconds between the frames of a video or untimed folder.")
+    ] = None,
+    runtime: RuntimeName = "auto",
+) -> None:
+    """Look for smoke in recorded footage. Each folder or video is one view."""
+    from plumewatch.cli.scan_results import ScanResults
+    from plumewatch.vision.capture_time import find_zone
+    from plumewatch.vision.detector import Detector
+    from plumewatch.vision.runtimes import Runtime
+    from plumewatch.vision.scanning import scan_source
+    from plumewatch.vision.sources import Reading, find_sources
+
+    sources = find_sources(paths, Reading(output.warn, find_zone(timezone), interval))
+    detector = Detector(model, Runtime(runtime))
+    out = out or _unused(SCANS / time.strftime("%Y%m%d-%H%M%S"))
+    jsonl = jsonl or out / "frames.jsonl"
+    piped = jsonl == Path("-")
+    if any(jsonl.resolve() == path.resolve() for path in paths):
+        raise InputError(f"--jsonl would overwrite {jsonl}, which is to be scanned.")
+    jsonl.parent.mkdir(parents=True, exist_ok=True)
+
+    started = time.perf_counter()
+    with nullcontext(sys.stdout) if piped else jsonl.open("w", encoding="utf-8") as lines, output.progress() as bar:
+        results, task = ScanResults(lines, out), bar.add_task("", total=sum(source.length for source in sources))
+        for source in sources:
+            bar.update(task, description=source.name)
+            for frame, decision in scan_source(detector, source, output.warn):
+                results.add(source.name, frame, decision)
+                bar.advance(task)
+    if not results.frames:
+        raise InputError("No frame could be read.")
+
+    console = output.messages if piped else output.results
+    if results.alarms:
+        console.print(results.table())
+    rate = results.frames / (time.perf_counter() - started)
+    summary = (
+        f"{output.counted(len(results.alarms), 'alarm')} in {output.counted(results.frames, 'frame')} "
+        f"of {output.counted(len(sources), 'view')}, at {rate:.0f} frames/s."
+    )
+    written = [f"Alarm pictures: {out}"] * bool(results.alarms) + [f"A line per frame: {jsonl}"] * (not piped)
+    console.print("\n".join([summary, *written]), soft_wrap=True)
+
+
+def _unused(folder: Path) -> Path:
+    numbered = (folder.with_name(f"{folder.name}-{number}") for number in range(2, sys.maxsize))
+    return next(other for other in numbered if not other.exists()) if folder.exists() else folder

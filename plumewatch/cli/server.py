@@ -1,0 +1,47 @@
+"""The HTTP server under `up`, `web` and `demo`."""
+
+import ipaddress
+import signal
+import socket
+from contextlib import suppress
+
+import uvicorn
+
+from plumewatch.vision.errors import InputError
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bound before anything is printed, so that a printed address already takes connections."""
+    try:
+        family = socket.getaddrinfo(host, port)[0][0] if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from error
+    # Inherited by each connection. asyncio sets it only on sockets that it made itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    ip = ipaddress.ip_address(host)
+    return f"http://{'localhost' if ip.is_unspecified else f'[{ip}]' if ip.version == 6 else ip}:{port}"
+
+
+def serve(listener: socket.socket) -> None:
+    """Until Ctrl+C or SIGTERM."""
+    config = uvicorn.Config(
+        "plumewatch.platform.asgi:application",
+        lifespan="off",
+        log_config=None,
+        # It would record login links.
+        access_log=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=5,
+        ws_max_size=4096,
+    )
+    # uvicorn raises the signal again when it has stopped; as an exception, it lets callers clean up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,43 @@
+// Keeps a page current by fetching it again and replacing its `data-live` regions.
+// A region with `data-version` is replaced only when that changes, so a player or a form inside it is left alone.
+
+const TIMEOUT_MS = 10_000;
+const PAUSE_MS = 150;
+
+const served = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.outerHTML]));
+let running = Promise.resolve();
+let queued = null;
+
+/** At most one fetch runs, and at most one waits behind it. */
+export function refresh() {
+  queued ??= running.then(() => {
+    queued = null;
+    const fetched = fetchRegions();
+    running = fetched.catch(() => {}).then(() => new Promise((resume) => setTimeout(resume, PAUSE_MS)));
+    return fetched;
+  });
+  return queued;
+}
+
+async function fetchRegions() {
+  const address = location.href;
+  const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (response.redirected) return location.assign(response.url);
+  if (!response.ok) throw new Error(`The server answered ${response.status}`);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (address !== location.href) return;
+  const focused = document.activeElement;
+  for (const fresh of page.querySelectorAll("[data-live]")) replace(document.getElementById(fresh.id), fresh);
+  if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("refreshed"));
+}
+
+function replace(region, fresh) {
+  if (!region || region === fresh) return;
+  const { version } = fresh.dataset;
+  if (version === undefined ? served.get(fresh.id) === fresh.outerHTML : version === region.dataset.version) return;
+  served.set(fresh.id, fresh.outerHTML);
+  const { scrollTop } = region;
+  region.replaceWith(fresh);
+  fresh.scrollTop = scrollTop;
+}

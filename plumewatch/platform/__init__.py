@@ -1,0 +1,1 @@
+"""Settings, URLs, the ASGI and Celery applications, and what every app builds on."""

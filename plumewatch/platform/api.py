@@ -1,0 +1,60 @@
+"""What every part of the REST API shares."""
+
+import errno
+import logging
+from typing import Any
+
+from django.db import OperationalError
+from rest_framework import serializers, status
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from plumewatch.platform.errors import ConflictError, NotAllowedError
+from plumewatch.vision.errors import InputError, PictureTooLargeError
+
+logger = logging.getLogger(__name__)
+
+REFUSALS: dict[type[Exception], int] = {
+    NotAllowedError: status.HTTP_403_FORBIDDEN,
+    ConflictError: status.HTTP_409_CONFLICT,
+    PictureTooLargeError: status.HTTP_413_REQUEST_ENTITY_TOO_LARGE,
+}
+
+
+class Pages(CursorPagination):
+    """By cursor, so that rows which arrive meanwhile neither repeat nor hide others."""
+
+    ordering = "-id"
+    page_size, max_page_size = 100, 1000
+    page_size_query_param = "page_size"
+
+
+class AnyAccept(BaseContentNegotiation):
+    """For a view that answers with a file, whatever the client says that it accepts."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class BoxField(serializers.ListField):
+    child = serializers.FloatField(min_value=0, max_value=1)
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_length=4, max_length=4, **options)
+
+    def to_representation(self, data: Any) -> list[float]:
+        return [round(edge, 4) for edge in data]
+
+
+def answer_fault(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, InputError):
+        return Response({"detail": str(error)}, REFUSALS.get(type(error), status.HTTP_400_BAD_REQUEST))
+    if isinstance(error, OperationalError):
+        logger.error("The database is unavailable: %s", error)
+        return Response({"detail": "The database is unavailable. Try again."}, status.HTTP_503_SERVICE_UNAVAILABLE)
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return Response({"detail": "The server's disk is full."}, status.HTTP_507_INSUFFICIENT_STORAGE)
+    return exception_handler(error, context)

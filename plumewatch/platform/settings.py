@@ -1,0 +1,163 @@
+"""Settings, all from the environment. docs/running.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+
+from plumewatch.platform.data_folder import data_folder, private_file, secret_key
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+FRONTEND = Path(__file__).parent.parent / "frontend"
+
+DATA_FOLDER = data_folder()
+PUBLIC_URL: str = env.str("PLUMEWATCH_URL", "").rstrip("/")
+REDIS_URL: str = env.str("REDIS_URL", "")
+MODEL: str = env.str("PLUMEWATCH_MODEL", "default")
+RUNTIME: str = env.str("PLUMEWATCH_RUNTIME", "auto")
+VIEWS_IN_MEMORY: int = env.int("PLUMEWATCH_VIEWS_IN_MEMORY", 256)
+
+SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "") or secret_key(DATA_FOLDER)
+DEBUG = False
+# No link that leaves the server is built from the Host header, and cameras often post to a bare address.
+ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if urlsplit(PUBLIC_URL).netloc else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "plumewatch_session", "plumewatch_csrf"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+    "plumewatch.apps.accounts",
+    "plumewatch.apps.cameras",
+    "plumewatch.apps.sequences",
+    "plumewatch.apps.alarms",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "plumewatch.platform.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [FRONTEND / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "plumewatch.apps.cameras.context.footage",
+                "plumewatch.apps.alarms.context.status",
+            ],
+            "builtins": ["django.templatetags.i18n", "django.templatetags.static", "plumewatch.platform.templating"],
+        },
+    }
+]
+
+database: dict[str, Any]
+if database_url := env.str("DATABASE_URL", ""):
+    database = env.db_url_config(database_url)
+else:
+    database = env.db_url_config("sqlite://") | {"NAME": private_file(DATA_FOLDER / "plumewatch.sqlite3")}
+options = database.setdefault("OPTIONS", {})
+if "sqlite" in database["ENGINE"]:
+    # FULL, so that an acknowledged frame outlives a power cut too.
+    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+    options |= {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}
+else:
+    options.setdefault("connect_timeout", 5)
+    if env.bool("PLUMEWATCH_DATABASE_POOL", False):
+        options["pool"] = {"min_size": 2, "max_size": 16, "timeout": 10}
+DATABASES = {"default": database | {"CONN_HEALTH_CHECKS": True, "CONN_MAX_AGE": 0 if "pool" in options else 300}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+STORAGES = {
+    "default": {"BACKEND": "plumewatch.platform.storage.DurableStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+MEDIA_ROOT = DATA_FOLDER
+FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o640, 0o750
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [FRONTEND / "static"]
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_MAX_AGE = 0
+
+CHANNEL_LAYERS = {
+    "default": {
+        # The pub/sub layer keeps idle sockets, and never lets a group membership expire.
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2}]},
+    }
+    if REDIS_URL
+    else {"BACKEND": "plumewatch.platform.live.InProcessChannelLayer"}
+}
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL, LOGIN_REDIRECT_URL, LOGOUT_REDIRECT_URL = "login", "console", "login"
+# By name and address together, and briefly: a stranger must not be able to lock an operator out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME, AXES_RESET_ON_SUCCESS = 10, 5 / 60, True
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_ENABLE_ADMIN = False
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "plumewatch.apps.accounts.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["plumewatch.apps.accounts.permissions.ByRole"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "plumewatch.platform.api.Pages",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "plumewatch.platform.api.answer_fault",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Plumewatch",
+    "DESCRIPTION": "Upload frames, and read and answer alarms. Boxes are x0, y0, x1, y1 in 0..1 from the top left.",
+    "VERSION": "1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
+}
+
+TIME_ZONE, USE_TZ, LANGUAGE_CODE = "UTC", True, "en-gb"
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "plumewatch": {"level": env.str("PLUMEWATCH_LOG_LEVEL", "INFO").upper()},
+        "django": {"level": "WARNING"},
+    },
+}

@@ -1,0 +1,1 @@
+"""What runs outside a request: Celery tasks, the sweep, and the demo's cameras."""

@@ -1,0 +1,102 @@
+"""The demo's cameras: simulated ones, or recorded footage. Both store frames as any real camera does."""
+
+import itertools
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from plumewatch.apps.alarms.detection import pending_frames
+from plumewatch.apps.cameras.models import Camera, Footage, Site, View
+from plumewatch.apps.sequences.intake import store_frame
+from plumewatch.vision.errors import PictureError
+from plumewatch.vision.frames import Frame
+from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.simulator.network import SimulatedView, simulated_network
+from plumewatch.vision.sources import Source
+
+logger = logging.getLogger(__name__)
+
+Feed = Callable[[threading.Event], None]
+"""Runs until the event is set."""
+
+BACK_FILL, BURNING_FOR = timedelta(minutes=16), timedelta(minutes=6)
+BACK_FILL_STEP, BACK_FILL_PAUSE_S = timedelta(seconds=40), 0.35
+LIVE_PAUSE_S = 15.0
+REPLAY_PAUSE_S = 0.6
+
+
+def simulated_feed() -> Feed:
+    """It hurries through the last quarter of an hour, in which a fire starts, and then keeps real time."""
+    views = [(view, _register(view)) for view in simulated_network()]
+
+    def feed(stopped: threading.Event) -> None:
+        ignition, time = timezone.now() - BURNING_FOR, timezone.now() - BACK_FILL
+        while not stopped.is_set():
+            for view, camera in views:
+                content = encode_jpeg(view.picture((time - ignition) / timedelta(minutes=1)))
+                store_frame(camera=camera, content=content, preset=view.preset, captured_at=time)
+            _pause(stopped, BACK_FILL_PAUSE_S if time + BACK_FILL_STEP < timezone.now() else LIVE_PAUSE_S)
+            time = min(time + BACK_FILL_STEP, timezone.now())
+
+    return feed
+
+
+def replayed_feed(sources: Sequence[Source]) -> Feed:
+    """All sources side by side, with their own capture times, as fast as a person can follow."""
+    site = Site.objects.create(name="Recordings")
+    cameras = [site.cameras.create(name=source.name[-100:], footage=Footage.REPLAYED) for source in sources]
+
+    def feed(stopped: threading.Event) -> None:
+        for frames in itertools.zip_longest(*(_thinned(source) for source in sources)):
+            if stopped.is_set():
+                return
+            for camera, frame in zip(cameras, frames, strict=True):
+                if frame:
+                    _replay(camera, frame)
+            _pause(stopped, REPLAY_PAUSE_S)
+        logger.info("The replay has ended. The console stays up until you press Ctrl+C.")
+
+    return feed
+
+
+def _register(view: SimulatedView) -> Camera:
+    latitude, longitude = view.coordinates
+    place = {
+        "latitude": round(latitude, 6),
+        "longitude": round(longitude, 6),
+        "elevation_m": round(view.lens.position[2]),
+    }
+    site, _ = Site.objects.get_or_create(name=view.site, defaults=place)
+    camera, _ = site.cameras.get_or_create(name=view.camera, fov=view.lens.fov, footage=Footage.SIMULATED)
+    View.objects.create(camera=camera, preset=view.preset, azimuth=view.lens.azimuth)
+    return camera
+
+
+def _thinned(source: Source) -> Iterator[Frame]:
+    """At most a frame every 20 s of scene time, or an ordinary video would replay in slow motion."""
+    last_s = float("-inf")
+    for frame in source.frames():
+        if frame.clock_s - last_s >= 20:
+            last_s = frame.clock_s
+            yield frame
+
+
+def _replay(camera: Camera, frame: Frame) -> None:
+    content = frame.picture.content
+    time: datetime = frame.time + timedelta(seconds=frame.lapse_s)
+    try:
+        store_frame(
+            camera=camera, content=content if isinstance(content, bytes) else encode_jpeg(content, 95), captured_at=time
+        )
+    except PictureError as error:
+        logger.warning("Skipped %s/%s: %s", camera, frame.name, error)
+
+
+def _pause(stopped: threading.Event, seconds: float) -> None:
+    """Also until detection has caught up, so that a slow machine skips nothing."""
+    stopped.wait(seconds)
+    while pending_frames().exists() and not stopped.wait(0.1):
+        pass

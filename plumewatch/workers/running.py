@@ -1,0 +1,65 @@
+"""Runs the tasks and the sweep: inside the web process when embedded, or as a Celery worker."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import close_old_connections
+
+import plumewatch.workers.tasks  # noqa: F401
+from plumewatch.apps.alarms.detection import live_detector, sweep
+from plumewatch.apps.alarms.leases import release_all
+from plumewatch.platform import queue
+
+logger = logging.getLogger(__name__)
+
+SWEEP_EVERY_S = 3.0
+DEFAULT_THREADS = min(max(os.cpu_count() or 2, 2), 8)
+
+
+@contextmanager
+def embedded_workers() -> Iterator[None]:
+    live_detector()
+    if not settings.REDIS_URL:
+        release_all()
+    executor = ThreadPoolExecutor(DEFAULT_THREADS, "task")
+    queue.run_tasks_on(executor)
+    try:
+        with _repeating(sweep, SWEEP_EVERY_S):
+            yield
+    finally:
+        queue.run_tasks_on(None)
+        executor.shutdown(cancel_futures=True)
+
+
+def run_celery_worker(threads: int | None) -> None:
+    """Threads, not processes: they share the view memories, and the heavy work releases the GIL."""
+    live_detector()
+    options = ["--pool=threads", f"--concurrency={threads or DEFAULT_THREADS}", "--loglevel=WARNING"]
+    with _repeating(sweep, SWEEP_EVERY_S):
+        logger.info("Worker ready with the model '%s'", live_detector().manifest.name)
+        queue.app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+
+
+@contextmanager
+def _repeating(chore: Callable[[], None], every_s: float) -> Iterator[None]:
+    stopped = threading.Event()
+
+    def repeat() -> None:
+        while not stopped.is_set():
+            close_old_connections()
+            try:
+                chore()
+            except Exception:
+                logger.exception("The %s failed, and will be tried again", chore.__name__)
+            stopped.wait(every_s)
+
+    threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()

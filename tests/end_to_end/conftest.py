@@ -1,0 +1,62 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.processes import Installation, Postgres, need
+
+QUIET_CHROMIUM = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def install(tmp_path):
+    made = []
+
+    def installation(**options):
+        made.append(Installation(tmp_path, **options))
+        return made[-1].start()
+
+    yield installation
+    for one in made:
+        one.close()
+
+
+@pytest.fixture
+def embedded(install):
+    return install()
+
+
+@pytest.fixture
+def cluster(install, postgres):
+    return install(postgres=postgres)
+
+
+@pytest.fixture(params=["embedded", "cluster"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def open_page():
+    """Each page is another person's browser. A script error, or a request to another server, fails the test."""
+    faults = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET_CHROMIUM)
+
+        def opened(address, **options):
+            page = browser.new_context(**options).new_page()
+            page.on("pageerror", faults.append)
+            own = ("http://127.0.0.1:", "data:", "blob:")
+            page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+            page.goto(address)
+            return page
+
+        yield opened
+        browser.close()
+    assert not faults

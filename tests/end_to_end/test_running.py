@@ -1,0 +1,113 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from tests.support import footage
+from tests.support.processes import PLUMEWATCH, eventually
+
+FIRE = range(-4, 7)
+
+
+def live(installation, client):
+    address = installation.url.replace("http", "ws") + "/api/v1/live/"
+    return connect(address, additional_headers={"Authorization": client.headers["Authorization"]}, proxy=None)
+
+
+def next_event(socket, kind):
+    while (event := json.loads(socket.recv(60)))["type"] != kind:
+        pass
+    return event
+
+
+def test_an_uploaded_fire_is_pushed_as_an_alarm_and_answered(either):
+    with live(either, either.operator) as socket:
+        either.send(FIRE)
+        alarm = next_event(socket, "alarm.opened")["alarm"]
+        assert (alarm["camera"], alarm["state"]) == ("north", "open")
+        either.operator.post("verdicts/", json={"alarm": alarm["id"], "decision": "confirmed"}).raise_for_status()
+        assert next_event(socket, "alarm.answered")["alarm"]["state"] == "confirmed"
+    either.settle()
+    assert [one["id"] for one in either.listed("alarms")] == [alarm["id"]]
+    assert "Traceback" not in "".join(process.output for process in either.processes.values())
+
+
+def test_acknowledged_frames_survive_kill_9_and_give_one_alarm(either):
+    ours = [process for name, process in either.processes.items() if name != "redis"]
+    either.send(FIRE[:7])
+    for process in ours:
+        process.kill()
+    for process in ours:
+        process.start()
+    either.wait_until_up()
+    assert [either.upload(minute).status_code for minute in FIRE] == [200] * 7 + [201] * 4
+    either.settle()
+    frames = either.listed("frames", ordering="captured_at")
+    assert [either.operator.get(either.url + one["image"]).content for one in frames] == list(map(footage.jpeg, FIRE))
+    assert len(either.listed("alarms")) == 1
+
+
+def test_racing_repeats_are_stored_once(either):
+    with ThreadPoolExecutor(8) as pool:
+        statuses = sorted(response.status_code for response in pool.map(either.upload, [0] * 8))
+    assert statuses == [200] * 7 + [201]
+    assert len(either.listed("frames")) == len(list(either.folder.rglob("*.jpg"))) == 1
+
+
+def test_frames_wait_for_a_worker_and_two_workers_share_them(cluster):
+    cluster.processes["worker"].kill()
+    for preset in "012":
+        cluster.send(FIRE, preset=preset)
+    assert len(cluster.listed("frames", status="pending")) == 33
+    cluster.processes["worker"].start()
+    cluster.launch("second", [*PLUMEWATCH, "worker"])
+    cluster.settle()
+    assert sorted(alarm["preset"] for alarm in cluster.listed("alarms")) == ["0", "1", "2"]
+
+
+def test_uploads_go_on_without_redis_and_are_judged_when_it_returns(cluster):
+    cluster.processes["worker"].wait_for("Worker ready")
+    cluster.processes["redis"].kill()
+    cluster.send(FIRE)
+    cluster.processes["redis"].start()
+    cluster.settle()
+    assert len(cluster.listed("alarms")) == 1
+
+
+def test_web_and_worker_outlive_a_database_restart(cluster, postgres):
+    cluster.send(FIRE[:5])
+    cluster.settle()
+    postgres.process.stop(signal=2)
+    assert cluster.upload(FIRE[5]).status_code == 503
+    postgres.process.start()
+    cluster.wait_until_up()
+    cluster.send(FIRE[5:])
+    assert eventually(lambda: cluster.listed("alarms"))
+
+
+def test_an_oversized_upload_is_refused_with_or_without_a_length(embedded):
+    huge = bytes(70 * 2**20)
+    for content in (huge, iter([huge])):
+        response = embedded.camera.post(
+            "frames/", content=content, headers={"Content-Type": "multipart/form-data; boundary=x"}
+        )
+        assert (response.status_code, "64 MiB" in response.text) == (413, True)
+    assert embedded.upload(0).status_code == 201
+
+
+def test_the_socket_refuses_a_camera_and_closes_on_a_revoked_token(embedded):
+    with pytest.raises(InvalidStatus):
+        live(embedded, embedded.camera)
+    with live(embedded, embedded.operator) as socket:
+        embedded.command("token", "revoke", embedded.operator.headers["Authorization"].split()[1])
+        with pytest.raises(ConnectionClosed, match="4401"):
+            next_event(socket, "none")
+
+
+def test_up_listens_on_loopback_prints_a_first_link_and_stops_cleanly(embedded):
+    web = embedded.processes["web"]
+    assert httpx.get(web.wait_for(r"http://127\.0\.0\.1:\d+/login/\S+")).headers["location"] == "/"
+    assert web.stop() == 0

@@ -1,0 +1,82 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+
+from plumewatch.apps.accounts.models import Token, User
+from plumewatch.apps.alarms.detection import pending_frames, work_through
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.cameras.models import Site
+from plumewatch.apps.sequences.intake import store_frame
+from tests.support import footage
+
+
+@pytest.fixture(autouse=True)
+def _own_storage(db, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path
+
+
+@pytest.fixture
+def camera():
+    site = Site.objects.create(name="Ridge", latitude=40, longitude=-8, timezone="Europe/Lisbon")
+    return site.cameras.create(name="north", azimuth=0, fov=60)
+
+
+@pytest.fixture
+def user():
+    return lambda role, name=None: User.objects.get_or_create(username=name or role, role=role)[0]
+
+
+@pytest.fixture
+def api(user, camera):
+    def client(role):
+        holder = {"camera": camera} if role == "camera" else {"user": user(role)}
+        return Client(headers={"Authorization": f"Bearer {Token.issue(**holder)}"}, enforce_csrf_checks=True)
+
+    return client
+
+
+@pytest.fixture
+def signed_in(user):
+    def client(role):
+        browser = Client()
+        browser.force_login(user(role), "django.contrib.auth.backends.ModelBackend")
+        return browser
+
+    return client
+
+
+@pytest.fixture
+def upload(api):
+    def post(content=None, name="frame.jpg", role="camera", **fields):
+        image = SimpleUploadedFile(name, footage.jpeg() if content is None else content)
+        return api(role).post("/api/v1/frames/", {"image": image} | fields)
+
+    return post
+
+
+@pytest.fixture
+def store(camera):
+    def stored(minutes, *, fire=True, days=0, camera=camera, **fields):
+        for minute in minutes:
+            time = footage.at(minute + days * 24 * 60)
+            store_frame(camera=camera, content=footage.jpeg(minute, fire=fire), captured_at=time, **fields)
+
+    return stored
+
+
+@pytest.fixture
+def watch(store):
+    """Stores frames, and runs detection on all that wait."""
+
+    def watched(minutes=(), **fields):
+        store(minutes, **fields)
+        while frame := pending_frames().first():
+            work_through(frame.view_id)
+
+    return watched
+
+
+@pytest.fixture
+def alarm(watch):
+    watch(range(-4, 7))
+    return Alarm.objects.get()

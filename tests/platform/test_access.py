@@ -1,0 +1,74 @@
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from plumewatch.apps.accounts.models import LoginLink, Token, User
+from plumewatch.apps.accounts.services import first_admin, login_link
+from plumewatch.apps.accounts.sockets import socket_user
+from plumewatch.platform.urls import router
+
+LISTS = [f"/api/v1/{prefix}/" for prefix, _, _ in router.registry]
+WRITERS = {
+    "frames": {"camera", "admin"},
+    "verdicts": {"operator", "curator", "admin"},
+    "sequences": {"curator", "admin"},
+    "cameras": {"admin"},
+    "sites": {"admin"},
+}
+
+
+def test_a_stranger_gets_only_health_and_the_login_page(client, alarm):
+    assert client.get("/healthz").json() == {"status": "ok"}
+    assert {client.get(path).status_code for path in [*LISTS, f"/api/v1/frames/{alarm.frame_id}/image/"]} == {401}
+    for path in ("/", "/alarms/", f"/alarms/{alarm.pk}/", "/cameras/", "/sequences/", f"/views/{alarm.view_id}/"):
+        assert client.get(path).url == f"/login/?next={path}"
+
+
+@pytest.mark.parametrize("role", ["camera", "operator", "curator", "admin"])
+def test_what_each_role_may_read_and_write(api, role):
+    assert {api(role).get(path).status_code for path in LISTS} == {403 if role == "camera" else 200}
+    for name, writers in WRITERS.items():
+        assert api(role).post(f"/api/v1/{name}/").status_code == (400 if role in writers else 403), name
+
+
+def test_a_revoked_token_and_a_disabled_users_token_stop_at_once(api):
+    operator, curator = api("operator"), api("curator")
+    Token.objects.filter(user__role="operator").update(revoked_at=timezone.now())
+    User.objects.filter(role="curator").update(is_active=False)
+    assert {client.get("/api/v1/alarms/").status_code for client in (operator, curator)} == {401}
+
+
+def test_the_first_admin_has_no_password_and_a_link_that_works_once(client):
+    admin = first_admin()
+    assert not admin.has_usable_password()
+    link = login_link(admin, "")
+    assert client.get(link).url == "/"
+    assert Client().get(link).url == "/login/"
+
+    client.post("/password/", {"new_password1": "a long new phrase", "new_password2": "a long new phrase"})
+    assert first_admin() is None
+    assert Client().post("/login/", {"username": "admin", "password": "a long new phrase"}).url == "/"
+
+
+def test_an_expired_link_does_not_work(client, user):
+    assert client.get(f"/login/{LoginLink.issue(user('admin'), timedelta(seconds=-1))}/").url == "/login/"
+
+
+def test_guessing_a_password_is_throttled(client):
+    attempts = [client.post("/login/", {"username": "admin", "password": "admin"}).status_code for _ in range(11)]
+    assert (attempts[0], attempts[-1]) == (200, 429)
+
+
+def test_a_session_needs_its_csrf_token_to_write(signed_in):
+    browser = Client(enforce_csrf_checks=True)
+    browser.cookies = signed_in("admin").cookies
+    assert browser.post("/api/v1/sites/", {"name": "Forged"}).status_code == 403
+
+
+@pytest.mark.parametrize(("origin", "allowed"), [("http://here:8000", True), ("http://here:9000", False), ("", False)])
+def test_a_socket_takes_a_cookie_only_from_our_own_pages(signed_in, origin, allowed):
+    cookie = f"plumewatch_session={signed_in('operator').session.session_key}"
+    headers = [(b"host", b"here:8000"), (b"origin", origin.encode()), (b"cookie", cookie.encode())]
+    assert bool(socket_user(headers)) is allowed

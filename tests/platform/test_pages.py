@@ -1,0 +1,60 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.cameras.models import Camera, Site
+from plumewatch.apps.sequences.models import Frame
+
+LISTS = ["/", "/alarms/", "/cameras/", "/sequences/"]
+API_LISTS = [f"/api/v1/{name}/" for name in ("alarms", "frames", "cameras", "sequences")]
+
+
+def test_lists_make_as_many_queries_for_three_cameras_as_for_one(signed_in, alarm, watch):
+    browser = signed_in("operator")
+
+    def count(path):
+        with CaptureQueriesContext(connection) as queries:
+            assert browser.get(path).status_code == 200
+        return len(queries)
+
+    for_one = {path: count(path) for path in LISTS + API_LISTS}
+    for name in ("second", "third"):
+        watch(range(-4, 7), camera=Site.objects.create(name=name).cameras.create(name=name))
+    assert Alarm.objects.count() == 3
+    assert {path: count(path) for path in LISTS + API_LISTS} == for_one
+
+
+def test_names_stay_text(signed_in, alarm):
+    Camera.objects.update(name="<script>alert(1)</script>")
+    for path in [*LISTS, f"/views/{alarm.view_id}/", f"/sequences/{alarm.sequence_id}/"]:
+        page = signed_in("operator").get(path).text
+        assert ("<script>alert" in page, "&lt;script&gt;alert" in page) == (False, True), path
+
+
+def test_a_missing_picture_breaks_no_page(signed_in, alarm):
+    alarm.frame.file.storage.delete(alarm.frame.file.name)
+    browser = signed_in("operator")
+    assert {browser.get(path).status_code for path in LISTS} == {200}
+    assert browser.get(f"/api/v1/frames/{alarm.frame_id}/image/").status_code == 404
+
+
+def test_a_camera_that_dies_keeps_its_alarm_and_is_shown_as_silent(signed_in, alarm):
+    Frame.objects.update(received_at=F("received_at") - timedelta(minutes=11))
+    page = signed_in("operator").get("/").text
+    assert "Confirm fire" in page
+    assert "1 view has sent nothing for 10 minutes" in page
+
+
+def test_frames_that_nobody_judges_are_announced(signed_in, store):
+    store([0])
+    Frame.objects.update(received_at=F("received_at") - timedelta(minutes=1))
+    assert "Detection has stopped" in signed_in("operator").get("/cameras/").text
+
+
+@pytest.mark.parametrize("path", ["/", "/cameras/"])
+def test_a_new_installation_says_how_to_begin(signed_in, path):
+    assert "plumewatch cameras import" in signed_in("admin").get(path).text

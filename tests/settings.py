@@ -1,0 +1,15 @@
+"""The product's settings, on a throwaway data folder and never on a real installation's services."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [name for name in os.environ if name.startswith("PLUMEWATCH_") or name in {"DATABASE_URL", "REDIS_URL"}]:
+    del os.environ[name]
+os.environ["PLUMEWATCH_DATA"] = tempfile.mkdtemp(prefix="plumewatch-tests-")
+atexit.register(shutil.rmtree, os.environ["PLUMEWATCH_DATA"], ignore_errors=True)
+
+from plumewatch.platform.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,98 @@
+"""Simulated pictures, and files made of them."""
+
+import functools
+import io
+import json
+from datetime import UTC, datetime, timedelta
+
+import av
+import cv2
+import numpy as np
+from PIL import Image
+
+from plumewatch.vision.boxes import Box
+from plumewatch.vision.frames import Frame
+from plumewatch.vision.pictures import Picture, encode_jpeg
+from plumewatch.vision.simulator.network import simulated_network
+
+NOON = datetime(2026, 7, 14, 12, tzinfo=UTC)
+SIZE = (640, 360)
+
+
+@functools.cache
+def views(size=SIZE):
+    return simulated_network(size)
+
+
+def burning(size=SIZE):
+    return [view for view in views(size) if view.sees_fire][-1]
+
+
+def quiet(size=SIZE):
+    return next(view for view in views(size) if not view.sees_fire)
+
+
+def at(minute):
+    """Ignition is at minute 0."""
+    return NOON + timedelta(minutes=minute)
+
+
+def frame(minute, view=None):
+    return Frame(Picture.from_pixels((view or burning()).picture(minute)), at(minute))
+
+
+@functools.cache
+def jpeg(minute=-5, *, fire=True):
+    return encode_jpeg((burning() if fire else quiet()).picture(minute))
+
+
+def round_the_fire(view=None):
+    view = view or burning()
+    x, y, _ = view.lens.project(view.fire)
+    return Box(x, y, x, y).scaled(*(1 / side for side in view.lens.size)).moved(0, -0.05).grown(0.03, 0.06)
+
+
+def texture(width=320, height=240, seed=0):
+    noise = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+    return cv2.normalize(cv2.GaussianBlur(noise, (0, 0), 2), None, 0, 255, cv2.NORM_MINMAX)
+
+
+def encoded(image: Image.Image, kind="JPEG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def write_folder(folder, minutes=range(-6, 9), name="{:%Y-%m-%dT%H-%M-%S}.jpg", *, fire=True):
+    folder.mkdir(parents=True, exist_ok=True)
+    for minute in minutes:
+        (folder / name.format(at(minute))).write_bytes(jpeg(minute, fire=fire))
+    return folder
+
+
+def write_labelled(root, names, minutes=range(-8, 9)):
+    """Sequences in FIgLib's layout, boxed from a minute after ignition."""
+    images, annotations, box = [], [], round_the_fire().scaled(*SIZE)
+    for name in names:
+        (root / name).mkdir(parents=True)
+        for minute in minutes:
+            file = f"{name}/{at(minute).timestamp():.0f}_{minute * 60:+06}.jpg"
+            (root / file).write_bytes(jpeg(minute))
+            if minute >= 1:
+                images.append({"id": len(images), "file_name": file, "width": SIZE[0], "height": SIZE[1]})
+                annotations.append({"image_id": len(annotations), "bbox": [box.x0, box.y0, box.width, box.height]})
+    (root / "annotations.json").write_text(json.dumps({"images": images, "annotations": annotations}))
+    return root
+
+
+def write_video(path, pictures, rate=5, rotation=0, **metadata):
+    with av.open(path, "w") as container:
+        container.metadata.update(metadata)
+        stream = container.add_stream("mpeg4", rate, options={"qmin": "1", "qmax": "2"})
+        stream.height, stream.width = pictures[0].shape[:2]
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for picture in pictures:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
+        container.mux(stream.encode())
+    return path

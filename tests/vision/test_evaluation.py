@@ -1,0 +1,93 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plumewatch.vision.boxes import Box
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.evaluation import false_alarm_figures
+from plumewatch.vision.figlib import LabelledFrame, LabelledSequence, read_sequences
+from plumewatch.vision.geometry import bearing_at
+from plumewatch.vision.metrics import average_precision, operating_point, partial_auroc, poisson_interval
+from plumewatch.vision.replay import Judged, Replay
+from tests.support.footage import round_the_fire, write_labelled
+
+PLUME, SKY = Box(0.4, 0.4, 0.5, 0.5), Box(0.1, 0.1, 0.2, 0.2)
+
+
+def outcome(alarms):
+    """Of half an hour either side of onset, boxed from minute 3, with alarms opening at {minute: box}."""
+    labels = [LabelledFrame(Path(), 60 * minute, 60 * minute, (PLUME,) * (minute >= 3)) for minute in range(-31, 30)]
+    sequence, frames = LabelledSequence("fire", "site", "fire", tuple(labels)), []
+    for label in labels:
+        plume = sequence.nearest_boxes(label.time_s) if label.has_smoke else ()
+        opened = tuple(box for minute, box in alarms.items() if 60 * minute == label.time_s)
+        frames.append(Judged(label, plume, 0, (), opened, 0, 0, 0))
+    return Replay(sequence, tuple(frames)).outcome()
+
+
+@pytest.mark.parametrize(
+    ("alarms", "found", "delay_s", "from_onset_s", "false"),
+    [
+        ({5: PLUME}, True, 120, 300, 0),
+        ({1: PLUME}, True, 0, 60, 0),
+        ({13: PLUME}, True, 600, 780, 0),
+        ({14: PLUME}, False, 660, 840, 0),
+        ({-1: PLUME}, False, None, None, 1),
+        ({4: SKY, 6: PLUME}, True, 180, 360, 1),
+        ({}, False, None, None, 0),
+    ],
+)
+def test_how_alarms_are_scored(alarms, found, delay_s, from_onset_s, false):
+    scored = outcome(alarms)
+    assert (scored.found, scored.delay_s, scored.delay_from_onset_s, scored.false_alarms) == (
+        found,
+        delay_s,
+        from_onset_s,
+        false,
+    )
+
+
+def test_false_alarms_per_camera_day_come_with_an_exact_interval():
+    figures = false_alarm_figures([outcome({-5: SKY}), outcome({})])
+    assert figures.per_camera_day == 24
+    assert figures.interval == pytest.approx((24 * 0.0253, 24 * 5.572), rel=1e-3)
+    assert poisson_interval(0) == pytest.approx((0, 3.689), rel=1e-3)
+
+
+def test_partial_auroc_runs_to_five():
+    is_smoke = [True] * 100 + [False] * 100
+    assert partial_auroc(list(map(float, is_smoke)), is_smoke) == pytest.approx(5)
+    assert partial_auroc([0.5] * 200, is_smoke) == pytest.approx(0.125)
+    assert partial_auroc([0.9] * 50 + [0.0] * 50 + [0.1] * 100, is_smoke) == pytest.approx(2.5)
+    assert partial_auroc([0.5], [True]) is None
+
+
+def test_average_precision_and_f1_by_hand():
+    scores, hits = [0.9, 0.8, 0.7, 0.6], [True, False, True, False]
+    assert average_precision(scores, hits, positives=4) == pytest.approx((1 + 2 / 3) / 4)
+    point = operating_point(scores, hits, 4, 0.7)
+    assert (point.precision, point.recall, point.f1) == pytest.approx((2 / 3, 1 / 2, 4 / 7))
+
+
+def test_figlib_folders_give_site_fire_onset_and_boxes(tmp_path):
+    [sequence] = read_sequences([write_labelled(tmp_path, ["20260714_Cork_ch-n-mobo-c"], range(-1, 2))])
+    assert (sequence.site, sequence.fire) == ("ch", "20260714_Cork")
+    assert [(frame.has_smoke, len(frame.boxes)) for frame in sequence.frames] == [(False, 0), (True, 0), (True, 1)]
+    assert sequence.frames[2].boxes[0] == pytest.approx(round_the_fire())
+    (tmp_path / "annotations.json").unlink()
+    with pytest.raises(InputError, match="boxes none of them"):
+        read_sequences([tmp_path])
+
+
+@pytest.mark.parametrize(
+    ("x", "azimuth", "expected"), [(0.5, 0, 0), (1, 355, 40), (0, 0, 315), (0.75, 90, 116.6), (0.5, 359.96, 0)]
+)
+def test_a_bearing_goes_through_a_pinhole(x, azimuth, expected):
+    assert bearing_at(x, azimuth, 90) == pytest.approx(expected)
+
+
+@given(st.floats(0, 1), st.floats(0, 360), st.floats(0.1, 179))
+def test_a_bearing_is_always_on_the_compass(x, azimuth, fov):
+    assert 0 <= bearing_at(x, azimuth, fov) < 360

@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plumewatch.vision.boxes import Box, Detection
+from plumewatch.vision.tracking import Tracker, track
+
+PLUME, ELSEWHERE = Box(0.4, 0.4, 0.44, 0.46), Box(0.8, 0.4, 0.84, 0.46)
+
+
+def alarms(timeline, threshold=0.5):
+    """The time and track of each alarm that (time, detections) pairs open."""
+    tracker, opened = Tracker(), []
+    for time_s, detections in timeline:
+        tracked = track(tracker, detections, time_s, threshold)
+        tracker = tracked.tracker
+        opened += [(time_s, one) for one in tracked.opened]
+    return opened
+
+
+@pytest.mark.parametrize(
+    ("times", "latest_s"),
+    [
+        pytest.param([index / 25 for index in range(25 * 900)], 720, id="video"),
+        pytest.param(range(900), 720, id="a frame a second"),
+        pytest.param(range(0, 900, 60), 720, id="a frame a minute"),
+        pytest.param([stop + second for stop in range(0, 1200, 120) for second in range(10)], 730, id="patrol"),
+        pytest.param(range(0, 1800, 300), 900, id="a frame in five minutes"),
+    ],
+)
+def test_a_plume_opens_one_alarm_at_any_frame_rate(times, latest_s):
+    [(time_s, _)] = alarms((time_s, [Detection(PLUME, 0.85)] * (time_s >= 600)) for time_s in times)
+    assert 600 < time_s <= latest_s
+
+
+@pytest.mark.parametrize("interval_s", [1, 60, 600])
+def test_one_frame_never_opens_an_alarm(interval_s):
+    assert not alarms(((index * interval_s, [Detection(PLUME, 1.0)] * (index == 5)) for index in range(10)), 0.4)
+
+
+def test_a_plume_that_drifts_off_its_first_box_stays_one_alarm_with_its_source():
+    boxes = [PLUME.moved(0.03 * minute, -0.01 * minute) for minute in range(12)]
+    [(_, opened)] = alarms([(-60, []), *((60 * minute, [Detection(box, 0.9)]) for minute, box in enumerate(boxes))])
+    assert opened.origin == PLUME
+
+
+def test_two_plumes_are_two_alarms():
+    opened = alarms((60 * minute, [Detection(PLUME, 0.9), Detection(ELSEWHERE, 0.8)]) for minute in range(8))
+    assert [(one.alarm, one.box) for _, one in opened] == [(1, PLUME), (2, ELSEWHERE)]
+
+
+@pytest.mark.parametrize(("absent_minutes", "expected"), [(10, 1), (20, 2)])
+def test_an_alarm_outlasts_a_short_absence_only(absent_minutes, expected):
+    seen = [True] * 5 + [False] * absent_minutes + [True] * 5
+    assert len(alarms((60 * minute, [Detection(PLUME, 0.9)] * shows) for minute, shows in enumerate(seen))) == expected
+
+
+def test_a_view_that_was_silent_for_an_hour_opens_a_new_alarm():
+    minutes = [*range(5), *range(65, 70)]
+    assert len(alarms((60 * minute, [Detection(PLUME, 0.9)]) for minute in minutes)) == 2
+
+
+unit = st.floats(0, 0.9)
+detections = st.builds(lambda x, y, score: Detection(Box(x, y, x + 0.1, y + 0.1), score), unit, unit, st.floats(0, 1))
+
+
+@given(st.lists(st.tuples(st.floats(-100, 400), st.lists(detections, max_size=4)), max_size=25))
+def test_no_detection_is_lost_and_alarms_are_numbered_in_turn(steps):
+    tracker, time_s, numbers = Tracker(), 0.0, []
+    for elapsed_s, found in steps:
+        tracked = track(tracker, found, time_s := time_s + elapsed_s, 0.4)
+        tracker = tracked.tracker
+        numbers += [one.alarm for one in tracked.opened]
+        assert sorted(one.box for one in tracked.detections) == sorted(one.box for one in found)
+        assert {one.alarm for one in tracked.detections} <= {None, *numbers}
+        assert 0 <= tracked.score <= 1
+    assert numbers == list(range(1, len(numbers) + 1))
