@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -25,7 +26,7 @@ def read_rows(text: str, columns: Mapping[str, str], required: Collection[str]) 
         start, separator, header = _find_header(lines, columns, required)
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=False)
         for raw in reader:
-            cells, line = [cell.strip() for cell in raw], start + 1 + reader.line_num
+            cells, line = [tidy(cell) for cell in raw], start + 1 + reader.line_num
             if not any(cells) or _columns_of(cells, columns) == header:
                 continue
             if any(cells[len(header) :]):
@@ -33,6 +34,11 @@ def read_rows(text: str, columns: Mapping[str, str], required: Collection[str]) 
             yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if name and cell})
     except csv.Error as error:
         raise InputError(f"The file is not valid CSV: {error}.") from error
+
+
+def tidy(cell: str) -> str:
+    """One spelling for text that looks the same: plain single spaces, composed accents, ordinary digits."""
+    return " ".join(unicodedata.normalize("NFKC", cell).split())
 
 
 def _find_header(

@@ -27,6 +27,7 @@ def fleet():
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace("-7.9", "\u22127.9°").replace("1236", "1 236 m"),
+        CLEAN.replace("1236", '"1,236"').replace("o B", "o\u00a0B"),
         CLEAN.replace("Europe/Lisbon", "europe/lisbon"),
         "Cameras, summer 2026\n\n" + CLEAN,
         CLEAN.replace(HEADER, "Site,CAMERA,Lat,Lon,Elevation (m),Azimuth,FOV,Time zone,Notes\n"),

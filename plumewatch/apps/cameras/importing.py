@@ -85,21 +85,24 @@ class _Fleet:
 
 
 def _values(row: Row, columns: tuple[str, ...]) -> dict[str, Any]:
+    decimal_marks = {".", ","} & set(row.cells.get("latitude", "") + row.cells.get("longitude", ""))
     return {
-        column: find_zone(cell).key if column == "timezone" else _number(column, cell)
+        column: find_zone(cell).key if column == "timezone" else _number(column, cell, decimal_marks)
         for column in columns
         if (cell := row.cells.get(column))
     }
 
 
-def _number(column: str, cell: str) -> float:
+def _number(column: str, cell: str, decimal_marks: set[str]) -> float:
     plain = re.sub(r"[\s°'\u2019]" if column == "elevation_m" else r"\s*°$", "", cell).replace("\u2212", "-")
     if column == "elevation_m":
         plain = plain.removesuffix("m")
-        # Only an elevation reaches a thousand, so only there can a mark group digits.
-        if re.fullmatch(r"[1-9][.,]\d{3}", plain):
+        # Only an elevation reaches a thousand. A mark groups its digits if the coordinates use the other one.
+        grouped = re.fullmatch(r"[1-9]([.,])\d{3}([.,]\d+)?", plain)
+        if grouped and decimal_marks == {".", ","} - {grouped[1]}:
+            plain = plain.replace(grouped[1], "")
+        elif grouped:
             raise InputError(f"{column} is '{cell}', which may or may not be thousands. Write it in whole metres.")
-        plain = re.sub(r"^(\d)[.,](?=\d{3}[.,]\d)", r"\1", plain)
     try:
         return float(plain.replace(",", "."))
     except ValueError:
