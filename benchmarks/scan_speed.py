@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -47,13 +48,13 @@ def export_yolo(path: Path) -> None:
     import plumewatch.training  # noqa: F401  (It keeps Ultralytics offline.)
 
     # isort: split
-    from ultralytics import YOLO
+    import torch
     from ultralytics.nn.tasks import DetectionModel
 
-    model = YOLO("yolo11s.yaml", verbose=False)
-    model.model = DetectionModel("yolo11s.yaml", nc=1, verbose=False)
-    model.model.args, model.model.pt_path, model.model.task = {}, str(path.with_suffix(".pt")), "detect"
-    model.export(format="onnx", imgsz=1024, simplify=False, verbose=False)
+    model = DetectionModel("yolo11s.yaml", nc=1, verbose=False).fuse(verbose=False).eval()
+    model.model[-1].export = True
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(model, (torch.zeros(1, 3, 1024, 1024),), path, opset_version=17, dynamo=False)
 
 
 def yolo_rate(path: Path) -> float:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from plumewatch.cli import accounts, cameras, demo, evaluate, scan, serve, train
+from plumewatch.cli import accounts, cameras, demo, evaluate, scan, serve, terrain, train
 from plumewatch.cli.output import complain
 from plumewatch.vision.errors import InputError
 
@@ -19,7 +19,7 @@ PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-for group in (cameras.cameras, accounts.user, accounts.token):
+for group in (cameras.cameras, terrain.terrain, accounts.user, accounts.token):
     app.add_typer(group, rich_help_panel="Set it up")
 
 

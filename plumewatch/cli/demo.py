@@ -43,7 +43,9 @@ def demo(
         from plumewatch.workers import demo_feeds
         from plumewatch.workers.running import embedded_workers
 
-        feed = demo_feeds.replayed_feed(sources) if sources else demo_feeds.simulated_feed()
+        feed = (
+            demo_feeds.replayed_feed(sources, folder.resolve()) if sources and folder else demo_feeds.simulated_feed()
+        )
         link = login_link(create_user(name="demo", role="admin"), address_of(listener), single_use=False)
         stopped = threading.Event()
         cameras = threading.Thread(target=feed, args=[stopped], name="cameras")

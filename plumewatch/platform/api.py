@@ -2,9 +2,12 @@
 
 import errno
 import logging
+import math
 from typing import Any
 
 from django.db import OperationalError
+from django.db.models import ProtectedError
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.pagination import CursorPagination
@@ -14,6 +17,8 @@ from rest_framework.views import exception_handler
 
 from plumewatch.platform.errors import ConflictError, NotAllowedError
 from plumewatch.vision.errors import InputError, PictureTooLargeError
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.notation import decimal, parse_place
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +44,20 @@ class AnyAccept(BaseContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
+class Number(serializers.FloatField):
+    """Between two bounds, which NaN is not."""
+
+    def __init__(self, low: float, high: float, **options: Any) -> None:
+        super().__init__(min_value=low, max_value=high, **options)
+
+    def to_internal_value(self, data: Any) -> float:
+        if math.isnan(number := super().to_internal_value(data)):
+            self.fail("invalid")
+        return number
+
+
 class BoxField(serializers.ListField):
-    child = serializers.FloatField(min_value=0, max_value=1)
+    child = Number(0, 1)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(min_length=4, max_length=4, **options)
@@ -49,9 +66,33 @@ class BoxField(serializers.ListField):
         return [round(edge, 4) for edge in data]
 
 
+@extend_schema_field(str)
+class PlaceField(serializers.Field[Place, str, str, Any]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(help_text="In decimal degrees (latitude first), DMS or UTM.", **options)
+
+    def to_internal_value(self, data: str) -> Place:
+        try:
+            return parse_place(str(data)[:100])
+        except InputError as error:
+            raise serializers.ValidationError(str(error)) from error
+
+    def to_representation(self, value: Place) -> str:
+        return decimal(value)
+
+
+def valid(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    given = serializer(data=data)
+    given.is_valid(raise_exception=True)
+    return dict(given.validated_data)
+
+
 def answer_fault(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, REFUSALS.get(type(error), status.HTTP_400_BAD_REQUEST))
+    if isinstance(error, ProtectedError):
+        held = next(iter(error.protected_objects))._meta.verbose_name_plural
+        return Response({"detail": f"It cannot be deleted while it has {held}."}, status.HTTP_400_BAD_REQUEST)
     if isinstance(error, OperationalError):
         logger.error("The database is unavailable: %s", error)
         return Response({"detail": "The database is unavailable. Try again."}, status.HTTP_503_SERVICE_UNAVAILABLE)

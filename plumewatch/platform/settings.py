@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+from django.utils.translation import to_language
+from xstatic.pkg import leaflet
 
 from plumewatch.platform.data_folder import data_folder, private_file, secret_key
 
@@ -18,6 +20,8 @@ PUBLIC_URL: str = env.str("PLUMEWATCH_URL", "").rstrip("/")
 REDIS_URL: str = env.str("REDIS_URL", "")
 MODEL: str = env.str("PLUMEWATCH_MODEL", "default")
 RUNTIME: str = env.str("PLUMEWATCH_RUNTIME", "auto")
+TILE_URL: str = env.str("PLUMEWATCH_TILE_URL", "")
+TILE_CREDIT: str = env.str("PLUMEWATCH_TILE_CREDIT", "© OpenStreetMap contributors")
 VIEWS_IN_MEMORY: int = env.int("PLUMEWATCH_VIEWS_IN_MEMORY", 256)
 
 SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "") or secret_key(DATA_FOLDER)
@@ -43,15 +47,23 @@ INSTALLED_APPS = [
     "plumewatch.apps.cameras",
     "plumewatch.apps.sequences",
     "plumewatch.apps.alarms",
+    "plumewatch.apps.incidents",
+    "plumewatch.apps.quieting",
+    "plumewatch.apps.maps",
+    "plumewatch.apps.notifications",
+    "plumewatch.apps.audit",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "plumewatch.platform.middleware.viewers_zone",
+    "plumewatch.platform.middleware.lasting_sessions",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -69,8 +81,9 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "plumewatch.apps.cameras.context.footage",
                 "plumewatch.apps.alarms.context.status",
+                "plumewatch.apps.maps.context.map_settings",
             ],
-            "builtins": ["django.templatetags.i18n", "django.templatetags.static", "plumewatch.platform.templating"],
+            "builtins": ["django.templatetags.i18n", "django.templatetags.l10n", "django.templatetags.static", "plumewatch.platform.templating"],
         },
     }
 ]
@@ -99,7 +112,7 @@ STORAGES = {
 MEDIA_ROOT = DATA_FOLDER
 FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o640, 0o750
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [FRONTEND / "static"]
+STATICFILES_DIRS = [FRONTEND / "static", ("leaflet", leaflet.BASE_DIR)]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_MAX_AGE = 0
 
@@ -143,6 +156,11 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Upload frames, and read and answer alarms. Boxes are x0, y0, x1, y1 in 0..1 from the top left.",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_NAME_OVERRIDES": {
+        "AlarmState": "plumewatch.apps.alarms.models.State",
+        "IncidentState": "plumewatch.apps.incidents.models.Stage",
+        "Event": "plumewatch.apps.notifications.models.Event",
+    },
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
@@ -150,6 +168,9 @@ SPECTACULAR_SETTINGS = {
 }
 
 TIME_ZONE, USE_TZ, LANGUAGE_CODE = "UTC", True, "en-gb"
+LOCALE_PATHS = [FRONTEND / "locale"]
+# Only those that Plumewatch is translated into, or a page would mix Django's words with ours.
+LANGUAGES = [(code, code) for code in ["en-gb", *(to_language(path.name) for path in FRONTEND.glob("locale/*/"))]]
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -158,6 +179,8 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "plumewatch": {"level": env.str("PLUMEWATCH_LOG_LEVEL", "INFO").upper()},
+        # It warns of each failure, with the address in it. The outbox shows those instead.
+        "apprise": {"propagate": False},
         "django": {"level": "WARNING"},
     },
 }

@@ -3,7 +3,11 @@
 from datetime import UTC, datetime
 
 from django.template import Library
+from django.utils import timezone
 from django.utils.html import format_html
+
+from plumewatch.vision.geometry import notation
+from plumewatch.vision.geometry.earth import on_compass
 
 register = Library()
 
@@ -14,5 +18,32 @@ def moment(time: datetime | None, style: str = "full") -> str:
     if time is None:
         return ""
     utc = time.astimezone(UTC)
-    stamp, readable = utc.isoformat(timespec="milliseconds"), f"{utc:%Y-%m-%d %H:%M:%S} UTC"
+    stamp, readable = utc.isoformat(timespec="milliseconds"), f"{timezone.localtime(time):%Y-%m-%d %H:%M:%S %Z}"
     return format_html('<time datetime="{}" data-style="{}">{}</time>', stamp, style, readable)
+
+
+@register.filter
+def compass(bearing: float | None) -> str:
+    return "" if bearing is None else f"{on_compass(bearing):.1f}°"
+
+
+@register.filter
+def distance(metres: float) -> str:
+    return f"{metres / 1000:.1f} km" if metres >= 995 else f"{round(metres, -1):.0f} m"
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 90
+        else f"{seconds / 60:.0f} min"
+        if seconds < 5400
+        else f"{seconds / 3600:.1f} h"
+    )
+
+
+for spelling in (notation.decimal, notation.dms, notation.utm):
+    register.filter(spelling)

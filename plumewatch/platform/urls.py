@@ -1,28 +1,78 @@
+"""Every address. Pages only read; all that changes anything goes through the API."""
+
+from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from plumewatch.apps.alarms import api as alarms
-from plumewatch.apps.cameras import api as cameras
-from plumewatch.apps.sequences import api as sequences
+from plumewatch.apps.accounts import views as accounts
+from plumewatch.apps.alarms import api as alarms_api
+from plumewatch.apps.alarms import views as alarms
+from plumewatch.apps.audit import api as audit_api
+from plumewatch.apps.audit import views as audit
+from plumewatch.apps.cameras import api as cameras_api
+from plumewatch.apps.cameras import views as cameras
+from plumewatch.apps.incidents import api as incidents_api
+from plumewatch.apps.incidents import views as incidents
+from plumewatch.apps.maps import api as maps_api
+from plumewatch.apps.maps import views as maps
+from plumewatch.apps.notifications import api as notifications_api
+from plumewatch.apps.notifications import views as notifications
+from plumewatch.apps.quieting import api as quieting_api
+from plumewatch.apps.quieting import views as quieting
+from plumewatch.apps.sequences import api as sequences_api
+from plumewatch.apps.sequences import views as sequences
 from plumewatch.platform.health import healthz
 
 router = SimpleRouter(use_regex_path=False)
-router.register("sites", cameras.Sites)
-router.register("cameras", cameras.Cameras)
-router.register("views", cameras.Views)
-router.register("frames", sequences.Frames)
-router.register("sequences", sequences.Sequences)
-router.register("alarms", alarms.Alarms)
-router.register("verdicts", alarms.Verdicts)
+router.register("sites", cameras_api.Sites)
+router.register("cameras", cameras_api.Cameras)
+router.register("views", cameras_api.Views)
+router.register("frames", sequences_api.Frames)
+router.register("sequences", sequences_api.Sequences)
+router.register("alarms", alarms_api.Alarms)
+router.register("verdicts", alarms_api.Verdicts)
+router.register("incidents", incidents_api.Incidents)
+router.register("masks", quieting_api.Masks, "mask")
+router.register("snoozes", quieting_api.Snoozes, "snooze")
+router.register("burns", quieting_api.Burns, "burn")
+router.register("map", maps_api.Map, "map")
+router.register("terrain", maps_api.Terrain, "terrain")
+router.register("layers", maps_api.Layers)
+router.register("rules", notifications_api.Rules)
+router.register("deliveries", notifications_api.Deliveries)
+router.register("log", audit_api.Log)
 
 urlpatterns = [
     path("healthz", healthz),
     path("api/v1/", include((router.urls, "api"))),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
-    path("", include("plumewatch.apps.accounts.urls")),
-    path("", include("plumewatch.apps.alarms.urls")),
-    path("", include("plumewatch.apps.cameras.urls")),
-    path("", include("plumewatch.apps.sequences.urls")),
+    path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("login/<str:secret>/", accounts.follow_login_link, name="login-link"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("password/", accounts.password, name="password"),
+    path("", alarms.console, name="console"),
+    path("pulse/", alarms.pulse, name="pulse"),
+    path("alarms/", alarms.history, name="history"),
+    path("alarms/<int:pk>/", alarms.console, name="alarm"),
+    path("incidents/", incidents.handover, name="incidents"),
+    path("incidents/<int:pk>/", incidents.incident_page, name="incident"),
+    path("incidents/<int:pk>/report/", incidents.report, name="report"),
+    path("map/", maps.map_page, name="map"),
+    path("map/data/", maps.map_data, name="map-data"),
+    path("map/relief/<int:zoom>/<int:column>/<int:row>.png", maps.relief),
+    path("cameras/", cameras.camera_list, name="cameras"),
+    path("wall/", cameras.wall, name="wall"),
+    path("views/<int:pk>/", cameras.view_detail, name="view"),
+    path("views/<int:pk>/masks/", quieting.masks, name="masks"),
+    path("views/<int:pk>/calibration/", maps.calibration, name="calibration"),
+    path("sequences/", sequences.sequence_list, name="sequences"),
+    path("sequences/<int:pk>/", sequences.sequence_detail, name="sequence"),
+    path("quiet/", quieting.quiet_list, name="quiets"),
+    path("messages/", notifications.outbox, name="outbox"),
+    path("rules/", notifications.rules, name="rules"),
+    path("rules/new/", notifications.rule_form, name="new-rule"),
+    path("rules/<int:pk>/", notifications.rule_form, name="rule"),
+    path("log/", audit.log_page, name="log"),
 ]

@@ -63,7 +63,8 @@ class Sensor:
         saturation = rng.uniform(0.6, 1.3)
         colour = (saturation * np.eye(3) + (1 - saturation) * grey) * rng.uniform(0.94, 1.04, (3, 1))
         return cls(
-            colour_mix=(grey if rng.random() < 0.15 else colour) * rng.uniform(0.72, 1.08),
+            colour_mix=(grey if rng.random() < 0.15 else colour)
+            * (rng.uniform(0.72, 1.08) if rng.random() < 0.8 else rng.uniform(1.08, 1.4)),
             gamma=log_uniform(rng, 0.75, 1.3),
             haze=rng.uniform(0, 0.25) if rng.random() < 0.3 else 0,
             flicker=log_uniform(rng, 0.002, 0.04),
@@ -79,7 +80,9 @@ class Sensor:
     def record(self, rng: Generator, image: Pixels) -> Pixels:
         exposure = np.exp(rng.normal(0, self.flicker) + rng.normal(0, self.flicker / 4, (3, 1)))
         image = cv2.transform(image, self.colour_mix * exposure.mean() if self.is_grey else self.colour_mix * exposure)
-        tones = (np.arange(256) / 255) ** self.gamma * (1 - self.haze) + 0.7 * self.haze
+        # Cameras retune their contrast too, which moves the hazy distance against the near land.
+        gamma = self.gamma * np.exp(rng.normal(0, self.flicker))
+        tones = (np.arange(256) / 255) ** gamma * (1 - self.haze) + 0.7 * self.haze
         image = cv2.LUT(image, (tones * 255).round().astype(np.uint8))
         if self.noise:
             x, y = rng.integers(0, 128, 2)

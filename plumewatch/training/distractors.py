@@ -95,6 +95,27 @@ class Solid:
             cv2.fillPoly(image, [outline.round().astype(np.int32)], self.colour, cv2.LINE_AA)
 
 
+@dataclass(frozen=True)
+class Rustle:
+    """Leaves in the wind, or heat shimmer: what is behind the blob shifts a little in every frame."""
+
+    blob: Blob
+    reach_px: float
+    grain: float
+
+    def draw(self, image: Pixels, minutes: float) -> None:
+        if covered := self.blob.cover(image, minutes):
+            patch, cover = covered
+            height, width = patch.shape[:2]
+            x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+            gust = self.blob.seed + round(minutes * 977)
+            across, down = (
+                texture(seed, (width, height), self.grain, (0, 0)) * cover[..., 0] * self.reach_px
+                for seed in (gust, gust + 101)
+            )
+            patch[:] = cv2.remap(patch, x + across, y + down / 2, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+
+
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
@@ -132,6 +153,22 @@ def scatter_distractors(rng: Generator, size: tuple[int, int], land_y: float, mi
         blue, green, red = rng.uniform(140, 255, 3)
         return Veil(shape, (blue, green, red), rng.uniform(0.05, 0.3))
 
+    def haze() -> Veil:
+        y, white = land_y + rng.normal(0, 0.025 * height), rng.uniform(170, 240)
+        shape = blob(y, log_uniform(rng, 110, 400), rng.uniform(0.05, 0.15), wind / 3, log_uniform(rng, 0.3, 0.8), 0.1)
+        return Veil(shape, (white, white, white - rng.uniform(0, 12)), rng.uniform(0.04, 0.22))
+
+    def leaves() -> Rustle:
+        y = height - (height - land_y) * rng.random() ** 1.3
+        shape = blob(y, log_uniform(rng, 10, 60), rng.uniform(0.6, 1.2), 0, 3, 0.4)
+        return Rustle(shape, log_uniform(rng, 0.6, 3), log_uniform(rng, 0.3, 1.2))
+
+    def shimmer() -> Rustle:
+        everywhere = Blob(
+            (width / 2, land_y), (width, 0.2 * height), (0, 0), -1e3, 1e3, 1, 0, int(rng.integers(1 << 30))
+        )
+        return Rustle(everywhere, log_uniform(rng, 0.12, 0.5), 0.3)
+
     def solid() -> Solid:
         fleeting = rng.random() < 0.6
         y = rng.uniform(0 if fleeting and rng.random() < 0.4 else land_y, height)
@@ -148,6 +185,9 @@ def scatter_distractors(rng: Generator, size: tuple[int, int], land_y: float, mi
         return range(rng.integers(1, most + 1) if rng.random() < chance else 0)
 
     return [
+        *(leaves() for _ in some(0.4, 8)),
+        *(shimmer() for _ in some(0.25, 1)),
+        *(haze() for _ in some(0.35, 3)),
         *(light() for _ in some(0.55, 14)),
         *(solid() for _ in some(0.8, 30)),
         *(cloud() for _ in some(0.55, 16)),

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import multiprocessing
 import os
+import statistics
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -23,9 +24,9 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINTS = "checkpoints"
 FIRST_RATE, LATER_RATE = 2e-3, 1e-3
-THRESHOLDS = tuple(percent / 100 for percent in range(40, 81, 2))
+THRESHOLDS = tuple(percent / 100 for percent in range(40, 71, 2))
 UNCALIBRATED_THRESHOLD = 0.5
-MISS_COST, MINUTE_COST = 10.0, 0.5
+MISS_COST, MINUTE_COST = 10.0, 0.2
 """In false alarms."""
 
 
@@ -74,7 +75,10 @@ def split_by_site(sequences: Sequence[LabelledSequence]) -> tuple[list[LabelledS
 
 
 def choose_threshold(replays: Sequence[Replay]) -> float:
-    """The one at which missed fires, delays and false alarms cost least together."""
+    """The middle one of those at which missed fires, delays and false alarms cost about the least.
+
+    A few hours of footage leave a wide plateau, and either end of it is next to a mistake.
+    """
 
     def cost(threshold: float) -> float:
         outcomes = [one.at_threshold(threshold).outcome() for one in replays]
@@ -83,7 +87,8 @@ def choose_threshold(replays: Sequence[Replay]) -> float:
         delay_minutes = fires.found * (fires.mean_delay_s or 0) / 60
         return MISS_COST * fires.missed + MINUTE_COST * delay_minutes + false
 
-    return min(THRESHOLDS, key=cost)
+    costs = {threshold: cost(threshold) for threshold in THRESHOLDS}
+    return statistics.median_low(one for one in THRESHOLDS if costs[one] < min(costs.values()) + 1)
 
 
 def _claim_folder(recipe: Recipe) -> None:

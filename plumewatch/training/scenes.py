@@ -23,6 +23,7 @@ LONGEST_REPLAY = 36
 CLEARLY_VISIBLE_LEVELS = 7.0
 FAINTEST_CHANGE = 38
 """In the companded channel: about three grey levels."""
+NOISE_MARGIN = 2.0
 NAMES = DATA_MODELS[DEFAULT_DATA_MODEL]
 SOURCE_PIXELS = 960 * 540
 CACHED_PICTURES = 2400
@@ -88,7 +89,9 @@ def _shows(channels: Channels, box: Box) -> bool:
     if box.shared_area(WHOLE_FRAME) <= box.area / 3 or x1 == x0 or y1 == y0:
         return False
     change = channels[NAMES.index("settled"), y0:y1, x0:x1].astype(np.float32) - 128
-    return bool(np.abs(cv2.blur(change, (5, 3))).max() >= FAINTEST_CHANGE)
+    beside = channels[NAMES.index("recent"), y0:y1].astype(np.float32) - 128
+    noise = float(np.median(np.abs(cv2.blur(beside, (5, 3)))))
+    return bool(np.abs(cv2.blur(change, (5, 3))).max() >= FAINTEST_CHANGE + NOISE_MARGIN * noise)
 
 
 def _stretch(rng: Generator, sequence: LabelledSequence) -> list[LabelledFrame]:
@@ -109,12 +112,12 @@ def _random_plume(rng: Generator, backdrop: Pixels, land_y: float) -> Plume:
     height, width = backdrop.shape[:2]
     nearness = rng.random() ** 3 * 0.8
     x, y = rng.uniform(0, width), min(max(land_y + nearness * (height - land_y), 0), height - 1)
-    rise = log_uniform(rng, 1.5, 12) * (1 + 2 * nearness)
+    rise = log_uniform(rng, 1.0, 12) * (1 + 2 * nearness)
     # Smoke is lit by the sky, and seen through the same haze as the land behind it.
     sky = np.median(backdrop[: max(int(land_y), 8) : 4, ::8].reshape(-1, 3), axis=0)
     behind = backdrop[int(y), int(x)].astype(float)
-    if rng.random() < 0.12:
-        colour = behind * rng.uniform(0.45, 0.8)
+    if rng.random() < 0.18:
+        colour = behind * rng.uniform(0.45, 0.85)
     else:
         white = max(rng.uniform(140, 235), behind.mean() + 15)
         colour = white * (1 + rng.uniform(-0.1, 0.12) * np.array([1, 0, -1]))
@@ -123,7 +126,7 @@ def _random_plume(rng: Generator, backdrop: Pixels, land_y: float) -> Plume:
     return Plume(
         source=(x, y),
         rise=rise,
-        wind=rise * rng.normal(0, 1.3),
+        wind=rise * rng.normal(0, rng.choice([1.2, 1.2, 3])),
         colour=(blue, green, red),
         density=log_uniform(rng, 0.12, 1.2),
         lifetime=rng.uniform(3, 12),

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from plumewatch.vision.arrays import Plane
-from plumewatch.vision.boxes import Detection
+from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.memory import Observation, Restart, ViewMemory, observe
+from plumewatch.vision.plume_source import find_source
 from plumewatch.vision.tracking import Track, Tracker, track
 
 
@@ -27,6 +28,8 @@ class Decision:
     """The alarms that this frame opened."""
     restart: Restart | None
     grid: Plane | None
+    sources: dict[int, tuple[float, float]]
+    """Where the plume of each alarm that shows in this frame leaves the ground."""
 
 
 def step(detector: Detector, state: ViewState, frame: Frame) -> tuple[ViewState, Decision]:
@@ -37,9 +40,13 @@ def step(detector: Detector, state: ViewState, frame: Frame) -> tuple[ViewState,
     tracker = state.tracker.emptied() if seen.restart is Restart.MOVED else state.tracker.moved(*seen.shift)
     threshold = detector.manifest.threshold
     tracked = track(tracker, findings.detections, frame.clock_s, threshold)
-    decision = Decision(
-        tracked.score, tracked.score >= threshold, tracked.detections, tracked.opened, seen.restart, findings.grid
-    )
+    sources = {
+        one.alarm: find_source(seen.memory.change, Box.around([one.origin, one.box]))
+        for one in tracked.tracker.tracks
+        if one.alarm and any(found.alarm == one.alarm for found in tracked.detections)
+    }
+    smoke = tracked.score >= threshold
+    decision = Decision(tracked.score, smoke, tracked.detections, tracked.opened, seen.restart, findings.grid, sources)
     return ViewState(seen.memory, tracked.tracker, state.distance_m), decision
 
 

@@ -10,13 +10,15 @@ from dataclasses import dataclass, replace
 
 from plumewatch.vision.boxes import Box, Detection
 
-EVIDENCE_TIME_S = 120.0
+EVIDENCE_TIME_S = 180.0
 FRAME_WORTH_S = (1 / 60, 60.0)
 """The least and the most time that one frame speaks for: no single frame opens an alarm."""
-ALARM_LASTS_S = 15 * 60.0
+ALARM_LASTS_S = (3 * 60.0, 15 * 60.0)
+"""Unseen, an alarm lasts as long as it was seen, within these. A brief false one must not swallow a later fire."""
 FORGOTTEN_BELOW = 0.02
 REACH = 0.012
 ALARM_REACH_PER_SIZE = 0.3
+DRIFT_PER_WIDTH = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,8 @@ class Track:
     first_seen_s: float
     last_seen_s: float
     alarm: int | None = None
+    seen_for_s: float = 0.0
+    """Time in which it was at or above the threshold."""
 
     def claim(self, box: Box) -> float:
         """How strongly a box belongs to this track; 0 if it is out of reach."""
@@ -36,7 +40,8 @@ class Track:
         else:
             plume = Box.around([self.box, self.origin])
             reach = 2 * REACH + min(ALARM_REACH_PER_SIZE * max(plume.width, plume.height), 0.06)
-            territory = plume.grown(reach, reach)
+            # A new fire starts small, so a wide veil beside a burning plume is that plume's drift.
+            territory = plume.grown(reach + DRIFT_PER_WIDTH * box.width, reach)
         return territory.iou(box) + box.iou(self.box)
 
 
@@ -67,16 +72,17 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
     elapsed_s = 0 if tracker.time_s is None else abs(time_s - tracker.time_s)
     weight = 1 - math.exp(-min(max(elapsed_s, FRAME_WORTH_S[0]), FRAME_WORTH_S[1]) / EVIDENCE_TIME_S)
     # A view that was silent cannot say whether smoke seen now is the plume from before.
-    known = [one for one in tracker.tracks if abs(time_s - one.last_seen_s) <= 2 * ALARM_LASTS_S]
+    known = [one for one in tracker.tracks if abs(time_s - one.last_seen_s) <= 2 * ALARM_LASTS_S[1]]
     tracks, claimed = _assign(known, detections, time_s)
 
     opened: list[Track] = []
     kept, labelled, score = [], [], 0.0
     for old, own in zip(tracks, claimed, strict=True):
         best = max((detection.score for detection in own), default=0.0)
-        new = replace(old, evidence=old.evidence + weight * (best - old.evidence))
+        seen_for_s = old.seen_for_s + elapsed_s * (best >= threshold)
+        new = replace(old, evidence=old.evidence + weight * (best - old.evidence), seen_for_s=seen_for_s)
         # A flicker must neither steer a strong track nor keep an alarm open.
-        if own and best >= (old.evidence if old.alarm is None else threshold) / 2:
+        if own and best >= (old.evidence / 2 if old.alarm is None else 0.8 * threshold):
             box = Box.around(detection.box for detection in own if detection.score >= best / 2)
             new = replace(new, box=box, last_seen_s=time_s)
             if old.alarm is None and old.evidence < threshold / 4:
@@ -116,4 +122,4 @@ def _assign(
 def _is_alive(one: Track, time_s: float, *, seen_now: bool) -> bool:
     if one.alarm is None:
         return seen_now or one.evidence >= FORGOTTEN_BELOW
-    return abs(time_s - one.last_seen_s) <= ALARM_LASTS_S
+    return abs(time_s - one.last_seen_s) <= min(max(one.seen_for_s, ALARM_LASTS_S[0]), ALARM_LASTS_S[1])

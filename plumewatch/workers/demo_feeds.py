@@ -5,16 +5,21 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 
+from django.conf import settings
 from django.utils import timezone
 
 from plumewatch.apps.alarms.detection import pending_frames
+from plumewatch.apps.cameras.importing import import_cameras
 from plumewatch.apps.cameras.models import Camera, Footage, Site, View
+from plumewatch.apps.maps.terrain import add_terrain
 from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.pictures import encode_jpeg
 from plumewatch.vision.simulator.network import SimulatedView, simulated_network
+from plumewatch.vision.simulator.terrain import place_of
 from plumewatch.vision.sources import Source
 
 logger = logging.getLogger(__name__)
@@ -31,6 +36,8 @@ REPLAY_PAUSE_S = 0.6
 def simulated_feed() -> Feed:
     """It hurries through the last quarter of an hour, in which a fire starts, and then keeps real time."""
     views = [(view, _register(view)) for view in simulated_network()]
+    heights = views[0][0].terrain.write_geotiff(settings.DATA_FOLDER / "simulated.tif")
+    add_terrain(heights, "Simulated hills")
 
     def feed(stopped: threading.Event) -> None:
         ignition, time = timezone.now() - BURNING_FOR, timezone.now() - BACK_FILL
@@ -44,10 +51,16 @@ def simulated_feed() -> Feed:
     return feed
 
 
-def replayed_feed(sources: Sequence[Source]) -> Feed:
-    """All sources side by side, with their own capture times, as fast as a person can follow."""
-    site = Site.objects.create(name="Recordings")
-    cameras = [site.cameras.create(name=source.name[-100:], footage=Footage.REPLAYED) for source in sources]
+def replayed_feed(sources: Sequence[Source], folder: Path) -> Feed:
+    """All sources side by side, with their own capture times, as fast as a person can follow.
+
+    A `cameras.csv` in the folder, or beside it, places those whose names end in one of its cameras.
+    """
+    if listed := next((file for place in (folder, folder.parent) if (file := place / "cameras.csv").is_file()), None):
+        import_cameras(listed.read_text(encoding="utf-8-sig", errors="replace"))
+    known = list(Camera.objects.select_related("site").order_by("name"))
+    Camera.objects.all().delete()
+    cameras = [_recorded(source.name, known) for source in sources]
 
     def feed(stopped: threading.Event) -> None:
         for frames in itertools.zip_longest(*(_thinned(source) for source in sources)):
@@ -63,16 +76,21 @@ def replayed_feed(sources: Sequence[Source]) -> Feed:
 
 
 def _register(view: SimulatedView) -> Camera:
-    latitude, longitude = view.coordinates
-    place = {
-        "latitude": round(latitude, 6),
-        "longitude": round(longitude, 6),
-        "elevation_m": round(view.lens.position[2]),
-    }
+    place = {**place_of(view.lens.position)._asdict(), "elevation_m": round(view.lens.position[2])}
     site, _ = Site.objects.get_or_create(name=view.site, defaults=place)
     camera, _ = site.cameras.get_or_create(name=view.camera, fov=view.lens.fov, footage=Footage.SIMULATED)
-    View.objects.create(camera=camera, preset=view.preset, azimuth=view.lens.azimuth)
+    View.objects.create(
+        camera=camera, preset=view.preset, azimuth=view.lens.azimuth, tilt=view.lens.tilt, pose_error=0.2
+    )
     return camera
+
+
+def _recorded(name: str, known: list[Camera]) -> Camera:
+    # FIgLib drops the "-c" of some colour cameras.
+    like = next((one for one in known if name.endswith((one.name, one.name.removesuffix("-c")))), None)
+    site = like.site if like else Site.objects.get_or_create(name="Recordings")[0]
+    aim = {"azimuth": like.azimuth, "fov": like.fov} if like else {}
+    return site.cameras.create(name=name[-100:], footage=Footage.REPLAYED, **aim)
 
 
 def _thinned(source: Source) -> Iterator[Frame]:

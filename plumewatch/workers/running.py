@@ -1,11 +1,11 @@
-"""Runs the tasks and the sweep: inside the web process when embedded, or as a Celery worker."""
+"""Runs the tasks, the sweep and the courier: inside the web process when embedded, or as a Celery worker."""
 
 import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from django.conf import settings
 from django.db import close_old_connections
@@ -13,11 +13,13 @@ from django.db import close_old_connections
 import plumewatch.workers.tasks  # noqa: F401
 from plumewatch.apps.alarms.detection import live_detector, sweep
 from plumewatch.apps.alarms.leases import release_all
+from plumewatch.apps.notifications.outbox import has_mail
 from plumewatch.platform import queue
+from plumewatch.workers.courier import Courier
 
 logger = logging.getLogger(__name__)
 
-SWEEP_EVERY_S = 3.0
+SWEEP_EVERY_S, MAIL_EVERY_S = 3.0, 1.0
 DEFAULT_THREADS = min(max(os.cpu_count() or 2, 2), 8)
 
 
@@ -29,7 +31,7 @@ def embedded_workers() -> Iterator[None]:
     executor = ThreadPoolExecutor(DEFAULT_THREADS, "task")
     queue.run_tasks_on(executor)
     try:
-        with _repeating(sweep, SWEEP_EVERY_S):
+        with _chores():
             yield
     finally:
         queue.run_tasks_on(None)
@@ -40,14 +42,24 @@ def run_celery_worker(threads: int | None) -> None:
     """Threads, not processes: they share the view memories, and the heavy work releases the GIL."""
     live_detector()
     options = ["--pool=threads", f"--concurrency={threads or DEFAULT_THREADS}", "--loglevel=WARNING"]
-    with _repeating(sweep, SWEEP_EVERY_S):
+    with _chores():
         logger.info("Worker ready with the model '%s'", live_detector().manifest.name)
         queue.app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
 
 
 @contextmanager
-def _repeating(chore: Callable[[], None], every_s: float) -> Iterator[None]:
-    stopped = threading.Event()
+def _chores() -> Iterator[None]:
+    with (
+        closing(Courier()) as courier,
+        _repeating(sweep, SWEEP_EVERY_S),
+        _repeating(courier.delivery_round, MAIL_EVERY_S, has_mail),
+    ):
+        yield
+
+
+@contextmanager
+def _repeating(chore: Callable[[], None], every_s: float, sooner: threading.Event | None = None) -> Iterator[None]:
+    stopped, sooner = threading.Event(), sooner or threading.Event()
 
     def repeat() -> None:
         while not stopped.is_set():
@@ -56,7 +68,8 @@ def _repeating(chore: Callable[[], None], every_s: float) -> Iterator[None]:
                 chore()
             except Exception:
                 logger.exception("The %s failed, and will be tried again", chore.__name__)
-            stopped.wait(every_s)
+            sooner.wait(every_s)
+            sooner.clear()
 
     threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()
     try:

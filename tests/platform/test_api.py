@@ -56,7 +56,7 @@ def test_an_admin_adds_a_camera(api, camera, fields, status):
 def test_a_camera_with_frames_cannot_be_deleted(api, camera, store):
     store([0])
     response = api("admin").delete(f"/api/v1/cameras/{camera.pk}/")
-    assert (response.status_code, response.json()["detail"]) == (400, "north cannot be deleted while it has frames.")
+    assert (response.status_code, response.json()["detail"]) == (400, "It cannot be deleted while it has frames.")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 """Who may do what."""
 
+import functools
+from collections.abc import Callable
+
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
@@ -23,8 +26,27 @@ class ByRole(BasePermission):
         return request.method in SAFE_METHODS or request.user.role in {Role.ADMIN, *getattr(view, "writers", ())}
 
 
+class AdminsOnly(BasePermission):
+    """For what others may not even read."""
+
+    message = "Only an admin may do this."
+
+    def has_permission(self, request: Request, view: object) -> bool:
+        return isinstance(request.user, User) and request.user.is_admin
+
+
 def person(request: HttpRequest | Request) -> User:
     """The signed-in user of a request that has passed the login check."""
     if not isinstance(request.user, User):
         raise PermissionDenied
     return request.user
+
+
+def admins_only(page: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @functools.wraps(page)
+    def guarded(request: HttpRequest, **arguments: object) -> HttpResponse:
+        if not person(request).is_admin:
+            raise PermissionDenied
+        return page(request, **arguments)
+
+    return guarded

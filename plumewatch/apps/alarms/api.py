@@ -1,35 +1,85 @@
+from datetime import timedelta
 from typing import Any
 
-from django_filters import rest_framework as filters
-from rest_framework import mixins, viewsets
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.alarms import actions, exports
+from plumewatch.apps.alarms.filters import AlarmFilter
 from plumewatch.apps.alarms.models import Alarm, Verdict
-from plumewatch.apps.alarms.serializers import AlarmSerializer, VerdictSerializer
-from plumewatch.apps.alarms.verdicts import give_verdict
-
-
-class AlarmFilter(filters.FilterSet):  # type: ignore[misc]
-    camera = filters.CharFilter("view__camera__name", "iexact", help_text="Its name.")
-    since = filters.IsoDateTimeFilter("raised_at", "gte")
-    until = filters.IsoDateTimeFilter("raised_at", "lte")
-
-    class Meta:
-        model = Alarm
-        fields = ["state", "view"]
+from plumewatch.apps.alarms.serializers import (
+    AlarmSerializer,
+    ByHandSerializer,
+    SnoozeSerializer,
+    SourceSerializer,
+    VerdictSerializer,
+)
+from plumewatch.platform.api import AnyAccept, valid
 
 
 class Alarms(viewsets.ReadOnlyModelViewSet[Alarm]):
     """The newest first. The WebSocket at `/api/v1/live/` pushes the same objects as they change."""
 
-    queryset = Alarm.objects.select_related("view__camera__site")
+    queryset = Alarm.objects.select_related("view__camera__site", "acknowledged_by")
     serializer_class = AlarmSerializer
     filterset_class = AlarmFilter
+    writers = [Role.OPERATOR]
+
+    @extend_schema(request=ByHandSerializer)
+    def create(self, request: Request) -> Response:
+        """Raise an alarm by hand."""
+        alarm = actions.raise_by_hand(user=person(request), **valid(ByHandSerializer, request.data))
+        return Response(AlarmSerializer(alarm).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def acknowledge(self, request: Request, pk: str) -> Response:
+        """Say that someone is looking at it. That stops the flashing everywhere, and any escalation."""
+        return self._after(actions.acknowledge)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True, writers=[Role.OPERATOR, Role.CURATOR])
+    def undo(self, request: Request, pk: str) -> Response:
+        """Take back its last snooze, verdict or acknowledgement."""
+        return self._after(actions.undo)
+
+    @extend_schema(request=SnoozeSerializer)
+    @action(["POST"], detail=True)
+    def snooze(self, request: Request, pk: str) -> Response:
+        """Quiet its spot for a while."""
+        return self._after(actions.snooze, lasts=timedelta(**valid(SnoozeSerializer, request.data)))
+
+    @extend_schema(request=SourceSerializer)
+    @action(["POST"], detail=True)
+    def source(self, request: Request, pk: str) -> Response:
+        """Correct where its smoke leaves the ground, which the bearing is taken from."""
+        return self._after(actions.mark_source, **valid(SourceSerializer, request.data))
+
+    @extend_schema(responses={(200, "text/csv"): str}, filters=True)
+    @action(detail=False, content_negotiation_class=AnyAccept)
+    def csv(self, request: Request) -> HttpResponse:
+        """Every alarm that matches, as a spreadsheet."""
+        return exports.as_csv(self.filter_queryset(Alarm.objects.all()))
+
+    @extend_schema(responses={(200, "application/geo+json"): dict}, filters=True)
+    @action(detail=False, content_negotiation_class=AnyAccept)
+    def geojson(self, request: Request) -> HttpResponse:
+        """Every alarm that matches: a point where its fire was placed, or else its bearing as a line."""
+        return exports.as_geojson(self.filter_queryset(Alarm.objects.all()))
+
+    def _after(self, act: Any, **fields: Any) -> Response:
+        alarm = act(alarm_id=self.get_object().pk, user=person(self.request), **fields)
+        return Response(AlarmSerializer(alarm).data)
 
 
 class Verdicts(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Verdict]):
-    """Decisions on alarms. An alarm's latest verdict is the one that stands."""
+    """Decisions on alarms. An alarm's latest verdict that is not undone is the one that stands."""
 
     queryset = Verdict.objects.select_related("user")
     serializer_class = VerdictSerializer
@@ -38,4 +88,4 @@ class Verdicts(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Verdict]):
 
     def perform_create(self, serializer: Any) -> None:
         fields = dict(serializer.validated_data)
-        serializer.instance = give_verdict(alarm_id=fields.pop("alarm").pk, user=person(self.request), **fields)
+        serializer.instance = actions.give_verdict(alarm_id=fields.pop("alarm").pk, user=person(self.request), **fields)

@@ -5,7 +5,7 @@ import logging
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -15,11 +15,13 @@ from plumewatch.apps.alarms.leases import Lease, LeaseLostError, leased
 from plumewatch.apps.alarms.models import Watch
 from plumewatch.apps.alarms.recording import record
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.intake import DETECT_TASK
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.platform.queue import wake
+from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.detector import Detector
-from plumewatch.vision.pipeline import step
+from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.runtimes import Runtime
 
 logger = logging.getLogger(__name__)
@@ -91,9 +93,13 @@ def _thin(lease: Lease, known: list[timelines.Timeline], frame: Frame, pending: 
 
 def _judge(lease: Lease, known: list[timelines.Timeline], frame: Frame) -> list[timelines.Timeline]:
     detector, timeline = live_detector(), timelines.timeline_for(known, frame.captured_at.timestamp())
-    state = memories.state(detector, frame.view_id, timeline, lease.renew)
+    needs_distances = "distance" in DATA_MODELS[detector.manifest.data_model]
     try:
+        start = ViewState(tracker=timeline.tracker, distance_m=distance_map(frame.view) if needs_distances else None)
+        state = memories.recall(detector, frame.view_id, timeline.key, start, lease.renew)
         state, decision = step(detector, state, frame.for_detection())
+    except (LeaseLostError, DatabaseError):
+        raise
     except Exception as error:
         # Storage that is merely unavailable comes back; anything else would block the view for good.
         if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):

@@ -5,5 +5,5 @@ from plumewatch.apps.alarms.serializers import AlarmSerializer
 from plumewatch.platform.live import publish
 
 
-def announce(alarm: Alarm, change: Literal["opened", "updated", "answered"]) -> None:
+def announce(alarm: Alarm, change: Literal["opened", "quieted", "updated", "answered"]) -> None:
     publish({"type": f"alarm.{change}", "alarm": AlarmSerializer(alarm).data})

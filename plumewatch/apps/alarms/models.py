@@ -1,12 +1,17 @@
+from datetime import timedelta
+
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.geometry import bearing_at
+from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting
+from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
 
 
 class Watch(models.Model):
@@ -43,6 +48,26 @@ class State(models.TextChoices):
     OPEN = "open", _("Needs a verdict")
     CONFIRMED = "confirmed", _("Confirmed")
     REJECTED = "rejected", _("Rejected")
+    QUIETED = "quieted", _("Quieted")
+
+
+LIVE_STATES = (State.OPEN, State.CONFIRMED)
+
+
+class Reason(models.TextChoices):
+    CLOUD = "cloud", _("Cloud")
+    FOG = "fog", _("Fog")
+    DUST = "dust", _("Dust")
+    GLARE = "glare", _("Glare")
+    INDUSTRY = "industry", _("Industry")
+    KNOWN_BURN = "known_burn", _("Known burn")
+    OTHER = "other", _("Other")
+
+
+class GaveWay(models.TextChoices):
+    ENDED = "ended", _("It was quiet, but that has ended")
+    GREW = "grew", _("It was quiet, but the plume has grown")
+    FURTHER_MAST = "further_mast", _("It was quiet, but another mast sees it")
 
 
 class Alarm(Boxed):
@@ -51,32 +76,88 @@ class Alarm(Boxed):
     view = models.ForeignKey(View, models.PROTECT, related_name="alarms", db_index=False)
     sequence = models.ForeignKey(Sequence, models.PROTECT, related_name="alarms")
     frame = models.ForeignKey(Frame, models.PROTECT, related_name="+")
-    track = models.PositiveIntegerField()
-    model = models.CharField(max_length=100, help_text="The model that raised it.")
-    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
-    score = models.FloatField(help_text="Its best so far.")
-    source_x = models.FloatField(help_text="Where the plume rises from, in 0..1 across the frame.")
-    source_y = models.FloatField()
+    incident = models.ForeignKey("incidents.Incident", models.PROTECT, null=True, related_name="alarms")
+    track = models.PositiveIntegerField(null=True)
+    model = models.CharField(max_length=100, blank=True, help_text="The model that raised it; empty if a person did.")
+    score = models.FloatField(null=True, help_text="Its best so far.")
+
     raised_at = models.DateTimeField(default=timezone.now, help_text="By the server's clock.")
     first_seen_at = models.DateTimeField(help_text="The capture time of the first sign of it.")
     opened_at = models.DateTimeField(help_text="The capture time of the frame that opened it.")
-    last_seen_at = models.DateTimeField(help_text="The capture time of `frame`.")
-    largest_area = models.FloatField()
+    last_seen_at = models.DateTimeField(help_text="The capture time of `frame`.", db_index=True)
+
+    source_x = models.FloatField(help_text="Where the plume rises from, in 0..1 across the frame.")
+    source_y = models.FloatField()
+    bearing = models.FloatField(null=True, help_text="Of the plume's source, in degrees from true north.")
+    bearing_error = models.FloatField(null=True, help_text="One standard deviation, in degrees.")
+    elevation = models.FloatField(null=True)
+    range_m = models.FloatField(null=True, help_text="To where the line of sight meets the terrain.")
+    range_error_m = models.FloatField(default=0)
+
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    reason = models.CharField(max_length=16, choices=Reason, blank=True, help_text="Of the standing rejection.")
+    acknowledged_at = models.DateTimeField(null=True)
+    acknowledged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    response_s = models.FloatField(null=True, help_text="From being raised to being acknowledged or answered.")
+
+    quieted_by = models.ForeignKey("quieting.Quiet", models.PROTECT, null=True, related_name="alarms")
+    gave_way = models.CharField(max_length=16, choices=GaveWay, blank=True, help_text="Why it is not quiet.")
+    largest_area = models.FloatField(default=0)
+    young_area = models.FloatField(default=0)
+    """The largest that it was in its first minutes: what a quieted plume's growth is measured from."""
 
     class Meta:
         indexes = [
             models.Index(fields=["view", "track"], name="alarm_by_track"),
-            models.Index(fields=["state", "id"], name="alarm_by_state"),
+            models.Index(fields=["state", "raised_at"], name="alarm_by_state"),
+            # It holds all that the history's charts read.
+            models.Index(fields=["raised_at", "state", "reason", "response_s", "view"], name="alarm_by_time"),
         ]
 
     def __str__(self) -> str:
-        return f"Alarm {self.pk}"
+        return gettext("Alarm %(number)s") % {"number": self.pk}
+
+    def get_absolute_url(self) -> str:
+        return reverse("alarm", args=[self.pk])
 
     @property
-    def bearing(self) -> float | None:
-        """Of the plume's source, in degrees from true north."""
-        heading, fov = self.view.heading, self.view.field_of_view
-        return None if heading is None or fov is None else bearing_at(self.source_x, heading, fov)
+    def is_new(self) -> bool:
+        """Nobody has looked at it yet."""
+        return self.state == State.OPEN and not self.acknowledged_at
+
+    @property
+    def standing_verdict(self) -> "Verdict | None":
+        return self.verdicts.filter(undone_at=None).last()
+
+    @property
+    def sighting(self) -> Sighting | None:
+        """None if the mast's place or the view's direction is unknown."""
+        site = self.view.camera.site
+        if not site.place or self.bearing is None or self.bearing_error is None:
+            return None
+        sight = Sight(site.place, self.bearing, self.bearing_error, self.range_m, self.range_error_m)
+        slope = None if site.elevation_m is None or self.elevation is None else (site.elevation_m, self.elevation)
+        return Sighting(
+            self.pk, self.view_id, sight, self.first_seen_at.timestamp(), self.last_seen_at.timestamp(), slope
+        )
+
+    def contemporaries(self) -> "models.QuerySet[Alarm]":
+        """Alarms near enough in time and place to be the same fire, the newest first."""
+        margin, site = timedelta(seconds=SEEN_TOGETHER_S), self.view.camera.site
+        if not site.place:
+            return Alarm.objects.none()
+        reach = 2 * FARTHEST_M / 111_000
+        others = Alarm.objects.filter(
+            last_seen_at__gte=self.first_seen_at - margin,
+            first_seen_at__lte=self.last_seen_at + margin,
+            view__camera__site__latitude__range=(site.place.latitude - reach, site.place.latitude + reach),
+        )
+        return (
+            others.exclude(pk=self.pk)
+            .exclude(bearing=None)
+            .select_related("view__camera__site")
+            .order_by("-last_seen_at")
+        )
 
 
 class Detection(Boxed):
@@ -93,26 +174,15 @@ class Decision(models.TextChoices):
     REJECTED = "rejected", _("Rejected")
 
 
-class Reason(models.TextChoices):
-    CLOUD = "cloud", _("Cloud")
-    FOG = "fog", _("Fog")
-    DUST = "dust", _("Dust")
-    GLARE = "glare", _("Glare")
-    INDUSTRY = "industry", _("Industry")
-    KNOWN_BURN = "known_burn", _("Known burn")
-    OTHER = "other", _("Other")
-
-
 class Verdict(models.Model):
-    """Never changed or deleted: a later verdict on the same alarm overturns it."""
+    """Never deleted: it is undone, or a later verdict on the same alarm overturns it."""
 
     alarm = models.ForeignKey(Alarm, models.PROTECT, related_name="verdicts")
     user = models.ForeignKey(User, models.PROTECT, related_name="verdicts")
     decision = models.CharField(max_length=16, choices=Decision)
     reason = models.CharField(max_length=16, choices=Reason, blank=True, help_text="For a rejection.")
     given_at = models.DateTimeField(default=timezone.now)
-    seen_until = models.DateTimeField(help_text="The capture time of the alarm's latest frame at that moment.")
-    seen_area = models.FloatField(help_text="The largest that the plume had been.")
+    undone_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["id"]

@@ -4,7 +4,9 @@ from django.urls import reverse
 from rest_framework import serializers
 
 from plumewatch.apps.alarms.models import Alarm, Verdict
-from plumewatch.platform.api import BoxField
+from plumewatch.apps.quieting.services import LONGEST_SNOOZE_MIN
+from plumewatch.apps.sequences.models import Frame
+from plumewatch.platform.api import BoxField, Number
 
 
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):
@@ -15,8 +17,8 @@ class VerdictSerializer(serializers.ModelSerializer[Verdict]):
 
     class Meta:
         model = Verdict
-        fields = ["id", "alarm", "decision", "reason", "overturn", "user", "given_at"]
-        read_only_fields = ["given_at"]
+        fields = ["id", "alarm", "decision", "reason", "overturn", "user", "given_at", "undone_at"]
+        read_only_fields = ["given_at", "undone_at"]
 
 
 class AlarmSerializer(serializers.ModelSerializer[Alarm]):
@@ -25,28 +27,30 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
     preset = serializers.CharField(source="view.preset")
     footage = serializers.CharField(source="view.camera.footage")
     box = BoxField()
-    bearing = serializers.FloatField(allow_null=True, help_text="Of the plume's source, in degrees from true north.")
     image = serializers.SerializerMethodField()
+    acknowledged_by = serializers.CharField(source="acknowledged_by.username", allow_null=True)
 
     class Meta:
         model = Alarm
         fields: Any = [
-            *[
-                "id",
-                "state",
-                "site",
-                "camera",
-                "view",
-                "preset",
-                "footage",
-                "score",
-                "box",
-                "bearing",
-                "frame",
-                "image",
-            ],
-            *["sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
+            *["id", "state", "reason", "incident", "site", "camera", "view", "preset", "footage"],
+            *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "range_m"],
+            *["frame", "image", "sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
+            *["acknowledged_at", "acknowledged_by", "quieted_by", "gave_way"],
         ]
 
     def get_image(self, alarm: Alarm) -> str:
         return reverse("api:frame-image", args=[alarm.frame_id])
+
+
+class SourceSerializer(serializers.Serializer[Any]):
+    x = Number(0, 1, help_text="Where the smoke leaves the ground, from the left of the picture.")
+    y = Number(0, 1, help_text="From the top.")
+
+
+class ByHandSerializer(SourceSerializer):
+    frame = serializers.PrimaryKeyRelatedField(queryset=Frame.objects.all())
+
+
+class SnoozeSerializer(serializers.Serializer[Any]):
+    minutes = serializers.IntegerField(min_value=1, max_value=LONGEST_SNOOZE_MIN)

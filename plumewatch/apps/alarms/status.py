@@ -1,14 +1,15 @@
 """Whether a quiet console really means no fire."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
 from plumewatch.apps.alarms.detection import pending_frames
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.cameras.models import SILENT_AFTER, Camera, View
+from plumewatch.apps.notifications.models import Delivery
 from plumewatch.apps.sequences.models import Progress
 
 STALLED_AFTER = timedelta(seconds=45)
@@ -17,6 +18,10 @@ STALLED_AFTER = timedelta(seconds=45)
 @dataclass(frozen=True)
 class Status:
     open_alarms: int
+    new_alarms: int
+    newest_raised_at: datetime | None
+    """Of the alarms that nobody has acknowledged."""
+    failing_messages: int
     views: int
     silent_views: int
     """With no frame lately. A camera that never sent one counts as one such view."""
@@ -42,5 +47,15 @@ def current_status() -> Status:
     )
     total = views["all"] + Camera.objects.filter(views=None).count()
     oldest = pending_frames().aggregate(oldest=Min("received_at"))["oldest"] or now
-    open_alarms = Alarm.objects.filter(state=State.OPEN).count()
-    return Status(open_alarms, total, total - views["heard"], views["failing"], int((now - oldest).total_seconds()))
+    unseen = Q(acknowledged_at=None)
+    alarms = Alarm.objects.filter(state=State.OPEN).aggregate(
+        open_alarms=Count("id"), new_alarms=Count("id", filter=unseen), newest_raised_at=Max("raised_at", filter=unseen)
+    )
+    return Status(
+        **alarms,
+        failing_messages=Delivery.objects.failing().count(),
+        views=total,
+        silent_views=total - views["heard"],
+        failing_views=views["failing"],
+        lag_s=int((now - oldest).total_seconds()),
+    )

@@ -9,7 +9,7 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -77,9 +77,11 @@ class Memories:
             while len(self._by_timeline) > settings.VIEWS_IN_MEMORY:
                 self._by_timeline.popitem(last=False)
 
-    def state(self, detector: Detector, view_id: int, timeline: Timeline, keep_alive: Callable[[], None]) -> ViewState:
-        """The timeline's state, with whatever other workers judged meanwhile added to the memory."""
-        state, until_s = ViewState(self._by_timeline.get(timeline.key), timeline.tracker), timeline.tracker.time_s
+    def recall(
+        self, detector: Detector, view_id: int, key: str, start: ViewState, keep_alive: Callable[[], None]
+    ) -> ViewState:
+        """`start` with its timeline's memory, and whatever other workers judged meanwhile added to that."""
+        state, until_s = replace(start, memory=self._by_timeline.get(key)), start.tracker.time_s
         if until_s is None or (state.memory and state.memory.time_s >= until_s):
             return state
         after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)

@@ -1,55 +1,89 @@
-from django.contrib import messages
-from django.core.paginator import Paginator
+from datetime import timedelta
+
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.alarms.models import Alarm, Decision, Reason, State
-from plumewatch.apps.alarms.verdicts import give_verdict, may_overturn
+from plumewatch.apps.alarms.actions import may_overturn
+from plumewatch.apps.alarms.charts import chart
+from plumewatch.apps.alarms.filters import AlarmFilter
+from plumewatch.apps.alarms.models import Alarm, Reason, State
 from plumewatch.apps.cameras.models import View
-from plumewatch.vision.errors import InputError
+from plumewatch.apps.incidents.grouping import merge_suggestions
+from plumewatch.apps.maps.features import situation
+from plumewatch.apps.quieting.models import Kind
+from plumewatch.platform.pages import page_of
 
-QUEUE_SHOWN, ANSWERED_SHOWN, VIEWS_SHOWN, ALARMS_PER_PAGE = 50, 8, 12, 30
-_alarms = Alarm.objects.select_related("view__camera__site", "view__latest_frame", "frame").order_by("-id")
+QUEUE_SHOWN, OTHERS_SHOWN, VIEWS_SHOWN, ALARMS_PER_PAGE = 40, 6, 12, 50
+QUIETED_SHOWN_FOR = timedelta(minutes=30)
+USUAL_DAYS = 14
+_alarms = Alarm.objects.select_related(
+    "view__camera__site", "view__latest_frame", "frame", "incident", "acknowledged_by", "quieted_by"
+).order_by("-raised_at")
 
 
 @never_cache
 def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    queue = list(_alarms.filter(state=State.OPEN)[:QUEUE_SHOWN])
+    queue = open_alarms(QUEUE_SHOWN)
     alarm = next(iter(queue), None) if pk is None else get_object_or_404(_alarms, pk=pk)
-    verdicts = list(alarm.verdicts.select_related("user")) if alarm else []
-    views = View.objects.exclude(latest_frame=None).select_related("camera__site", "latest_frame")
+    lately = timezone.now() - QUIETED_SHOWN_FOR
+    recent = Alarm.objects.order_by("-id").values_list("pk", flat=True)[:200]
     context = {
         "queue": queue,
-        "answered": _alarms.exclude(state=State.OPEN)[:ANSWERED_SHOWN],
+        "quieted": _alarms.filter(pk__in=recent, state=State.QUIETED, frame__received_at__gte=lately)[:OTHERS_SHOWN],
+        "answered": _alarms.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
         "alarm": alarm,
-        "verdicts": verdicts,
-        "may_answer": not verdicts or may_overturn(person(request), verdicts[-1]),
-        "reasons": Reason.choices,
-        "views": views.order_by("camera__name", "id")[:VIEWS_SHOWN],
     }
-    return render(request, "alarms/console.html", context)
+    if not alarm:
+        views = View.objects.exclude(latest_frame=None).select_related("camera__site", "latest_frame")
+        return render(request, "alarms/console.html", context | {"views": views.order_by("id")[:VIEWS_SHOWN]})
+    verdict = alarm.standing_verdict
+    details = {
+        "verdict": verdict,
+        "may_answer": not verdict or may_overturn(person(request), verdict),
+        "snooze": alarm.quiets.filter(kind=Kind.SNOOZE, ends_at__gt=timezone.now()).last(),
+        "reasons": Reason.choices,
+        "suggestions": merge_suggestions(alarm),
+        "features": situation(alarm=alarm, incident=alarm.incident),
+    }
+    return render(request, "alarms/console.html", context | details)
 
 
-@require_POST
-def answer(request: HttpRequest, pk: int) -> HttpResponse:
-    alarm, choice = get_object_or_404(Alarm, pk=pk), request.POST.get("answer", "")
-    decision, reason = (Decision.CONFIRMED, "") if choice == "confirm" else (Decision.REJECTED, choice)
-    try:
-        if choice not in {"confirm", *Reason.values}:
-            raise InputError(_("Confirm the alarm, or choose a reason to reject it."))
-        overturn = "overturn" in request.POST
-        give_verdict(alarm_id=alarm.pk, user=person(request), decision=decision, reason=reason, overturn=overturn)
-    except InputError as error:
-        messages.error(request, str(error))
-    return redirect("alarm", pk)
+def open_alarms(most: int) -> list[Alarm]:
+    """Those that nobody has acknowledged first, then the newest."""
+    order = F("acknowledged_at").desc(nulls_first=True), "-raised_at"
+    chosen = Alarm.objects.filter(state=State.OPEN).order_by(*order).values_list("pk", flat=True)[:most]
+    return sorted(_alarms.filter(pk__in=list(chosen)), key=lambda alarm: not alarm.is_new)
+
+
+@never_cache
+def pulse(request: HttpRequest) -> HttpResponse:
+    """The frame round every page, for pages that have nothing else to keep current."""
+    return render(request, "base.html")
 
 
 def history(request: HttpRequest) -> HttpResponse:
-    state = request.GET.get("state", "")
-    alarms = _alarms.filter(state=state) if state in State.values else _alarms
-    page = Paginator(alarms, ALARMS_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "alarms/history.html", {"page": page, "states": State.choices, "state": state})
+    query, today = request.GET.copy(), timezone.localdate()
+    query["last_day"] = query.get("last_day") or str(today)
+    if "first_day" not in query:
+        query["first_day"] = str(today - timedelta(days=USUAL_DAYS - 1))
+    if not query["first_day"]:
+        earliest = Alarm.objects.order_by("raised_at").values_list("raised_at", flat=True).first()
+        query["first_day"] = str(timezone.localdate(earliest))
+    chosen = AlarmFilter(query, _alarms)
+    if chosen.is_valid() and chosen.form.cleaned_data["first_day"] > chosen.form.cleaned_data["last_day"]:
+        chosen.form.add_error("last_day", _("It lies before the first day."))
+    if chosen.errors:
+        return render(request, "alarms/history.html", {"form": chosen.form}, status=400)
+    undated = AlarmFilter({name: query[name] for name in query if not name.endswith("_day")}, Alarm.objects.all())
+    context = {
+        "form": chosen.form,
+        "query": query.urlencode(),
+        "charts": chart(undated.qs, chosen.form.cleaned_data["first_day"], chosen.form.cleaned_data["last_day"]),
+        "page": page_of(request, chosen.qs, ALARMS_PER_PAGE),
+    }
+    return render(request, "alarms/history.html", context)

@@ -1,11 +1,21 @@
 from typing import Any
 
-from django.db.models import ProtectedError
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.validators import UniqueValidator
 
+from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.audit.log import Audited
 from plumewatch.apps.cameras.models import Camera, Site, View
-from plumewatch.vision.errors import InputError
+from plumewatch.apps.incidents.grouping import resight
+from plumewatch.apps.maps import features
+from plumewatch.apps.maps.calibrating import calibrate_view
+from plumewatch.platform.api import Number, PlaceField, valid
+
+MOST_VIEWS_DRAWN = 32
 
 
 class SiteSerializer(serializers.ModelSerializer[Site]):
@@ -21,8 +31,30 @@ class SiteSerializer(serializers.ModelSerializer[Site]):
 class ViewSerializer(serializers.ModelSerializer[View]):
     class Meta:
         model = View
-        fields = ["id", "camera", "preset", "azimuth", "fov", "latest_frame", "skipped_frames"]
+        fields = [
+            "id",
+            "camera",
+            "preset",
+            "azimuth",
+            "fov",
+            "tilt",
+            "roll",
+            "pose_error",
+            "latest_frame",
+            "skipped_frames",
+        ]
         read_only_fields = ["camera", "preset"]
+
+    def update(self, instance: View, validated_data: dict[str, Any]) -> View:
+        if any(
+            validated_data.get(name, getattr(instance, name)) != getattr(instance, name) for name in ("azimuth", "fov")
+        ):
+            validated_data = {"pose_error": None} | validated_data
+        # Only these fields: a frame may have arrived since the row was read.
+        View.objects.filter(pk=instance.pk).update(**validated_data)
+        instance.refresh_from_db()
+        resight(instance)
+        return instance
 
 
 class CameraSerializer(serializers.ModelSerializer[Camera]):
@@ -37,23 +69,32 @@ class CameraSerializer(serializers.ModelSerializer[Camera]):
         return name
 
 
-class _KeepsWhatIsInUse(viewsets.ModelViewSet[Any]):
-    def perform_destroy(self, instance: Any) -> None:
-        try:
-            instance.delete()
-        except ProtectedError as error:
-            held = next(iter(error.protected_objects))._meta.verbose_name_plural
-            raise InputError(f"{instance} cannot be deleted while it has {held}.") from error
+class LandmarkSerializer(serializers.Serializer[Any]):
+    x = Number(0, 1)
+    y = Number(0, 1)
+    place = PlaceField()
+    altitude_m = Number(-500, 9000, allow_null=True, default=None, help_text="Leave out to take it from the terrain.")
 
 
-class Sites(_KeepsWhatIsInUse):
+class CalibrationSerializer(serializers.Serializer[Any]):
+    landmarks = serializers.ListField(child=LandmarkSerializer(), min_length=1, max_length=50)
+
+
+class Sites(Audited, viewsets.ModelViewSet[Site]):
     """Masts. Only admins change them."""
 
     queryset = Site.objects.all()
     serializer_class = SiteSerializer
 
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def coverage(self, request: Request, pk: str) -> Response:
+        """What its views see, as GeoJSON."""
+        views = View.objects.filter(camera__site=self.get_object()).select_related("camera__site", "latest_frame")
+        return Response(features.coverage(list(views[:MOST_VIEWS_DRAWN])))
 
-class Cameras(_KeepsWhatIsInUse):
+
+class Cameras(Audited, viewsets.ModelViewSet[Camera]):
     """Cameras with their views. Only admins change them."""
 
     queryset = Camera.objects.prefetch_related("views")
@@ -61,9 +102,24 @@ class Cameras(_KeepsWhatIsInUse):
     filterset_fields = ["site", "name"]
 
 
-class Views(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
+class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
     """A camera's presets. Each appears with its first frame; an admin then sets where it points."""
 
     queryset = View.objects.all()
     serializer_class = ViewSerializer
     filterset_fields = ["camera"]
+
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def coverage(self, request: Request, pk: str) -> Response:
+        """As GeoJSON: the wedge that it looks along and, with terrain, the ground that it sees and its skyline."""
+        return Response(features.coverage([self.get_object()]))
+
+    @extend_schema(request=CalibrationSerializer)
+    @action(["POST"], detail=True)
+    def calibrate(self, request: Request, pk: str) -> Response:
+        """Fit its pose to landmarks."""
+        view = calibrate_view(
+            view=self.get_object(), user=person(request), **valid(CalibrationSerializer, request.data)
+        )
+        return Response(ViewSerializer(view).data)

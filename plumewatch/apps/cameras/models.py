@@ -7,8 +7,10 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from plumewatch.apps.cameras.validators import between, known_zone, printable
+from plumewatch.platform.validators import between, known_zone, printable
 from plumewatch.vision.capture_time import find_zone
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.pinhole import Pose
 
 SILENT_AFTER = timedelta(minutes=10)
 
@@ -19,7 +21,9 @@ class Site(models.Model):
     name = models.CharField(max_length=100, validators=[printable])
     latitude = models.FloatField(null=True, blank=True, validators=between(-90, 90))
     longitude = models.FloatField(null=True, blank=True, validators=between(-180, 180))
-    elevation_m = models.FloatField(null=True, blank=True, validators=between(-500, 9000))
+    elevation_m = models.FloatField(
+        null=True, blank=True, validators=between(-500, 9000), help_text="Of the cameras, above sea level."
+    )
     timezone = models.CharField(
         max_length=64, default="UTC", validators=[known_zone], help_text="The zone of capture times that name none."
     )
@@ -35,6 +39,10 @@ class Site(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return find_zone(self.timezone)
+
+    @property
+    def place(self) -> Place | None:
+        return None if self.latitude is None or self.longitude is None else Place(self.latitude, self.longitude)
 
 
 class Footage(models.TextChoices):
@@ -70,6 +78,12 @@ class View(models.Model):
     preset = models.CharField(max_length=64, blank=True, validators=[printable], help_text="Empty for a fixed camera.")
     azimuth = models.FloatField(null=True, blank=True, validators=between(0, 360), help_text="Overrides the camera's.")
     fov = models.FloatField(null=True, blank=True, validators=between(0.1, 179), help_text="Overrides the camera's.")
+    tilt = models.FloatField(null=True, blank=True, validators=between(-80, 80), help_text="Positive upwards.")
+    roll = models.FloatField(default=0, validators=between(-45, 45), help_text="Positive when the right side dips.")
+    pose_error = models.FloatField(
+        null=True, blank=True, validators=between(0.01, 45), help_text="In degrees; null if never calibrated."
+    )
+    landmarks = models.JSONField(default=list, editable=False)
     latest_frame = models.ForeignKey("sequences.Frame", models.SET_NULL, null=True, editable=False, related_name="+")
     """The last to arrive."""
     skipped_frames = models.PositiveBigIntegerField(default=0, editable=False)
@@ -90,6 +104,13 @@ class View(models.Model):
     @property
     def field_of_view(self) -> float | None:
         return self.camera.fov if self.fov is None else self.fov
+
+    def pose(self, aspect: float | None = None) -> Pose | None:
+        """For pictures of a given shape; by default the latest one's."""
+        if self.heading is None or self.field_of_view is None:
+            return None
+        aspect = aspect or (self.latest_frame.aspect if self.latest_frame else 16 / 9)
+        return Pose(self.heading, self.field_of_view, aspect, self.tilt or 0, self.roll)
 
     @property
     def is_silent(self) -> bool:

@@ -1,11 +1,19 @@
-from django.core.paginator import Paginator
+import math
+import time
+
 from django.db.models import Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
 
+from plumewatch.apps.alarms.models import Alarm, State
+from plumewatch.apps.alarms.views import open_alarms
 from plumewatch.apps.cameras.models import Camera, View
+from plumewatch.apps.quieting.models import Quiet
+from plumewatch.platform.pages import page_of
 
-CAMERAS_PER_PAGE = 48
+CAMERAS_PER_PAGE = 24
+WALL_VIEWS, WALL_ALARMS, WALL_TURNS_EVERY_S = 12, 4, 20
 
 
 def camera_list(request: HttpRequest) -> HttpResponse:
@@ -17,8 +25,22 @@ def camera_list(request: HttpRequest) -> HttpResponse:
         .prefetch_related(views)
         .order_by("site__name", "name")
     )
-    page = Paginator(cameras, CAMERAS_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "cameras/list.html", {"page": page, "wanted": wanted})
+    page = page_of(request, cameras, CAMERAS_PER_PAGE)
+    alarming = set(Alarm.objects.filter(state=State.OPEN).values_list("view", flat=True))
+    return render(request, "cameras/list.html", {"page": page, "wanted": wanted, "alarming": alarming})
+
+
+@never_cache
+def wall(request: HttpRequest) -> HttpResponse:
+    """For a screen that nobody touches: the open alarms, and all views in turn."""
+    views = View.objects.select_related("camera__site", "latest_frame").order_by(
+        "camera__site__name", "camera__name", "id"
+    )
+    turns = max(math.ceil(views.count() / WALL_VIEWS), 1)
+    first = int(time.time() / WALL_TURNS_EVERY_S) % turns * WALL_VIEWS
+    return render(
+        request, "cameras/wall.html", {"alarms": open_alarms(WALL_ALARMS), "views": views[first : first + WALL_VIEWS]}
+    )
 
 
 def view_detail(request: HttpRequest, pk: int) -> HttpResponse:
@@ -26,6 +48,7 @@ def view_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "view": view,
         "siblings": view.camera.views.order_by("id"),
+        "quiets": Quiet.objects.standing().filter(view=view),
         "sequences": view.sequences.order_by("-starts_at")[:10],
     }
     return render(request, "cameras/view.html", context)

@@ -14,9 +14,10 @@ from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role, Token
 from plumewatch.apps.accounts.permissions import CAMERA
+from plumewatch.apps.audit.log import Audited
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.cameras.services import find_camera
-from plumewatch.apps.sequences.images import SIZES, image_response
+from plumewatch.apps.sequences.images import CACHED, SIZES, image_response
 from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.apps.sequences.serializers import FrameSerializer, SequenceSerializer, UploadSerializer
@@ -75,6 +76,12 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
         """The frame's picture."""
         return image_response(self.get_object(), request.query_params.get("size", ""))
 
+    @extend_schema(responses={(200, "image/png"): bytes})
+    @action(detail=True, content_negotiation_class=AnyAccept, queryset=Frame.objects.exclude(heat=None))
+    def heat(self, request: Request, **kwargs: Any) -> HttpResponse:
+        """A grey picture of how smoky the model found each part of the frame, from 0 to 255."""
+        return HttpResponse(self.get_object().heat, "image/png", headers=CACHED)
+
 
 def _uploading_camera(request: Request, name: str | None) -> Camera:
     if isinstance(request.auth, Token) and (camera := request.auth.camera):
@@ -86,7 +93,7 @@ def _uploading_camera(request: Request, name: str | None) -> Camera:
     return find_camera(name)
 
 
-class Sequences(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Sequence]):
+class Sequences(Audited, mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Sequence]):
     """Stretches of one view. Each alarm keeps one, and curators may add more. `frames/?sequence=` lists its frames."""
 
     queryset = Sequence.objects.select_related("view__camera").prefetch_related("alarms")

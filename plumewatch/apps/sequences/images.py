@@ -7,6 +7,7 @@ from plumewatch.apps.sequences.models import Frame
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.pictures import encode_jpeg
 
+CACHED = {"Cache-Control": "private, max-age=86400, immutable"}
 SIZES = {"small": 640 * 360, "medium": 1280 * 720, "large": 3072 * 2048}
 
 
@@ -20,4 +21,4 @@ def image_response(frame: Frame, size: str) -> HttpResponse:
                 content, kind = encode_jpeg(picture.reduced(SIZES[size])), "jpeg"
     except (FileNotFoundError, PictureError) as error:
         raise Http404("The frame's picture is missing from storage.") from error
-    return HttpResponse(content, f"image/{kind}", headers={"Cache-Control": "private, max-age=86400, immutable"})
+    return HttpResponse(content, f"image/{kind}", headers=CACHED)

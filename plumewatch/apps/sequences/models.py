@@ -27,6 +27,8 @@ class Frame(models.Model):
     status = models.CharField(max_length=8, choices=Progress, default=Progress.PENDING)
     score = models.FloatField(null=True)
     smoke = models.BooleanField(null=True)
+    heat = models.BinaryField(null=True)
+    """The mosaic's grid as a grey PNG; null if no cell stirred."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["view", "repeat_key"], name="frame_stored_once")]
@@ -38,6 +40,10 @@ class Frame(models.Model):
 
     def __str__(self) -> str:
         return f"Frame {self.pk}"
+
+    @property
+    def aspect(self) -> float:
+        return self.width / self.height
 
     def picture(self) -> Picture:
         with self.file.storage.open(str(self.file.name)) as stored:

@@ -5,9 +5,9 @@ from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from plumewatch.apps.cameras.validators import printable
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.platform.api import BoxField
+from plumewatch.platform.validators import printable
 
 EARLIEST, LATEST = 1970, 2200
 
@@ -56,17 +56,21 @@ class FrameSerializer(serializers.ModelSerializer[Frame]):
     camera = serializers.CharField(source="view.camera.name")
     preset = serializers.CharField(source="view.preset")
     image = serializers.SerializerMethodField()
+    heat = serializers.SerializerMethodField(help_text="The model's heat map; null if nothing stirred it.")
     detections = DetectionSerializer(many=True)
 
     class Meta:
         model = Frame
         fields = [
             *["id", "camera", "view", "preset", "series", "captured_at", "received_at", "width", "height"],
-            *["image", "status", "score", "smoke", "detections"],
+            *["image", "heat", "status", "score", "smoke", "detections"],
         ]
 
     def get_image(self, frame: Frame) -> str:
         return reverse("api:frame-image", args=[frame.pk])
+
+    def get_heat(self, frame: Frame) -> str | None:
+        return reverse("api:frame-heat", args=[frame.pk]) if frame.heat else None
 
 
 class SequenceSerializer(serializers.ModelSerializer[Sequence]):

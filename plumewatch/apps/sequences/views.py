@@ -1,15 +1,15 @@
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from plumewatch.apps.sequences.models import Sequence
+from plumewatch.platform.pages import page_of
 
 SEQUENCES_PER_PAGE = 24
 _sequences = Sequence.objects.select_related("view__camera__site").prefetch_related("alarms__frame")
 
 
 def sequence_list(request: HttpRequest) -> HttpResponse:
-    page = Paginator(_sequences.order_by("-id"), SEQUENCES_PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, _sequences.order_by("-id"), SEQUENCES_PER_PAGE)
     return render(request, "sequences/list.html", {"page": page})
 
 

@@ -15,8 +15,6 @@ from plumewatch.vision.simulator.terrain import Lens, Point, Terrain
 SIZE = (1280, 720)
 MAST_M = 120.0
 """Taller than any real one, since the terrain has too little detail to be seen from close by."""
-ORIGIN = (40.05, -7.95)
-METRES_PER_DEGREE = 111_200.0
 RISE_M_PER_MIN, EAST_WIND_M_PER_MIN = 130.0, 95.0
 
 
@@ -29,12 +27,6 @@ class SimulatedView:
     lens: Lens
     terrain: Terrain
     fire: Point
-
-    @property
-    def coordinates(self) -> tuple[float, float]:
-        east, north, _ = self.lens.position
-        latitude = ORIGIN[0] + north / METRES_PER_DEGREE
-        return latitude, ORIGIN[1] + east / METRES_PER_DEGREE / math.cos(math.radians(latitude))
 
     @property
     def sees_fire(self) -> bool:
@@ -85,3 +77,21 @@ def simulated_network(size: tuple[int, int] = SIZE) -> list[SimulatedView]:
                 lens = Lens((east, north, ground + MAST_M), (near_fire + turn) % 360, 55, size)
                 views.append(SimulatedView(site, camera, str(preset) if len(turns) > 1 else "", lens, terrain, fire))
     return views
+
+
+def views_of_a_fire(terrain: Terrain, range_m: float, seed: int) -> list[SimulatedView]:
+    """Two hilltop masts about `range_m` from a random fire, both with a clear line to its foot."""
+    rng = np.random.default_rng(seed)
+    while True:
+        fire, first = terrain.ground_at(*rng.uniform(-8000, 8000, 2)), rng.uniform(0, 360)
+        views = []
+        for bearing in (first, first + rng.uniform(50, 130)):
+            away = range_m * math.sin(math.radians(bearing)), range_m * math.cos(math.radians(bearing))
+            east, north, ground = terrain.summit_near(fire[0] - away[0], fire[1] - away[1], 600)
+            lens = Lens((east, north, ground + MAST_M), (bearing + rng.uniform(-20, 20)) % 360, 55, SIZE)
+            if terrain.is_in_sight(lens.position, fire):
+                views.append(
+                    SimulatedView(f"Mast {len(views) + 1}", f"camera-{len(views) + 1}", "", lens, terrain, fire)
+                )
+        if len(views) == 2:
+            return views

@@ -2,22 +2,32 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+import rasterio
 
 from plumewatch.vision.arrays import Pixels, Plane
+from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.plumes import standardised
 
 CELLS, CELL_M = 1024, 30.0
 RELIEF_M = 1000.0
 HAZE_M = 12_000.0
-HORIZON = 0.36
-"""How far down the picture level ground meets the sky."""
+SINKING = 1 / (2 * 7_320_000)
+"""Distant ground sinks by this times its distance squared, with curvature and refraction together."""
 HAZE, ZENITH = np.array([222, 205, 190], np.float32), np.array([205, 150, 98], np.float32)
 GRASS, SCRUB = np.array([92, 126, 144], np.float32), np.array([46, 68, 58], np.float32)
 
+ORIGIN = Place(40.05, -7.95)
+
 Point = tuple[float, float, float]
+
+
+def place_of(point: Point) -> Place:
+    return ORIGIN.moved(math.degrees(math.atan2(point[0], point[1])), math.hypot(point[0], point[1]))
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Lens:
     azimuth: float
     fov: float
     size: tuple[int, int]
+    tilt: float = -4.5
 
     @property
     def focal_px(self) -> float:
@@ -34,10 +45,21 @@ class Lens:
     def project(self, point: Point) -> tuple[float, float, float]:
         """A point's column and row, and its depth along the axis: negative if it is behind."""
         east, north, up = np.subtract(point, self.position)
-        sine, cosine = math.sin(math.radians(self.azimuth)), math.cos(math.radians(self.azimuth))
-        depth, right = east * sine + north * cosine, east * cosine - north * sine
+        ahead, right = _rotated(north, east, -self.azimuth)
+        depth, above = _rotated(ahead, up - SINKING * (east**2 + north**2), -self.tilt)
         scale = self.focal_px / depth
-        return float(self.size[0] / 2 + right * scale), float(self.size[1] * HORIZON - up * scale), float(depth)
+        return float(self.size[0] / 2 + right * scale), float(self.size[1] / 2 - above * scale), float(depth)
+
+    def rays(self) -> tuple[Plane, Plane]:
+        """How far each pixel's line of sight goes sideways and up, for each metre that it goes ahead."""
+        right, down = np.meshgrid(*((np.arange(side) + 0.5 - side / 2) / self.focal_px for side in self.size))
+        ahead, up = _rotated(1, -down, self.tilt)
+        return right / ahead, up / ahead
+
+
+def _rotated(first: Any, second: Any, degrees: float) -> tuple[Any, Any]:
+    sine, cosine = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
+    return first * cosine - second * sine, first * sine + second * cosine
 
 
 class Terrain:
@@ -54,6 +76,24 @@ class Terrain:
         self._colour = ((GRASS + (SCRUB - GRASS) * cover) * sunlight[..., None]).astype(np.float32)
         self._bushes = _fractal(rng, 0.7, 60)
 
+    def ground_at(self, east: float, north: float) -> Point:
+        return east, north, float(_sample(self._height, np.array([[east]]), np.array([[north]]))[0, 0])
+
+    def is_in_sight(self, eye: Point, target: Point) -> bool:
+        shares = np.linspace(0, 0.99, 500)
+        east, north, up = (np.array([start + shares * (end - start)]) for start, end in zip(eye, target, strict=True))
+        bulge = SINKING * math.dist(eye, target) ** 2 * shares * (1 - shares)
+        return bool((_sample(self._height, east, north) + bulge < up).all())
+
+    def write_geotiff(self, path: Path, reach_m: float = 27_000) -> Path:
+        steps = np.arange(-reach_m, reach_m, CELL_M)
+        heights = _sample(self._height, *np.meshgrid(steps, steps[::-1]))
+        corner = rasterio.Affine(CELL_M, 0, steps[0] - CELL_M / 2, 0, -CELL_M, steps[-1] + CELL_M / 2)
+        crs = f"+proj=aeqd +lat_0={ORIGIN.latitude} +lon_0={ORIGIN.longitude} +datum=WGS84"
+        with rasterio.open(path, "w", "GTiff", len(steps), len(steps), 1, crs, corner, "float32", tiled=True) as raster:
+            raster.write(heights, 1)
+        return path
+
     def summit_near(self, east: float, north: float, within_m: float) -> Point:
         offsets = np.arange(-within_m, within_m, CELL_M)
         easts, norths = np.meshgrid(east + offsets, north + offsets)
@@ -63,17 +103,17 @@ class Terrain:
 
     def render(self, lens: Lens) -> tuple[Pixels, Plane]:
         """The picture, and each pixel's depth along the axis: infinite for the sky."""
-        (width, height), (east, north, up) = lens.size, lens.position
-        sideways = (np.arange(width) - width / 2) / lens.focal_px
-        sine, cosine = math.sin(math.radians(lens.azimuth)), math.cos(math.radians(lens.azimuth))
-        eastward, northward = sine + sideways * cosine, cosine - sideways * sine
-
-        depths = np.geomspace(60, 36_000, 900)
-        ground = _sample(self._height, east + np.outer(eastward, depths), north + np.outer(northward, depths))
+        (east, north, up), (sideways, rising) = lens.position, lens.rays()
+        fan = np.linspace(sideways.min(), sideways.max(), lens.size[0])
+        levels = np.linspace(rising.min(), rising.max(), 2 * lens.size[1])
+        depths = np.geomspace(60, 36_000, 1400)
+        norths, easts = (np.outer(part, depths) for part in _rotated(1, fan, lens.azimuth))
+        ground = _sample(self._height, east + easts, north + norths) - SINKING * (easts**2 + norths**2)
         # Nearer ground hides all that lies below its own line of sight.
         steepest = np.maximum.accumulate((ground - up) / depths, axis=1)
-        rising = (height * HORIZON - np.arange(height)) / lens.focal_px
-        depth = np.stack([np.interp(rising, column, depths, right=np.inf) for column in steepest], axis=1)
+        table = np.stack([np.interp(levels, column, depths, right=np.inf) for column in steepest])
+        depth = table[_nearest(fan, sideways), _nearest(levels, rising)]
+        northward, eastward = _rotated(1, sideways, lens.azimuth)
 
         is_sky = np.isinf(depth)[..., None]
         reach = np.minimum(depth, depths[-1])
@@ -81,9 +121,13 @@ class Terrain:
         bushes = _sample(self._bushes, 9 * easts, 9 * norths) * 0.14 * np.exp(-reach / 7000)
         land = _sample(self._colour, easts, norths) * (1 + bushes[..., None])
         land += (0.9 * HAZE - land) * (1 - np.exp(-reach / HAZE_M))[..., None]
-        sky = HAZE + (ZENITH - HAZE) * (1 - np.exp(-5 * rising.clip(min=0)))[:, None, None]
+        sky = HAZE + (ZENITH - HAZE) * (1 - np.exp(-5 * rising.clip(min=0)))[..., None]
         picture = cv2.GaussianBlur(np.where(is_sky, sky, land).astype(np.float32), (0, 0), 0.6)
         return picture.clip(0, 255).astype(np.uint8), depth.astype(np.float32)
+
+
+def _nearest(even_steps: Plane, values: Plane) -> Plane:
+    return np.asarray(np.rint((values - even_steps[0]) / (even_steps[1] - even_steps[0])), int)
 
 
 def _fractal(rng: np.random.Generator, smoothness: float, lowest_cycles: float) -> Plane:

@@ -1,20 +1,39 @@
+import { callAttention } from "./attention.js";
+import "./forms.js";
+import "./keys.js";
 import { listen } from "./link.js";
+import "./picking.js";
 import "./player.js";
-import { refresh } from "./regions.js";
-import { showTimes } from "./times.js";
-
-const title = document.title;
+import { refresh, visit } from "./regions.js";
+import { setClock, showTimes } from "./times.js";
 
 function afterChange() {
+  const { count, newest, now } = document.querySelector("#open-count").dataset;
+  setClock(Number(now));
   showTimes();
-  const open = Number(document.querySelector("#open-count").dataset.count);
-  document.title = open ? `(${open}) ${title}` : title;
+  callAttention(Number(count), newest);
   // Once an alarm is on stage it stays there: a newer one must not take a click meant for it.
   const address = document.querySelector("#stage")?.dataset.address;
-  if (address && address !== location.pathname) history.replaceState(null, "", address);
+  if (address && location.pathname === "/") history.replaceState(null, "", address);
+  // Leaflet is large, so it comes after the picture.
+  if (document.querySelector("fire-map")) import("./map.js");
 }
 
+document.addEventListener("click", (event) => {
+  if (event.target.closest("[data-print]")) print();
+  const link = event.target.closest("a[data-stage]");
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    visit(link.href).then(() => scrollTo(0, 0));
+  }
+});
+
+const theme = document.querySelector("#theme");
+theme.value = document.documentElement.dataset.theme;
+theme.onchange = () => localStorage.setItem("theme", (document.documentElement.dataset.theme = theme.value));
+
 document.addEventListener("refreshed", afterChange);
+addEventListener("popstate", () => refresh().catch(() => {}));
 afterChange();
 setInterval(showTimes, 1000);
 listen(refresh);

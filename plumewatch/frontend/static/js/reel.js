@@ -2,7 +2,7 @@
 
 const PICTURES_KEPT = 80;
 
-async function getJson(address) {
+export async function getJson(address) {
   const response = await fetch(address);
   if (!response.ok) throw new Error(`The server answered ${response.status}`);
   return response.json();
@@ -36,20 +36,24 @@ export class Reel {
     this.frames = arrived.sort((a, b) => a.time - b.time);
   }
 
-  /** Resolves to null if the picture cannot be had. */
   picture(frame) {
-    let picture = this.#pictures.get(frame.id);
-    this.#pictures.delete(frame.id);
+    return this.load(`${frame.image}?size=large`);
+  }
+
+  /** Resolves to null if the image cannot be had. */
+  load(address) {
+    let picture = this.#pictures.get(address);
+    this.#pictures.delete(address);
     picture ??= new Promise((resolve) => {
       const image = new Image();
       image.onload = () => resolve(image);
       image.onerror = () => {
-        this.#pictures.delete(frame.id);
+        this.#pictures.delete(address);
         resolve(null);
       };
-      image.src = `${frame.image}?size=large`;
+      image.src = address;
     });
-    this.#pictures.set(frame.id, picture);
+    this.#pictures.set(address, picture);
     if (this.#pictures.size > PICTURES_KEPT) this.#pictures.delete(this.#pictures.keys().next().value);
     return picture;
   }

@@ -1,9 +1,10 @@
 // Keeps a page current by fetching it again and replacing its `data-live` regions.
-// A region with `data-version` is replaced only when that changes, so a player or a form inside it is left alone.
+// A region with `data-version` is replaced only when that changes, so a player or a map inside it is left alone.
 
 const TIMEOUT_MS = 10_000;
-const PAUSE_MS = 150;
+const PAUSE_MS = 40;
 
+const main = document.querySelector("main");
 const served = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.outerHTML]));
 let running = Promise.resolve();
 let queued = null;
@@ -19,13 +20,26 @@ export function refresh() {
   return queued;
 }
 
+/** Shows another address of the same page without reloading it. */
+export async function visit(address) {
+  history.pushState(null, "", address);
+  main.ariaBusy = "true";
+  await refresh().catch(() => location.reload());
+  main.ariaBusy = null;
+}
+
+export function readJson(selector, index = 0) {
+  return JSON.parse(document.querySelectorAll(`${selector} script`)[index].textContent);
+}
+
 async function fetchRegions() {
-  const address = location.href;
+  const here = location.href;
+  const address = main.querySelector("[data-live]") ? here : document.body.dataset.pulse;
   const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (response.redirected) return location.assign(response.url);
+  if (response.redirected) return location.reload();
   if (!response.ok) throw new Error(`The server answered ${response.status}`);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (address !== location.href) return;
+  if (here !== location.href) return;
   const focused = document.activeElement;
   for (const fresh of page.querySelectorAll("[data-live]")) replace(document.getElementById(fresh.id), fresh);
   if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
@@ -36,7 +50,9 @@ function replace(region, fresh) {
   if (!region || region === fresh) return;
   const { version } = fresh.dataset;
   if (version === undefined ? served.get(fresh.id) === fresh.outerHTML : version === region.dataset.version) return;
-  served.set(fresh.id, fresh.outerHTML);
+  // What someone is typing is not taken from under them.
+  if (version === undefined && region.querySelector("form[data-edited]:focus-within")) return;
+  for (const one of [fresh, ...fresh.querySelectorAll("[data-live]")]) served.set(one.id, one.outerHTML);
   const { scrollTop } = region;
   region.replaceWith(fresh);
   fresh.scrollTop = scrollTop;

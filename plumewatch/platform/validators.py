@@ -1,7 +1,8 @@
-"""Checks on what describes a site or a camera."""
+"""Checks on what people enter."""
 
 import math
 from collections.abc import Callable
+from datetime import date
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
@@ -26,3 +27,8 @@ def known_zone(name: str) -> None:
 
 def between(low: float, high: float) -> list[Callable[[float], None]]:
     return [finite, MinValueValidator(low), MaxValueValidator(high)]
+
+
+def plausible_day(day: date) -> None:
+    if not 1970 <= day.year <= 2200:
+        raise ValidationError("Enter a year from 1970 to 2200.")

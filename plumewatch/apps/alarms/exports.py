@@ -1,0 +1,92 @@
+"""Alarms as a spreadsheet or as map features."""
+
+import csv
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.utils import timezone
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.maps.features import BEARING_DRAWN_M, line, point
+from plumewatch.vision.geometry.earth import Place
+
+COLUMNS = {
+    "id": "id",
+    "raised_at": "raised_at",
+    "first_seen_at": "first_seen_at",
+    "site": "view__camera__site__name",
+    "camera": "view__camera__name",
+    "preset": "view__preset",
+    "footage": "view__camera__footage",
+    "state": "state",
+    "reason": "reason",
+    "score": "score",
+    "response_s": "response_s",
+    "acknowledged_by": "acknowledged_by__username",
+    "site_latitude": "view__camera__site__latitude",
+    "site_longitude": "view__camera__site__longitude",
+    "bearing": "bearing",
+    "incident": "incident",
+    "reference": "incident__reference",
+    "latitude": "incident__latitude",
+    "longitude": "incident__longitude",
+    "error_m": "incident__major_m",
+}
+DIGITS = {"score": 3, "response_s": 1, "error_m": 0}
+
+
+def as_csv(alarms: QuerySet[Alarm]) -> HttpResponse:
+    response = _download("alarms.csv", "text/csv; charset=utf-8")
+    # Without the mark, Excel misreads accents.
+    response.write("\ufeff")
+    writer = csv.writer(response)
+    writer.writerow(COLUMNS)
+    writer.writerows(map(_as_text, row.values()) for row in _rows(alarms))
+    return response
+
+
+def as_geojson(alarms: QuerySet[Alarm]) -> HttpResponse:
+    """A point where the fire was placed; else the bearing from its mast; else no geometry."""
+    response = _download("alarms.geojson", "application/geo+json")
+    response.write('{"type": "FeatureCollection", "features": [')
+    for index, row in enumerate(_rows(alarms)):
+        feature = {"type": "Feature", "id": row["id"], "geometry": _geometry(row), "properties": row}
+        response.write((",\n" if index else "\n") + json.dumps(feature))
+    response.write("\n]}\n")
+    return response
+
+
+def _rows(alarms: QuerySet[Alarm]) -> Iterator[dict[str, Any]]:
+    zone = timezone.get_current_timezone()
+    for values in alarms.order_by("id").values_list(*COLUMNS.values()).iterator():
+        row = dict(zip(COLUMNS, values, strict=True))
+        for name, value in row.items():
+            if isinstance(value, datetime):
+                row[name] = value.astimezone(zone).isoformat(timespec="seconds")
+            elif isinstance(value, float):
+                row[name] = round(value, DIGITS.get(name, 6))
+        # A rejected alarm may still belong to a fire that other masts placed.
+        if row["state"] not in {"open", "confirmed"}:
+            row["latitude"] = row["longitude"] = row["error_m"] = None
+        yield row
+
+
+def _geometry(row: dict[str, Any]) -> dict[str, Any] | None:
+    if row["latitude"] is not None:
+        return point(Place(row["latitude"], row["longitude"]))
+    if None in (row["bearing"], row["site_latitude"], row["site_longitude"]):
+        return None
+    return line(Place(row["site_latitude"], row["site_longitude"]), row["bearing"], BEARING_DRAWN_M, steps=1)
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _download(name: str, kind: str) -> HttpResponse:
+    return HttpResponse(content_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})

@@ -1,0 +1,1 @@
+"""Who did what, and when. An incident's timeline is read from here."""

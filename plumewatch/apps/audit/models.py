@@ -1,0 +1,44 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from plumewatch.apps.accounts.models import User
+
+
+class Action(models.TextChoices):
+    RAISED = "raised", _("Alarm raised")
+    QUIETED = "quieted", _("Alarm quieted")
+    ACKNOWLEDGED = "acknowledged", _("Acknowledged")
+    CONFIRMED = "confirmed", _("Confirmed")
+    REJECTED = "rejected", _("Rejected")
+    UNDONE = "undone", _("Undone")
+    SOURCE_MARKED = "source_marked", _("Source marked")
+    REPORTED = "reported", _("Fire reported")
+    PLACED = "placed", _("Placed")
+    MERGED = "merged", _("Merged")
+    SPLIT = "split", _("Split")
+    STATE = "state", _("State changed")
+    OWNER = "owner", _("Owner changed")
+    REFERENCE = "reference", _("Dispatch reference")
+    NOTE = "note", _("Note")
+    NOTIFIED = "notified", _("Message sent")
+    ADDED = "added", _("Added")
+    CHANGED = "changed", _("Changed")
+    REMOVED = "removed", _("Removed")
+
+
+class Entry(models.Model):
+    """Never changed or deleted."""
+
+    time = models.DateTimeField(default=timezone.now)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", help_text="Null for Plumewatch itself.")
+    action = models.CharField(max_length=16, choices=Action)
+    detail = models.TextField(blank=True)
+    alarm = models.ForeignKey("alarms.Alarm", models.PROTECT, null=True, related_name="entries")
+    incident = models.ForeignKey("incidents.Incident", models.PROTECT, null=True, related_name="entries")
+
+    class Meta:
+        verbose_name_plural = "entries"
+
+    def __str__(self) -> str:
+        return f"{self.action}: {self.detail}"

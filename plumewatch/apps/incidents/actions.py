@@ -1,0 +1,103 @@
+"""What people do to an incident."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.audit.log import log
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.incidents.models import VERDICT_STAGES, Incident, Method, Stage
+from plumewatch.apps.incidents.upkeep import absorb, refresh, unplace
+from plumewatch.apps.notifications.models import Event
+from plumewatch.apps.notifications.outbox import notify
+from plumewatch.platform.errors import ConflictError
+from plumewatch.platform.locks import changing_alarms
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.notation import decimal
+
+
+@changing_alarms()
+def report(*, place: Place, user: User, note: str = "") -> Incident:
+    """A fire that was phoned in. Alarms that point at it will join it."""
+    incident = Incident.objects.create(is_reported=True, owner=user, method=Method.PINNED, **place._asdict())
+    log(Action.REPORTED, f"{decimal(place)} {note}".strip(), user=user, incident=incident)
+    notify(Event.RAISED, incident=incident)
+    return incident
+
+
+@changing_alarms()
+def update(*, incident_id: int, user: User, **changes: Any) -> Incident:
+    """Of `owner`, `reference` and `state`. Any state that follows verdicts reopens the incident."""
+    incident = _current(incident_id)
+    for name in ("owner", "reference"):
+        if name in changes and changes[name] != getattr(incident, name):
+            setattr(incident, name, changes[name])
+            log(Action(name), changes[name] or _("None"), user=user, incident=incident)
+    before, incident.state = incident.state, changes.get("state", incident.state)
+    refresh(incident)
+    if incident.state != before:
+        log(Action.STATE, incident.get_state_display(), user=user, incident=incident)
+        if incident.state not in VERDICT_STAGES:
+            notify(Event(incident.state), incident=incident)
+    return incident
+
+
+@changing_alarms()
+def pin(*, incident_id: int, place: Place | None, user: User) -> Incident:
+    """With no place, the bearings decide again."""
+    incident = _current(incident_id)
+    unplace(incident)
+    if place:
+        incident.method, (incident.latitude, incident.longitude) = Method.PINNED, place
+        log(Action.PLACED, f"{decimal(place)} ({Method.PINNED.label})", user=user, incident=incident)
+    else:
+        log(Action.UNDONE, Method.PINNED.label, user=user, incident=incident)
+    refresh(incident)
+    return incident
+
+
+@changing_alarms()
+def merge(*, incident_id: int, other: Incident, user: User) -> Incident:
+    """The older of the two lives on."""
+    if incident_id == other.pk:
+        raise InputError(_("An incident cannot be merged with itself."))
+    target, absorbed = (_current(pk) for pk in sorted([incident_id, other.pk]))
+    absorb(target, absorbed, user)
+    target.is_arranged = True
+    refresh(target)
+    return target
+
+
+@changing_alarms()
+def split(*, incident_id: int, alarms: list[Alarm], user: User) -> Incident:
+    """Move some alarms to an incident of their own, which is returned. The two never join again by themselves."""
+    incident = _current(incident_id)
+    leaving = incident.alarms.filter(pk__in=[alarm.pk for alarm in alarms])
+    if leaving.count() != len(set(alarms)):
+        raise InputError(_("Only the incident's own alarms can be split off."))
+    if leaving.count() == incident.alarms.count() and not incident.is_reported:
+        raise InputError(_("At least one alarm must stay."))
+    new = Incident.objects.create(is_arranged=True, owner=incident.owner)
+    leaving.update(incident=new)
+    incident.is_arranged = True
+    for one in (incident, new):
+        log(Action.SPLIT, f"{', '.join(map(str, alarms))}: {incident} → {new}", user=user, incident=one)
+        refresh(one)
+    return new
+
+
+@changing_alarms()
+def add_note(*, incident_id: int, text: str, user: User) -> Incident:
+    incident = Incident.objects.get(pk=incident_id)
+    log(Action.NOTE, text, user=user, incident=incident)
+    return incident
+
+
+def _current(incident_id: int) -> Incident:
+    incident = Incident.objects.get(pk=incident_id)
+    if incident.state == Stage.MERGED:
+        raise ConflictError(_("%(one)s is now part of %(other)s.") % {"one": incident, "other": incident.merged_into})
+    return incident

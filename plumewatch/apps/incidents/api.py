@@ -1,0 +1,69 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.incidents import actions
+from plumewatch.apps.incidents.models import Incident
+from plumewatch.apps.incidents.serializers import (
+    IncidentSerializer,
+    MergeSerializer,
+    NoteSerializer,
+    PinSerializer,
+    ReportSerializer,
+    SplitSerializer,
+)
+from plumewatch.platform.api import valid
+
+
+class Incidents(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Incident]):
+    """Fires. Every alarm that rings belongs to one."""
+
+    queryset = Incident.objects.select_related("owner").prefetch_related("alarms")
+    serializer_class = IncidentSerializer
+    filterset_fields = ["state"]
+    writers = [Role.OPERATOR]
+
+    @extend_schema(request=ReportSerializer)
+    def create(self, request: Request) -> Response:
+        """Record a fire that was phoned in."""
+        incident = actions.report(user=person(request), **valid(ReportSerializer, request.data))
+        return Response(IncidentSerializer(incident).data, status.HTTP_201_CREATED)
+
+    def perform_update(self, serializer: Any) -> None:
+        changes = serializer.validated_data
+        serializer.instance = actions.update(incident_id=serializer.instance.pk, user=person(self.request), **changes)
+
+    @extend_schema(request=PinSerializer)
+    @action(["POST", "DELETE"], detail=True)
+    def pin(self, request: Request, pk: str) -> Response:
+        """Set its position by hand, or take the pin away."""
+        place = valid(PinSerializer, request.data)["place"] if request.method == "POST" else None
+        return self._after(actions.pin, place=place)
+
+    @extend_schema(request=MergeSerializer)
+    @action(["POST"], detail=True)
+    def merge(self, request: Request, pk: str) -> Response:
+        """Join it with another. The older one lives on, and is returned."""
+        return self._after(actions.merge, **valid(MergeSerializer, request.data))
+
+    @extend_schema(request=SplitSerializer)
+    @action(["POST"], detail=True)
+    def split(self, request: Request, pk: str) -> Response:
+        """Move some of its alarms to a new incident, which is returned."""
+        return self._after(actions.split, **valid(SplitSerializer, request.data))
+
+    @extend_schema(request=NoteSerializer)
+    @action(["POST"], detail=True)
+    def notes(self, request: Request, pk: str) -> Response:
+        """Add a note to its timeline."""
+        return self._after(actions.add_note, **valid(NoteSerializer, request.data))
+
+    def _after(self, act: Any, **fields: Any) -> Response:
+        incident = act(incident_id=self.get_object().pk, user=person(self.request), **fields)
+        return Response(IncidentSerializer(incident).data)

@@ -1,0 +1,108 @@
+"""Sorts the alarms of one time and place into incidents. Each new alarm may overturn an earlier guess."""
+
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
+from plumewatch.apps.alarms.sighting import take_sight
+from plumewatch.apps.audit.log import log
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.incidents.models import OPEN_STAGES, Incident, Method, Stage
+from plumewatch.apps.incidents.upkeep import absorb, refresh
+from plumewatch.platform.locks import changing_alarms
+from plumewatch.vision.geometry.association import Group, associate, could_be_one_fire
+
+MOST_CONSIDERED = 24
+MOST_SUGGESTED = 4
+PIN_ATTRACTS_FOR = timedelta(hours=3)
+
+
+def regroup(alarm: Alarm) -> None:
+    """After `alarm` was raised, answered or sighted anew. Call it inside `changing_alarms`."""
+    near = list(_in_open_incidents(alarm)[:MOST_CONSIDERED])
+    wanted = Q(pk__in=[one.incident_id for one in (alarm, *near)])
+    pinned = Q(method=Method.PINNED, opened_at__gte=timezone.now() - PIN_ATTRACTS_FOR, state__in=OPEN_STAGES)
+    incidents = Incident.objects.filter(wanted | pinned).exclude(state=Stage.CLOSED).order_by("id").in_bulk()
+    members = Alarm.objects.filter(
+        Q(incident__in=list(incidents)) | Q(pk=alarm.pk, incident=None), state__in=LIVE_STATES
+    )
+    alarms = members.select_related("view__camera__site").order_by("id").in_bulk()
+
+    homes: dict[int, Incident] = {}
+    unclaimed = {key: one for key, one in incidents.items() if not one.is_held}
+    for group in sorted(associate(_starting_groups(incidents, alarms)), key=_seniority):
+        keys = sorted(sighting.key for sighting in group.sightings)
+        earlier = sorted(pk for key in keys if (pk := alarms[key].incident_id) in unclaimed and pk)
+        home = (
+            incidents[group.held] if group.held else unclaimed.pop(earlier[0]) if earlier else Incident.objects.create()
+        )
+        homes |= dict.fromkeys(keys, home)
+    if alarm.pk in alarms and alarm.pk not in homes and not alarms[alarm.pk].incident_id:
+        homes[alarm.pk] = Incident.objects.create()
+
+    changed = {one.pk: one for one in incidents.values() if one.pk == alarm.incident_id}
+    for key, home in homes.items():
+        if (old_pk := alarms[key].incident_id) != home.pk:
+            changed[home.pk] = home
+            Alarm.objects.filter(pk=key).update(incident=home)
+            if old_pk:
+                changed[old_pk] = incidents[old_pk]
+                _after_leaving(incidents[old_pk], home, alarms[key], is_emptied=old_pk in unclaimed)
+    for incident in changed.values():
+        if incident.state != Stage.MERGED:
+            refresh(incident)
+    alarm.refresh_from_db(fields=["incident"])
+
+
+@changing_alarms()
+def resight(view: View) -> None:
+    """After a view's pose has changed. Closed incidents keep the bearings that people acted on."""
+    for pk in view.alarms.filter(incident__state__in=OPEN_STAGES).values_list("pk", flat=True):
+        alarm = Alarm.objects.select_related("view__camera__site", "frame").get(pk=pk)
+        take_sight(alarm)
+        alarm.save()
+        regroup(alarm)
+
+
+def merge_suggestions(alarm: Alarm) -> list[Alarm]:
+    """Alarms of other incidents that could be this fire, though not surely enough to be joined."""
+    if alarm.state not in LIVE_STATES or not (own := alarm.sighting):
+        return []
+    others = _in_open_incidents(alarm).exclude(incident=alarm.incident_id).select_related("incident")[:MOST_CONSIDERED]
+    possible = {one.incident_id: one for one in others if one.sighting and could_be_one_fire(own, one.sighting)}
+    return list(possible.values())[:MOST_SUGGESTED]
+
+
+def _in_open_incidents(alarm: Alarm) -> QuerySet[Alarm]:
+    return alarm.contemporaries().filter(state__in=LIVE_STATES, incident__state__in=OPEN_STAGES)
+
+
+def _starting_groups(incidents: dict[int, Incident], alarms: dict[int, Alarm]) -> list[Group]:
+    """One for each held incident, and one for each other alarm."""
+    held = {
+        key: Group((), key, one.place if one.method == Method.PINNED else None)
+        for key, one in incidents.items()
+        if one.is_held
+    }
+    free = []
+    for alarm in alarms.values():
+        if sighting := alarm.sighting:
+            if alarm.incident_id and alarm.incident_id in held:
+                held[alarm.incident_id] = held[alarm.incident_id].joined(Group((sighting,)))
+            else:
+                free.append(Group((sighting,)))
+    return [*held.values(), *free]
+
+
+def _seniority(group: Group) -> int:
+    return min((sighting.key for sighting in group.sightings), default=0)
+
+
+def _after_leaving(old: Incident, home: Incident, alarm: Alarm, *, is_emptied: bool) -> None:
+    if not is_emptied:
+        log(Action.SPLIT, f"{alarm} → {home}", incident=old)
+    elif not old.live_alarms().exists():
+        absorb(home, old)

@@ -1,0 +1,61 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from plumewatch.apps.accounts.models import Role, User
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.incidents.models import Incident, Stage
+from plumewatch.platform.api import PlaceField
+from plumewatch.vision.geometry import notation
+
+LONGEST_NOTE = 2000
+
+
+def possible_owners() -> Any:
+    return User.objects.filter(is_active=True, role__in=[Role.OPERATOR, Role.ADMIN]).order_by("username")
+
+
+class IncidentSerializer(serializers.ModelSerializer[Incident]):
+    owner = serializers.SlugRelatedField("username", queryset=possible_owners(), allow_null=True, required=False)
+    alarms: "serializers.PrimaryKeyRelatedField[Any]" = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    dms = serializers.SerializerMethodField()
+    utm = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Incident
+        read_only_fields = [
+            *["opened_at", "is_reported", "merged_into", "method", "latitude", "longitude"],
+            *["major_m", "minor_m", "heading"],
+        ]
+        fields = ["id", "state", "owner", "reference", "alarms", *read_only_fields, "dms", "utm"]
+
+    def validate_state(self, state: str) -> str:
+        if state == Stage.MERGED:
+            raise serializers.ValidationError("Use the merge action.")
+        return state
+
+    def get_dms(self, incident: Incident) -> str | None:
+        return notation.dms(incident.place) if incident.place else None
+
+    def get_utm(self, incident: Incident) -> str | None:
+        return notation.utm(incident.place) if incident.place else None
+
+
+class PinSerializer(serializers.Serializer[Any]):
+    place = PlaceField()
+
+
+class ReportSerializer(PinSerializer):
+    note = serializers.CharField(max_length=LONGEST_NOTE, allow_blank=True, default="")
+
+
+class MergeSerializer(serializers.Serializer[Any]):
+    other = serializers.PrimaryKeyRelatedField(queryset=Incident.objects.all())
+
+
+class SplitSerializer(serializers.Serializer[Any]):
+    alarms = serializers.PrimaryKeyRelatedField(queryset=Alarm.objects.all(), many=True, allow_empty=False)
+
+
+class NoteSerializer(serializers.Serializer[Any]):
+    text = serializers.CharField(max_length=LONGEST_NOTE)

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.db.models import Prefetch, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.audit.models import Action, Entry
+from plumewatch.apps.incidents.models import OPEN_STAGES, Incident, Stage
+from plumewatch.apps.incidents.serializers import possible_owners
+from plumewatch.apps.maps.features import situation
+from plumewatch.apps.quieting.models import Kind, Quiet
+from plumewatch.platform.pages import page_of
+
+INCIDENTS_PER_PAGE, MERGEABLE_SHOWN, QUIETS_SHOWN = 30, 50, 50
+SETTABLE = (Stage.DISPATCHED, Stage.CONTAINED, Stage.CLOSED)
+_alarms = Alarm.objects.select_related("view__camera__site", "frame").order_by("id")
+_incidents = Incident.objects.select_related("owner").prefetch_related(Prefetch("alarms", _alarms)).order_by("-id")
+
+
+def handover(request: HttpRequest) -> HttpResponse:
+    """What the next shift must know; with `?closed`, the fires that are over."""
+    is_past = "closed" in request.GET
+    notes = Prefetch("entries", Entry.objects.filter(action=Action.NOTE).select_related("user").order_by("id"), "notes")
+    incidents = _incidents.filter(state__in=[Stage.CLOSED] if is_past else OPEN_STAGES).prefetch_related(notes)
+    context = {
+        "page": page_of(request, incidents, INCIDENTS_PER_PAGE),
+        "is_past": is_past,
+        "now": timezone.now(),
+        "quiets": Quiet.objects.standing().filter(kind__in=[Kind.SNOOZE, Kind.BURN])[:QUIETS_SHOWN],
+    }
+    return render(request, "incidents/handover.html", context)
+
+
+def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
+    context = _dossier(pk)
+    others = Incident.objects.filter(state__in=OPEN_STAGES).exclude(pk=context["incident"].pk)
+    context |= {"owners": possible_owners(), "stages": SETTABLE, "mergeable": others.order_by("-id")[:MERGEABLE_SHOWN]}
+    return render(request, "incidents/incident.html", context)
+
+
+def report(request: HttpRequest, pk: int) -> HttpResponse:
+    return render(request, "incidents/report.html", _dossier(pk) | {"now": timezone.now()})
+
+
+def _dossier(pk: int) -> dict[str, Any]:
+    incident = get_object_or_404(_incidents, pk=pk)
+    if incident.merged_into_id:
+        incident = _incidents.get(pk=incident.merged_into_id)
+    own = [incident.pk, *incident.absorbed.values_list("pk", flat=True)]
+    entries = Entry.objects.filter(Q(incident__in=own) | Q(alarm__in=[alarm.pk for alarm in incident.alarms.all()]))
+    return {
+        "incident": incident,
+        "timeline": entries.select_related("user").order_by("id"),
+        "features": situation(incident=incident),
+    }

@@ -1,0 +1,1 @@
+"""Terrain, the service's own layers, what each view covers, and calibration."""

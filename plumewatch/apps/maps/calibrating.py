@@ -1,0 +1,63 @@
+"""Sets a view's pose from landmarks that someone found on both the picture and the map."""
+
+import math
+from typing import Any
+
+import numpy as np
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.incidents.grouping import resight
+from plumewatch.apps.maps.terrain import terrain_near
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.geometry.calibration import Landmark, calibrate
+from plumewatch.vision.geometry.earth import apparent_elevation
+from plumewatch.vision.geometry.notation import decimal
+from plumewatch.vision.geometry.panorama import Panorama
+from plumewatch.vision.geometry.pinhole import Pose
+from plumewatch.vision.geometry.relief import ground_heights
+
+NEAREST_LANDMARK_M, FARTHEST_LANDMARK_M = 100, 200_000
+GUESSED_FOV = 60.0
+
+
+def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -> View:
+    """Each landmark has `x`, `y`, `place`, and an `altitude_m` unless the terrain is to give it."""
+    site = view.camera.site
+    if not site.place or not view.latest_frame:
+        raise InputError(_("To be calibrated, a view needs a picture and its site needs a position."))
+    files = terrain_near(site.place)
+    panorama = Panorama.cast(files, site.place, site.elevation_m, [0]) if files else None
+    eye_m = panorama.eye_m if panorama else site.elevation_m
+    latitudes, longitudes = np.array([one["place"] for one in landmarks]).T
+    sighted = []
+    for number, (one, ground_m) in enumerate(
+        zip(landmarks, ground_heights(files, longitudes, latitudes), strict=True), 1
+    ):
+        bearing, distance_m = site.place.towards(one["place"])
+        if not NEAREST_LANDMARK_M <= distance_m <= FARTHEST_LANDMARK_M:
+            raise InputError(
+                _("Landmark %(number)s must lie between 100 m and 200 km from the mast.") % {"number": number}
+            )
+        altitude_m = float(ground_m) if one["altitude_m"] is None else one["altitude_m"]
+        is_known = eye_m is not None and not math.isnan(altitude_m)
+        elevation = float(apparent_elevation(altitude_m - eye_m, distance_m)) if is_known else None
+        sighted.append(Landmark(one["x"], one["y"], bearing, elevation))
+
+    guess = Pose(0, view.field_of_view or GUESSED_FOV, view.latest_frame.aspect, view.tilt or 0, view.roll)
+    fit = calibrate(guess, sighted)
+    if view.field_of_view is None and fit.pose.fov == GUESSED_FOV:
+        raise InputError(_("The field of view is unknown, so it takes two landmarks, well apart across the picture."))
+    view.azimuth, view.fov, view.roll, view.pose_error = fit.pose.azimuth, fit.pose.fov, fit.pose.roll, fit.error
+    view.tilt = fit.pose.tilt if fit.knows_tilt else None
+    view.landmarks = [
+        one | {"place": decimal(one["place"]), "miss": round(miss, 2)}
+        for one, miss in zip(landmarks, fit.misses, strict=True)
+    ]
+    view.save(update_fields=["azimuth", "fov", "tilt", "roll", "pose_error", "landmarks"])
+    log_record(Action.CHANGED, view, user, f" ({_('calibrated')}: {view.azimuth:.2f}° ± {fit.error:.2f}°)")
+    resight(view)
+    return view

@@ -1,0 +1,123 @@
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.permissions import AdminsOnly, person
+from plumewatch.apps.audit.log import Audited, log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.notifications.channels import describe_address
+from plumewatch.apps.notifications.models import (
+    CHOOSABLE_EVENTS,
+    Channel,
+    Delivery,
+    Event,
+    Outcome,
+    Rule,
+    new_signing_secret,
+)
+from plumewatch.apps.notifications.outbox import has_mail, post
+from plumewatch.platform.sealing import seal, unseal
+from plumewatch.vision.errors import InputError
+
+
+class RuleSerializer(serializers.ModelSerializer[Rule]):
+    address = serializers.CharField(
+        write_only=True,
+        required=False,
+        allow_blank=True,
+        max_length=2000,
+        help_text="An Apprise URL, or a web address. It is stored encrypted. Leave it out to keep the present one.",
+    )
+    events = serializers.ListField(child=serializers.ChoiceField(CHOOSABLE_EVENTS), allow_empty=False)
+    signing_secret = serializers.SerializerMethodField(help_text="For checking the `webhook-signature` header.")
+
+    class Meta:
+        model = Rule
+        fields = [
+            *["id", "name", "enabled", "channel", "address", "shown_address", "signing_secret"],
+            *["events", "escalate_after_min", "sites", "from_time", "until_time"],
+        ]
+        read_only_fields = ["shown_address"]
+
+    def get_signing_secret(self, rule: Rule) -> str | None:
+        try:
+            return None if rule.channel == Channel.APPRISE else unseal(rule.sealed_secret)
+        except InputError:
+            return None
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        def given(name: str) -> Any:
+            return attrs.get(name, getattr(self.instance, name, None))
+
+        if (given("from_time") is None) != (given("until_time") is None):
+            raise serializers.ValidationError({"until_time": _("Give both hours, or neither.")})
+        if address := attrs.pop("address", ""):
+            attrs |= {"shown_address": describe_address(given("channel"), address), "sealed_address": seal(address)}
+        elif given("channel") != getattr(self.instance, "channel", None):
+            raise serializers.ValidationError({"address": _("Say where the messages go.")})
+        if (
+            isinstance(self.instance, Rule)
+            and given("channel") != Channel.APPRISE
+            and not self.get_signing_secret(self.instance)
+        ):
+            attrs["sealed_secret"] = new_signing_secret()
+        return attrs | {"server_url": self.context["request"].build_absolute_uri("/")[:300].rstrip("/")}
+
+
+class DeliverySerializer(serializers.ModelSerializer[Delivery]):
+    class Meta:
+        model = Delivery
+        fields = [
+            "id",
+            "key",
+            "rule",
+            "event",
+            "alarm",
+            "incident",
+            "status",
+            "attempts",
+            "error",
+            "created_at",
+            "due_at",
+        ]
+
+
+class Rules(Audited, viewsets.ModelViewSet[Rule]):
+    """Who is told what. Only admins see and change them."""
+
+    queryset = Rule.objects.prefetch_related("sites")
+    serializer_class = RuleSerializer
+    permission_classes = [AdminsOnly]
+
+    @extend_schema(request=None, responses={202: DeliverySerializer})
+    @action(["POST"], detail=True)
+    def test(self, request: Request, pk: str) -> Response:
+        """Send a test message, through the outbox like any other. It is tried once."""
+        return Response(DeliverySerializer(post(self.get_object(), Event.TEST)).data, status.HTTP_202_ACCEPTED)
+
+
+class Deliveries(viewsets.ReadOnlyModelViewSet[Delivery]):
+    """The outbox."""
+
+    queryset = Delivery.objects.all()
+    serializer_class = DeliverySerializer
+    filterset_fields = ["status", "rule", "alarm"]
+    writers = [Role.OPERATOR]
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def retry(self, request: Request, pk: str) -> Response:
+        """Try a message that failed again, now."""
+        delivery = self.get_object()
+        failed = Delivery.objects.filter(pk=delivery.pk, status__in=[Outcome.WAITING, Outcome.FAILED]).exclude(error="")
+        if failed.update(status=Outcome.WAITING, due_at=timezone.now()):
+            log_record(Action.CHANGED, delivery, person(request), f" ({_('retried')})")
+            has_mail.set()
+        return Response(DeliverySerializer(self.get_object()).data)

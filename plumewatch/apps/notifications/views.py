@@ -1,0 +1,42 @@
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from plumewatch.apps.accounts.permissions import admins_only
+from plumewatch.apps.cameras.models import Site
+from plumewatch.apps.notifications.api import RuleSerializer
+from plumewatch.apps.notifications.models import CHOOSABLE_EVENTS, Channel, Delivery, Event, Outcome, Rule
+from plumewatch.platform.pages import page_of
+
+FAILING_SHOWN = 50
+
+
+def outbox(request: HttpRequest) -> HttpResponse:
+    deliveries = Delivery.objects.select_related("rule").order_by("-id")
+    context = {
+        "failing": deliveries.failing()[:FAILING_SHOWN],
+        "page": page_of(request, deliveries.exclude(status=Outcome.DROPPED), 50),
+    }
+    return render(request, "notifications/outbox.html", context)
+
+
+@admins_only
+def rules(request: HttpRequest) -> HttpResponse:
+    newest = Delivery.objects.filter(rule=OuterRef("pk")).exclude(attempts=0).order_by("-id").values("pk")[:1]
+    listed = list(Rule.objects.prefetch_related("sites").annotate(newest=Subquery(newest)).order_by("name"))
+    last = Delivery.objects.in_bulk([rule.newest for rule in listed])
+    return render(request, "notifications/rules.html", {"rules": [(rule, last.get(rule.newest)) for rule in listed]})
+
+
+@admins_only
+def rule_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    rule = Rule(events=[Event.CONFIRMED], channel=Channel.APPRISE) if pk is None else get_object_or_404(Rule, pk=pk)
+    context = {
+        "rule": rule,
+        "channels": Channel.choices,
+        "events": CHOOSABLE_EVENTS,
+        "sites": Site.objects.order_by("name"),
+        "chosen_sites": set(rule.sites.all()) if pk else (),
+        "secret": RuleSerializer().get_signing_secret(rule),
+    }
+    return render(request, "notifications/rule.html", context)

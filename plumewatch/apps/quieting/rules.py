@@ -1,0 +1,77 @@
+"""Whether a plume stays quiet. Nothing here stops the search, and everything here can give way."""
+
+from datetime import timedelta
+
+import shapely
+from django.db.models import Q
+from django.utils import timezone
+
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay
+from plumewatch.apps.quieting.models import Kind, Quiet
+from plumewatch.vision.geometry.association import GATE, could_be_one_fire
+
+MARKED_GROWTH = 3.0
+YOUNG_FOR = timedelta(minutes=5)
+"""Any plume grows at first. One that nobody has judged is measured from its size after this long."""
+NEVER_QUIET_AREA = 0.05
+WELL_BEYOND_MASK = 0.05
+BURN_SEEN_WITHIN_M = 40_000
+MOST_WITNESSES = 100
+
+
+def judge_quiet(alarm: Alarm) -> tuple[Quiet | None, str]:
+    """What quiets the plume; or None, and why what covers it gave way."""
+    in_view = Q(view=alarm.view) & (Q(ends_at=None) | Q(ends_at__gt=timezone.now()))
+    burning = Q(kind=Kind.BURN, starts_at__lte=alarm.last_seen_at, ends_at__gt=alarm.last_seen_at)
+    quiets = list(Quiet.objects.filter(in_view | burning).select_related("alarm").order_by("-id"))
+    masked = shapely.union_all([shapely.Polygon(quiet.outline) for quiet in quiets if quiet.kind == Kind.MASK])
+    gave_way = ""
+    for quiet in quiets:
+        if not _covers(quiet, alarm):
+            continue
+        if _has_spread(alarm, masked) if quiet.kind == Kind.MASK else _has_grown(alarm, quiet):
+            gave_way = gave_way or GaveWay.GREW
+        elif _further_mast_sees(alarm, quiet):
+            gave_way = gave_way or GaveWay.FURTHER_MAST
+        else:
+            return quiet, ""
+    return None, gave_way
+
+
+def _covers(quiet: Quiet, alarm: Alarm) -> bool:
+    if place := quiet.place:
+        if not alarm.sighting or alarm.sighting.sight.mast.towards(place)[1] > BURN_SEEN_WITHIN_M:
+            return False
+        sight, radius_m = alarm.sighting.sight, quiet.radius_m or 0
+        return sight.miss(place, radius_m) <= 2 and sight.range_miss(place, radius_m) <= GATE
+    # Footage that arrives faster than real time must not be quiet for longer.
+    if quiet.seen_until and quiet.ends_at and alarm.last_seen_at - quiet.seen_until >= quiet.ends_at - quiet.starts_at:
+        return False
+    return _is_own(quiet, alarm) or bool(
+        shapely.intersects_xy(shapely.Polygon(quiet.outline), alarm.source_x, alarm.source_y)
+    )
+
+
+def _is_own(quiet: Quiet, alarm: Alarm) -> bool:
+    """Whether it was made for this very plume."""
+    return bool(quiet.alarm and alarm.track and quiet.alarm.track == alarm.track)
+
+
+def _has_spread(alarm: Alarm, masked: shapely.Geometry) -> bool:
+    return not masked.buffer(WELL_BEYOND_MASK, join_style="mitre").contains(shapely.box(*alarm.box))
+
+
+def _has_grown(alarm: Alarm, quiet: Quiet) -> bool:
+    area = alarm.box.area
+    if quiet.plume_area and area >= MARKED_GROWTH * quiet.plume_area:
+        return True
+    return not _is_own(quiet, alarm) and area >= min(MARKED_GROWTH * alarm.young_area, NEVER_QUIET_AREA)
+
+
+def _further_mast_sees(alarm: Alarm, quiet: Quiet) -> bool:
+    """A mast that was ringing when someone quieted this one is no news, or two masts could never both be answered."""
+    if not (own := alarm.sighting):
+        return False
+    others = alarm.contemporaries().filter(state__in=LIVE_STATES).exclude(gave_way=GaveWay.FURTHER_MAST)
+    witnesses = others.filter(raised_at__gt=quiet.created_at) if quiet.alarm else others
+    return any(one.sighting and could_be_one_fire(own, one.sighting) for one in witnesses[:MOST_WITNESSES])

@@ -1,0 +1,58 @@
+// Sends each `<form data-api>` to the REST API, then refreshes the page or goes to its `data-then`.
+
+import { refresh } from "./regions.js";
+
+const TOAST_MS = 12_000;
+const toast = document.querySelector("#toast");
+let toastTimer;
+
+function say(text) {
+  toast.textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toast.textContent = ""), TOAST_MS);
+}
+
+/** The API's faults, each after the label of the field that it is about. */
+function describe(form, faults, name) {
+  if (typeof faults === "string") {
+    const label = form.elements[name]?.labels?.[0]?.firstChild.textContent;
+    return label ? `${label}: ${faults}` : faults;
+  }
+  return Object.entries(faults).map(([key, inner]) => describe(form, inner, name ?? key)).join(" ");
+}
+
+function request(form, submitter) {
+  const fields = new FormData(form, submitter);
+  const method = submitter?.dataset.method ?? form.dataset.method ?? "POST";
+  // From the cookie, which stays right when another tab signs in again.
+  const headers = { "X-CSRFToken": document.cookie.match(/plumewatch_csrf=([^;]*)/)?.[1] };
+  if (!("json" in form.dataset)) return { method, headers, body: fields };
+  const values = [...fields].map(([name, value]) => [name, "json" in form.elements[name].dataset ? JSON.parse(value) : value]);
+  return { method, headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(Object.fromEntries(values)) };
+}
+
+async function send(form, submitter) {
+  const response = await fetch(submitter?.getAttribute("formaction") ?? form.getAttribute("action"), request(form, submitter));
+  const answer = response.status === 204 ? {} : await response.json();
+  say(response.ok ? "" : describe(form, answer));
+  if (response.ok && form.dataset.then) return location.assign(form.dataset.then.replace("{id}", answer.id));
+  if (response.ok && !form.closest("[data-live]:not([data-version])")) form.reset();
+  if (response.ok) delete form.dataset.edited;
+  await refresh().catch(() => {});
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!("api" in form.dataset)) return;
+  event.preventDefault();
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  form.ariaBusy = "true";
+  await send(form, event.submitter).catch(() => say(toast.dataset.unreachable));
+  form.ariaBusy = null;
+});
+
+document.addEventListener("input", ({ target }) => {
+  if ("submits" in target.dataset) target.form.requestSubmit();
+  else if (target.form) target.form.dataset.edited = "";
+});
+toast.onclick = () => say("");

@@ -1,0 +1,28 @@
+// A key presses the button that names it in `data-key`. J and K walk the queue.
+
+import { visit } from "./regions.js";
+
+const REPEATING = ["arrowleft", "arrowright", "+", "-", "="];
+
+function walkQueue(step) {
+  const rows = [...document.querySelectorAll(".alarm-row.open")];
+  const here = rows.findIndex((row) => row.ariaCurrent);
+  const next = rows.at(here < 0 ? 0 : (here + step) % rows.length);
+  if (next) visit(next.href);
+  return next;
+}
+
+document.addEventListener("keydown", (event) => {
+  const key = event.key?.toLowerCase();
+  const isTyping = event.target.matches("input:not([type=range]), select, textarea");
+  const ownsArrows = event.target.closest("input, fire-map") && !/^[a-z1-9]$/.test(key);
+  if (!key || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || isTyping || ownsArrows) return;
+  // A held key must not answer one alarm after another.
+  if (event.repeat && !REPEATING.includes(key)) return;
+  // While another alarm is on its way to the stage, a key would act on the one that is leaving.
+  if (document.querySelector("main[aria-busy]")) return;
+  if ((key === "j" || key === "k") && walkQueue(key === "j" ? 1 : -1)) return;
+  const button = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key.split(" ").includes(key));
+  if (button) event.preventDefault();
+  button?.click();
+});

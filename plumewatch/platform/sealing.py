@@ -1,0 +1,25 @@
+"""Secrets that must be read back, such as a mail server's password, kept encrypted in the database."""
+
+import base64
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+from plumewatch.vision.errors import InputError
+
+
+def seal(secret: str) -> str:
+    return _cipher().encrypt(secret.encode()).decode()
+
+
+def unseal(sealed: str) -> str:
+    try:
+        return _cipher().decrypt(sealed).decode()
+    except InvalidToken as error:
+        raise InputError("The secret key has changed since this was saved. Enter it again.") from error
+
+
+def _cipher() -> Fernet:
+    key = salted_hmac("plumewatch.sealing", "key", settings.SECRET_KEY, algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))

@@ -1,0 +1,1 @@
+"""From pixels to places. Angles are degrees, bearings run clockwise from true north, and lengths are metres."""

@@ -1,0 +1,170 @@
+"""Which plumes are one fire.
+
+Any two bearings may cross, and with two fires half of the crossings are ghosts. So a crossing
+is believed only if nothing speaks against it and no other explains the same plume about as well.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from plumewatch.vision.geometry.earth import Place, rise_along, turn
+from plumewatch.vision.geometry.triangulation import Fix, Sight, crossing, range_find, triangulate
+
+SEEN_TOGETHER_S = 15 * 60.0
+ONSET_ERROR_S = 5 * 60.0
+GATE = 3.0
+"""Standard deviations beyond which two things are not the same."""
+DECISIVE_COST = 3.0
+FIRST_SEEN_ALOFT_M = 150.0
+"""One mast may see a plume's foot, and another only what clears a ridge."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    key: int
+    view: int
+    sight: Sight
+    first_s: float
+    last_s: float
+    slope: tuple[float, float] | None = None
+    """For a view whose tilt is known: the eye's altitude, and the elevation of the plume's foot."""
+
+    def gap_s(self, other: "Sighting") -> float:
+        return max(self.first_s - other.last_s, other.first_s - self.last_s)
+
+
+@dataclass(frozen=True)
+class Group:
+    sightings: tuple[Sighting, ...]
+    held: int | None = None
+    """Names a group that people have arranged. It may gain plumes, but loses none and joins no other such group."""
+    pin: Place | None = None
+
+    @property
+    def sights(self) -> list[Sight]:
+        return [one.sight for one in self.sightings]
+
+    def joined(self, other: "Group") -> "Group":
+        return Group(self.sightings + other.sightings, self.held or other.held, self.pin or other.pin)
+
+    def may_join(self, other: "Group") -> bool:
+        pairs = list(itertools.product(self.sightings, other.sightings))
+        two_plumes_in_a_view = any(a.view == b.view and a.gap_s(b) <= 0 for a, b in pairs)
+        together = not pairs or any(a.gap_s(b) <= SEEN_TOGETHER_S for a, b in pairs)
+        return together and not two_plumes_in_a_view and not (self.held and other.held)
+
+
+def locate(sights: Sequence[Sight]) -> Fix | None:
+    return triangulate(sights) or range_find(sights)
+
+
+def could_be_one_fire(first: Sighting, second: Sighting) -> bool:
+    """Generous, for letting a further mast lift a quieting and for suggesting a merge."""
+    if first.sight.shares_mast(second.sight) or first.gap_s(second) > SEEN_TOGETHER_S:
+        return False
+    return bool(crossing(first.sight, second.sight)) or _in_line(first.sight, second.sight)
+
+
+def associate(groups: Iterable[Group]) -> list[Group]:
+    """Joins the groups that are surely one fire."""
+    left, done = _bundle_by_mast(groups), []
+    candidates = sorted(_candidates(left), key=lambda candidate: (-len(candidate.members), candidate.cost))
+    taken: set[int] = set()
+    for candidate in candidates:
+        if candidate.members & taken:
+            continue
+        rivals = [other for other in candidates if not other.members & taken and other.rivals(candidate)]
+        if not rivals:
+            taken |= candidate.members
+            done.append(candidate.group)
+    return done + [group for index, group in enumerate(left) if index not in taken]
+
+
+def _bundle_by_mast(groups: Iterable[Group]) -> list[Group]:
+    """Cameras on one mast that look the same way see the same plume."""
+
+    def parting(first: Group, second: Group) -> float:
+        pairs = [pair for pair in itertools.product(first.sights, second.sights) if pair[0].shares_mast(pair[1])]
+        angles = [abs(turn(a.bearing, b.bearing)) / math.hypot(a.error, b.error) for a, b in pairs]
+        return min(angles, default=math.inf) if first.may_join(second) else math.inf
+
+    bundles: list[Group] = []
+    for group in groups:
+        angle, index = min(((parting(one, group), at) for at, one in enumerate(bundles)), default=(math.inf, 0))
+        if angle <= GATE:
+            bundles[index] = bundles[index].joined(group)
+        else:
+            bundles.append(group)
+    return bundles
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    members: frozenset[int]
+    group: Group
+    cost: float
+
+    def rivals(self, other: "_Candidate") -> bool:
+        is_as_good = len(self.members) == len(other.members) and self.cost < other.cost + DECISIVE_COST
+        return is_as_good and self.members != other.members and bool(self.members & other.members)
+
+
+def _candidates(groups: list[Group]) -> list[_Candidate]:
+    found: dict[frozenset[int], _Candidate] = {}
+    for pair in itertools.combinations(range(len(groups)), 2):
+        members, joined = set(pair), groups[pair[0]].joined(groups[pair[1]])
+        if not (_are_apart(groups[pair[0]], groups[pair[1]]) and (fit := _fit(joined))):
+            continue
+        fix, cost = fit
+        # Two bearings always meet, so they also need to have appeared together. A pin or a third mast is proof enough.
+        onsets = [min(one.first_s for one in groups[index].sightings) for index in pair if groups[index].sightings]
+        late = (max(onsets) - min(onsets)) / ONSET_ERROR_S
+        if late <= GATE or any(groups[index].pin or triangulate(groups[index].sights) for index in pair):
+            found[frozenset(members)] = _Candidate(frozenset(members), joined, cost + late**2)
+        for index, other in enumerate(groups):
+            is_near = all(sight.miss(fix.place, fix.major_m) <= GATE for sight in other.sights)
+            if index not in members and is_near and _are_apart(joined, other) and (fit := _fit(joined.joined(other))):
+                members, joined, (fix, cost) = members | {index}, joined.joined(other), fit
+                found[frozenset(members)] = _Candidate(frozenset(members), joined, cost)
+    return list(found.values())
+
+
+def _are_apart(first: Group, second: Group) -> bool:
+    shares_a_mast = any(a.shares_mast(b) for a, b in itertools.product(first.sights, second.sights))
+    return first.may_join(second) and not shares_a_mast
+
+
+def _fit(group: Group) -> tuple[Fix, float] | None:
+    """The group's place and how badly its evidence fits that; None if any of it rules the place out."""
+    fix = Fix(group.pin, 500, 500, 0) if group.pin else locate(group.sights)
+    if not fix or not (group.pin or triangulate(group.sights) or all(sight.range_m for sight in group.sights)):
+        return None
+    misses = [sight.miss(fix.place, fix.major_m if group.pin else 0) for sight in group.sights]
+    misses += [_range_miss(sight, fix) for sight in group.sights]
+    misses.append(_height_miss(group, fix))
+    return (fix, sum(miss**2 for miss in misses)) if max(misses) <= GATE else None
+
+
+def _range_miss(sight: Sight, fix: Fix) -> float:
+    """Smoke seen against a slope may stand before it, and smoke on a crest may rise from behind it."""
+    return sight.range_miss(fix.place, slack_m=fix.major_m + 0.1 * (sight.range_m or 0))
+
+
+def _height_miss(group: Group, fix: Fix) -> float:
+    """At a ghost, one line of sight passes well above the other."""
+    heights, errors = [], []
+    for one in group.sightings:
+        if one.slope:
+            distance_m = one.sight.mast.towards(fix.place)[1]
+            heights.append(one.slope[0] + float(rise_along(one.slope[1], distance_m)))
+            errors.append(math.hypot(one.sight.width_m(distance_m), FIRST_SEEN_ALOFT_M / 2))
+    return (max(heights) - min(heights)) / math.hypot(*errors) if len(heights) > 1 else 0.0
+
+
+def _in_line(first: Sight, second: Sight) -> bool:
+    """Masts in line with a fire have no crossing, yet see the same plume."""
+    return min(first.miss(second.mast), second.miss(first.mast)) <= GATE + 2 and abs(
+        math.sin(math.radians(first.bearing - second.bearing))
+    ) < math.sin(math.radians(10))
