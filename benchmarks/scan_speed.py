@@ -1,6 +1,6 @@
 """`plumewatch scan` on 1080p JPEGs against Pyronear's bare network, YOLO11s at 1024x1024, in one run.
 
-    .venv/bin/python benchmarks/scan_speed.py [FOLDER...]
+    .venv/bin/python -m benchmarks.scan_speed [FOLDER...]
 
 Needs the `train` extra, to build YOLO11s. Its weights are random, which costs the same time.
 Each FOLDER of pictures is brought to 1920x1080; with none, simulated views are used.

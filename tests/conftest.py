@@ -1,9 +1,11 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from plumewatch.vision.detector import Detector
+from tests.support.receivers import MailServer, Receiver
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -21,3 +23,15 @@ def shared_data():
 @pytest.fixture(scope="session")
 def detector():
     return Detector()
+
+
+@pytest.fixture
+def mail():
+    with closing(MailServer()) as server:
+        yield server
+
+
+@pytest.fixture
+def receiver():
+    with closing(Receiver()) as server:
+        yield server

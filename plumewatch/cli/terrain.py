@@ -30,6 +30,5 @@ def add_terrain(
         except InputError as error:
             raise InputError(f"{file}: {error}") from error
         log_record(Action.ADDED, added, None)
-        output.say(
-            f"{added}: cells of {added.cell_m:.0f} m, {added.south:.2f} to {added.north:.2f} N, {added.west:.2f} to {added.east:.2f} E."
-        )
+        extent = f"latitude {added.south:.2f} to {added.north:.2f}, longitude {added.west:.2f} to {added.east:.2f}"
+        output.say(f"{added}: cells of {added.cell_m:.0f} m, {extent}.")

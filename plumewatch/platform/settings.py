@@ -83,7 +83,12 @@ TEMPLATES = [
                 "plumewatch.apps.alarms.context.status",
                 "plumewatch.apps.maps.context.map_settings",
             ],
-            "builtins": ["django.templatetags.i18n", "django.templatetags.l10n", "django.templatetags.static", "plumewatch.platform.templating"],
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.l10n",
+                "django.templatetags.static",
+                "plumewatch.platform.templating",
+            ],
         },
     }
 ]

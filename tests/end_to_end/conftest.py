@@ -4,7 +4,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.processes import Installation, Postgres, need
 
 QUIET_CHROMIUM = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
@@ -25,6 +25,8 @@ def install(tmp_path):
     yield installation
     for one in made:
         one.close()
+        for name, process in one.processes.items():
+            print(f"--- {name}\n{process.output}")
 
 
 @pytest.fixture

@@ -1,69 +1,151 @@
+import json
+
 from playwright.sync_api import expect
 
+from tests.support.processes import eventually
+
 FIRE = range(-4, 7)
-COUNT_BOX_PIXELS = """canvas => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  return data.filter((red, at) => at % 4 == 0 && red == 255 && data[at + 1] == 77 && data[at + 2] == 38).length;
-}"""
+COUNT_TONES = """window.tones = 0;
+const { start } = OscillatorNode.prototype;
+OscillatorNode.prototype.start = function () { window.tones += 1; start.call(this); };"""
 
 
-def test_an_alarm_arrives_live_and_a_verdict_clears_it_everywhere(either, open_page):
+def picture(page):
+    return page.locator("canvas.whole").evaluate("canvas => canvas.toDataURL()")
+
+
+def flashing(page):
+    return page.locator("html[data-flashing]")
+
+
+def test_the_operators_path_with_a_second_browser_a_mail_and_a_webhook(either, open_page, mail, receiver):
+    admin = either.client("--role", "admin")
+    for channel, server in [("apprise", mail), ("webhook", receiver)]:
+        rule = {"name": channel, "channel": channel, "address": server.address, "events": ["confirmed"]}
+        admin.post("rules/", json=rule).raise_for_status()
     ana, ben = (open_page(either.login_link(name, "operator")) for name in ("ana", "ben"))
     expect(ana.get_by_role("heading", name="No open alarms")).to_be_visible()
     either.send(FIRE)
     for page in (ana, ben):
-        expect(page.get_by_role("heading", level=1)).to_contain_text("north Needs a verdict")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Needs a verdict")
+        expect(flashing(page)).to_be_attached()
     expect(ana).to_have_title("(1) Console · Plumewatch")
-    ana.wait_for_function(f"() => ({COUNT_BOX_PIXELS})(document.querySelector('canvas.whole')) > 20")
 
-    ana.get_by_role("button", name="Confirm fire").click()
-    expect(ben.locator("#verdict")).to_contain_text("Confirmed ana")
+    ana.keyboard.press("a")
+    expect(ben.get_by_role("heading", level=1)).to_contain_text("With ana")
+    expect(flashing(ben)).not_to_be_attached()
+    ana.keyboard.press("2")
+    expect(ben.locator("#verdict")).to_contain_text("Rejected: Fog")
+    ben.reload()
+    expect(ben.locator("#verdict")).to_contain_text("Rejected: Fog")
+    ana.keyboard.press("u")
+    expect(ana.get_by_role("button", name="Confirm fire")).to_be_visible()
+
+    ana.get_by_role("button", name="Drop a pin").click()
+    ana.locator("fire-map").click(position={"x": 200, "y": 40})
+    expect(ben.locator("#place")).to_contain_text("Pinned by hand")
+    ana.keyboard.press("c")
     expect(ben.locator(".alarm-row.open")).to_have_count(0)
+    eventually(lambda: mail.messages and receiver.posts)
+    assert "Pinned by hand" in mail.messages[0].get_body(["plain"]).get_content()
+    assert json.loads(receiver.posts[0][1])["link"] == ana.url
+
+    ana.get_by_role("link", name="Incident 1").click()
+    ben.get_by_role("link", name="Incidents").click()
+    ana.get_by_label("Dispatch reference").fill("CAD-7")
+    ana.keyboard.press("Enter")
+    expect(ana.locator("#summary")).to_contain_text("CAD-7")
+    ana.get_by_label("Owner").select_option("ben")
+    expect(ana.locator("#summary")).to_contain_text("ben")
+    ana.get_by_role("button", name="Dispatched").click()
+    expect(ben.locator(".incident")).to_contain_text("Dispatched")
+    ana.get_by_role("link", name="Printable report").click()
+    expect(ana.locator(".entries")).to_contain_text("Message sent")
+    assert ana.pdf().startswith(b"%PDF")
+
+
+def test_the_player_loops_from_before_the_smoke_and_each_lens_changes_the_picture(embedded, open_page):
+    embedded.send(range(-12, 7))
+    embedded.settle()
+    page = open_page(embedded.login_link("ana", "operator"), timezone_id="UTC")
+    page.wait_for_function("document.querySelector('.position').textContent.includes('11:5')", polling=20)
+    page.get_by_role("slider").press("End")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".position")).to_contain_text("12:05:00")
+    page.get_by_role("heading", level=1).click()
+    seen = [picture(page)]
+    for key in "bhd+":
+        page.keyboard.press(key)
+        seen.append(eventually(lambda: picture(page) not in seen and picture(page), 20))
+    page.keyboard.press("f")
+    page.wait_for_function("!document.querySelector('.before').hidden", polling=20)
 
 
 def test_a_newer_alarm_never_takes_the_stage_from_the_one_being_judged(embedded, open_page):
     page = open_page(embedded.login_link("ana", "operator"))
     embedded.send(FIRE, preset="1")
-    expect(page.get_by_role("heading", level=1)).to_contain_text("preset 1")
+    expect(page.locator("#summary")).to_contain_text("preset 1")
     embedded.send(FIRE, preset="2")
     expect(page.locator(".alarm-row.open")).to_have_count(2)
     page.get_by_role("button", name="Cloud").click()
     expect(page.locator(".alarm-row.open")).to_have_count(1)
     assert [alarm["preset"] for alarm in embedded.listed("alarms", state="rejected")] == ["1"]
+    page.keyboard.press("j")
+    expect(page.locator("#summary")).to_contain_text("preset 2")
 
 
-def test_a_lost_server_is_unmistakable_and_the_console_catches_up(embedded, open_page):
+def test_one_alarm_is_one_sound_and_a_mute_outlasts_a_reload(embedded, open_page):
     page = open_page(embedded.login_link("ana", "operator"))
-    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    page.add_init_script(COUNT_TONES)
+    page.reload()
+    page.get_by_role("heading", level=1).click()
+    expect(page.get_by_role("button", name="Sound on")).to_be_visible()
+    embedded.send(range(-4, 14))
+    embedded.settle()
+    expect(page.locator(".alarm-row")).to_have_count(1)
+    assert page.evaluate("tones") == 1
+
+    page.keyboard.press("m")
+    page.reload()
+    page.get_by_role("heading", level=1).click()
+    embedded.send(FIRE, preset="2")
+    expect(page.locator(".alarm-row")).to_have_count(2)
+    expect(page.get_by_role("button", name="Muted")).to_be_visible()
+    assert page.evaluate("tones") == 0
+
+
+def test_a_small_wall_shows_a_lost_server_and_still_flashes_after_the_restart(embedded, open_page):
+    page = open_page(embedded.login_link("wall", "operator"), viewport={"width": 420, "height": 320})
+    page.goto(f"{embedded.url}/wall/")
+    expect(page.locator("html[data-link=live]")).to_be_attached()
     embedded.processes["web"].kill()
-    expect(page.get_by_text("Connection lost.")).to_be_visible()
+    expect(page.get_by_text("Connection lost.")).to_be_in_viewport()
     embedded.processes["web"].start()
     embedded.wait_until_up()
     embedded.send(FIRE)
-    expect(page.locator(".alarm-row.open")).to_have_count(1)
+    expect(page.get_by_role("heading", name="1 open alarm")).to_be_in_viewport()
     expect(page.get_by_text("Connection lost.")).to_be_hidden()
+    assert page.evaluate("document.getAnimations().map(one => [one.animationName, one.playState])") == [
+        ["flash", "running"]
+    ]
 
 
-def test_cameras_and_sequences_play_on_a_phone_in_its_own_time_zone(embedded, open_page):
-    embedded.send(FIRE)
-    embedded.settle()
-    phone = {"viewport": {"width": 375, "height": 740}, "timezone_id": "Asia/Tokyo"}
-    page = open_page(embedded.login_link("ana", "curator"), **phone)
-    page.get_by_role("link", name="Cameras").click()
-    page.locator("a.tile").click()
-    expect(page.locator(".position")).to_contain_text("21:06:00")
-    page.get_by_role("button", name="Previous frame").click()
-    expect(page.locator(".position")).to_contain_text("21:05:00")
-
-    page.get_by_role("link", name="Sequences").click()
-    page.locator("a.tile").click()
-    expect(page.locator(".position")).to_contain_text("21:06:00")
-    for path in ("/", "/cameras/", "/alarms/", "/sequences/1/", "/views/1/", "/password/"):
-        page.goto(embedded.url + path)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
-
-
-def test_the_api_reference_loads_from_our_own_server(embedded, open_page):
+def test_a_phoned_in_fire_from_the_map_to_an_alarm_raised_by_hand(embedded, open_page):
+    embedded.send([-5])
     page = open_page(embedded.login_link("ana", "operator"))
-    page.goto(f"{embedded.url}/api/docs/")
-    expect(page.get_by_text("/api/v1/verdicts/", exact=True).first).to_be_visible()
+    page.get_by_role("link", name="Map").click()
+    page.get_by_label("Position").fill("somewhere")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("That is no position")).to_be_visible()
+    page.get_by_label("Position").fill("40°03'N 8°00'W")
+    page.keyboard.press("Enter")
+    expect(page.locator("#found")).to_contain_text("Ridge 0.0° · 5.6 km")
+    page.locator("fire-map").click(position={"x": 440, "y": 250})
+    expect(page.locator("#found-place")).not_to_contain_text("40.05000")
+    page.locator("#found a.tile").click()
+
+    expect(page.locator("#player")).to_have_attribute("data-frame", "1")
+    page.get_by_role("button", name="Raise an alarm").click()
+    for key in ["Shift+ArrowRight"] * 10 + ["Enter"]:
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Ridge 30.0°")

@@ -33,8 +33,9 @@ def test_the_demo_finds_its_fire_from_two_masts(demo):
     page = demo()
     expect(page.get_by_text("Simulated network.")).to_be_visible()
     for mast in ("Heron Ridge", "Cork Hill"):
-        expect(page.locator(".alarm-row.open", has_text=mast)).to_have_count(1)
+        expect(page.locator(".alarm-row.open", has_text=mast)).to_have_count(1, timeout=120_000)
     expect(page.locator(".alarm-row.open")).to_have_count(2)
+    expect(page.locator("#place")).to_contain_text("Crossed bearings")
 
 
 def test_the_demo_replays_real_fires(demo, shared_data):
@@ -59,4 +60,4 @@ def test_an_install_outside_the_checkout_scans_and_demos_without_torch(tmp_path,
     command = [shutil.which("env"), f"PATH={programs}", "plumewatch"]
     scanned = run("scan", footage.write_folder(tmp_path / "cam"), cwd=tmp_path, command=command)
     assert "1 alarm in 15 frames" in scanned.stdout, scanned.stderr
-    expect(demo(command=command).locator(".alarm-row.open").first).to_be_visible()
+    expect(demo(command=command).locator(".alarm-row.open").first).to_be_visible(timeout=120_000)

@@ -8,6 +8,7 @@ from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.sequences.intake import store_frame
 from tests.support import footage
+from tests.support.masts import EAST, WEST, Mast
 
 
 @pytest.fixture(autouse=True)
@@ -80,3 +81,25 @@ def watch(store):
 def alarm(watch):
     watch(range(-4, 7))
     return Alarm.objects.get()
+
+
+@pytest.fixture
+def west():
+    return Mast("West", WEST)
+
+
+@pytest.fixture
+def east():
+    return Mast("East", EAST)
+
+
+@pytest.fixture
+def call(api):
+    """A JSON request that must give `status`, or else succeed."""
+
+    def called(method, path, role="operator", status=None, **body):
+        response = getattr(api(role), method)(f"/api/v1/{path}/", body, content_type="application/json")
+        assert response.status_code == status if status else response.status_code < 300, response.text
+        return response.json() if response.content else None
+
+    return called

@@ -9,13 +9,17 @@ from plumewatch.apps.accounts.services import first_admin, login_link
 from plumewatch.apps.accounts.sockets import socket_user
 from plumewatch.platform.urls import router
 
-LISTS = [f"/api/v1/{prefix}/" for prefix, _, _ in router.registry]
+LISTS = [f"/api/v1/{prefix}/" for prefix, _, _ in router.registry if prefix not in {"map", "rules"}]
 WRITERS = {
     "frames": {"camera", "admin"},
     "verdicts": {"operator", "curator", "admin"},
     "sequences": {"curator", "admin"},
     "cameras": {"admin"},
-    "sites": {"admin"},
+    "alarms": {"operator", "admin"},
+    "incidents": {"operator", "admin"},
+    "snoozes": {"operator", "admin"},
+    "burns": {"operator", "admin"},
+    **{name: {"admin"} for name in ("sites", "masks", "terrain", "layers", "rules")},
 }
 
 
@@ -31,6 +35,14 @@ def test_what_each_role_may_read_and_write(api, role):
     assert {api(role).get(path).status_code for path in LISTS} == {403 if role == "camera" else 200}
     for name, writers in WRITERS.items():
         assert api(role).post(f"/api/v1/{name}/").status_code == (400 if role in writers else 403), name
+
+
+@pytest.mark.parametrize(
+    "path", ["/rules/", "/rules/new/", "/map/data/", "/views/1/masks/", "/views/1/calibration/", "/api/v1/rules/"]
+)
+def test_only_admins_reach_their_pages(signed_in, store, path):
+    store([0])
+    assert [signed_in(role).get(path).status_code for role in ("operator", "curator", "admin")] == [403, 403, 200]
 
 
 def test_a_revoked_token_and_a_disabled_users_token_stop_at_once(api):

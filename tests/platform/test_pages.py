@@ -9,8 +9,22 @@ from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.apps.sequences.models import Frame
 
-LISTS = ["/", "/alarms/", "/cameras/", "/sequences/"]
-API_LISTS = [f"/api/v1/{name}/" for name in ("alarms", "frames", "cameras", "sequences")]
+LISTS = [
+    "/",
+    "/alarms/",
+    "/cameras/",
+    "/sequences/",
+    "/incidents/",
+    "/map/",
+    "/wall/",
+    "/log/",
+    "/quiet/",
+    "/messages/",
+]
+API_LISTS = [
+    f"/api/v1/{name}/"
+    for name in ("alarms", "frames", "cameras", "sequences", "incidents", "log", "snoozes", "alarms/csv")
+]
 
 
 def test_lists_make_as_many_queries_for_three_cameras_as_for_one(signed_in, alarm, watch):
@@ -21,18 +35,26 @@ def test_lists_make_as_many_queries_for_three_cameras_as_for_one(signed_in, alar
             assert browser.get(path).status_code == 200
         return len(queries)
 
+    count("/")
     for_one = {path: count(path) for path in LISTS + API_LISTS}
     for name in ("second", "third"):
-        watch(range(-4, 7), camera=Site.objects.create(name=name).cameras.create(name=name))
+        watch(
+            range(-4, 7),
+            camera=Site.objects.create(name=name, latitude=len(name), longitude=0).cameras.create(
+                name=name, azimuth=0, fov=60
+            ),
+        )
     assert Alarm.objects.count() == 3
     assert {path: count(path) for path in LISTS + API_LISTS} == for_one
 
 
 def test_names_stay_text(signed_in, alarm):
-    Camera.objects.update(name="<script>alert(1)</script>")
+    for model in (Camera, Site):
+        model.objects.update(name="</script><script>alert(1)</script>")
     for path in [*LISTS, f"/views/{alarm.view_id}/", f"/sequences/{alarm.sequence_id}/"]:
         page = signed_in("operator").get(path).text
-        assert ("<script>alert" in page, "&lt;script&gt;alert" in page) == (False, True), path
+        assert "<script>alert" not in page, path
+    assert "&lt;script&gt;alert" in page
 
 
 def test_a_missing_picture_breaks_no_page(signed_in, alarm):

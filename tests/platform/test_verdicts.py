@@ -1,9 +1,7 @@
-from datetime import timedelta
-
 import pytest
-from django.db.models import F
 
 from plumewatch.apps.alarms.models import Alarm, Verdict
+from plumewatch.apps.sequences.models import Frame
 
 
 @pytest.fixture
@@ -42,21 +40,46 @@ def test_a_senseless_verdict_is_refused(answer, fields):
     assert answer("operator", **fields) == 400
 
 
-def test_a_rejected_plume_that_stays_the_same_is_quiet(answer, watch):
-    answer("operator", "rejected")
-    watch([6.2, 6.4])
-    assert states() == ["rejected"]
+def act(api, role, alarm, what):
+    return api(role).post(f"/api/v1/alarms/{alarm.pk}/{what}/")
 
 
-def test_a_rejection_gives_way_when_the_plume_grows(answer, watch):
-    answer("operator", "rejected")
-    Verdict.objects.update(seen_area=F("seen_area") / 6)
-    watch([7, 8])
-    assert states() == ["rejected", "open"]
+def test_acknowledging_records_who_and_how_soon_and_the_first_stands(api, alarm):
+    assert act(api, "curator", alarm, "acknowledge").status_code == 403
+    names = [act(api, role, alarm, "acknowledge").json()["acknowledged_by"] for role in ("operator", "admin")]
+    alarm.refresh_from_db()
+    assert (names, alarm.state, alarm.response_s > 0) == (["operator", "operator"], "open", True)
 
 
-def test_a_rejection_ends_by_itself(answer, watch):
-    answer("operator", "rejected")
-    Verdict.objects.update(given_at=F("given_at") - timedelta(minutes=31))
-    watch([7, 8])
-    assert states() == ["rejected", "open"]
+def test_undo_takes_back_one_step_at_a_time_and_all_of_it_is_logged(api, answer, alarm):
+    act(api, "operator", alarm, "acknowledge")
+    answer("operator", "rejected", reason="fog")
+    answer("operator", "confirmed", overturn=True)
+    steps = [act(api, "operator", alarm, "undo").json() for _ in range(4)]
+    assert [(step.get("state"), step.get("acknowledged_by")) for step in steps] == [
+        ("rejected", "operator"),
+        ("open", "operator"),
+        ("open", None),
+        (None, None),
+    ]
+    logged = api("curator").get("/api/v1/log/", {"alarm": alarm.pk}).json()["results"]
+    assert [entry["action"] for entry in logged[::-1]] == [
+        "raised",
+        "acknowledged",
+        "rejected",
+        "confirmed",
+        *["undone"] * 3,
+    ]
+
+
+def test_an_operator_cannot_undo_anothers_verdict(api, answer, alarm):
+    answer("curator", "confirmed")
+    assert act(api, "operator", alarm, "undo").status_code == 403
+
+
+def test_an_alarm_raised_by_hand_rings_with_the_smokes_own_bearing(api, store):
+    store([0])
+    fields = {"frame": Frame.objects.get().pk, "x": 1, "y": 0.5}
+    alarm = api("operator").post("/api/v1/alarms/", fields).json()
+    assert (alarm["state"], alarm["bearing"], alarm["model"], bool(alarm["incident"])) == ("open", 30, "", True)
+    assert api("operator").post(f"/api/v1/alarms/{alarm['id']}/source/", {"x": 0, "y": 0.5}).json()["bearing"] == 330

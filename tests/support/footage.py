@@ -3,7 +3,9 @@
 import functools
 import io
 import json
+import os
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import av
 import cv2
@@ -26,6 +28,12 @@ def views(size=SIZE):
 
 def burning(size=SIZE):
     return [view for view in views(size) if view.sees_fire][-1]
+
+
+@functools.cache
+def terrain_file():
+    folder = Path(os.environ["PLUMEWATCH_DATA"])
+    return burning().terrain.write_geotiff(folder / "simulated.tif")
 
 
 def quiet(size=SIZE):

@@ -164,6 +164,5 @@ class Installation:
         eventually(lambda: not self.listed("frames", status="pending"))
 
     def close(self):
-        for name, process in reversed(self.processes.items()):
+        for process in reversed(self.processes.values()):
             process.kill()
-            print(f"--- {name}\n{process.output}")

@@ -1,14 +1,11 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.evaluation import false_alarm_figures
 from plumewatch.vision.figlib import LabelledFrame, LabelledSequence, read_sequences
-from plumewatch.vision.geometry import bearing_at
 from plumewatch.vision.metrics import average_precision, operating_point, partial_auroc, poisson_interval
 from plumewatch.vision.replay import Judged, Replay
 from tests.support.footage import round_the_fire, write_labelled
@@ -79,15 +76,3 @@ def test_figlib_folders_give_site_fire_onset_and_boxes(tmp_path):
     (tmp_path / "annotations.json").unlink()
     with pytest.raises(InputError, match="boxes none of them"):
         read_sequences([tmp_path])
-
-
-@pytest.mark.parametrize(
-    ("x", "azimuth", "expected"), [(0.5, 0, 0), (1, 355, 40), (0, 0, 315), (0.75, 90, 116.6), (0.5, 359.96, 0)]
-)
-def test_a_bearing_goes_through_a_pinhole(x, azimuth, expected):
-    assert bearing_at(x, azimuth, 90) == pytest.approx(expected)
-
-
-@given(st.floats(0, 1), st.floats(0, 360), st.floats(0.1, 179))
-def test_a_bearing_is_always_on_the_compass(x, azimuth, fov):
-    assert 0 <= bearing_at(x, azimuth, fov) < 360

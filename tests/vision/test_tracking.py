@@ -21,11 +21,11 @@ def alarms(timeline, threshold=0.5):
 @pytest.mark.parametrize(
     ("times", "latest_s"),
     [
-        pytest.param([index / 25 for index in range(25 * 900)], 720, id="video"),
-        pytest.param(range(900), 720, id="a frame a second"),
+        pytest.param([index / 25 for index in range(25 * 900)], 780, id="video"),
+        pytest.param(range(900), 780, id="a frame a second"),
         pytest.param(range(0, 900, 60), 720, id="a frame a minute"),
-        pytest.param([stop + second for stop in range(0, 1200, 120) for second in range(10)], 730, id="patrol"),
-        pytest.param(range(0, 1800, 300), 900, id="a frame in five minutes"),
+        pytest.param([stop + second for stop in range(0, 1200, 120) for second in range(10)], 850, id="patrol"),
+        pytest.param(range(0, 1800, 300), 1200, id="a frame in five minutes"),
     ],
 )
 def test_a_plume_opens_one_alarm_at_any_frame_rate(times, latest_s):
@@ -49,10 +49,20 @@ def test_two_plumes_are_two_alarms():
     assert [(one.alarm, one.box) for _, one in opened] == [(1, PLUME), (2, ELSEWHERE)]
 
 
-@pytest.mark.parametrize(("absent_minutes", "expected"), [(10, 1), (20, 2)])
-def test_an_alarm_outlasts_a_short_absence_only(absent_minutes, expected):
-    seen = [True] * 5 + [False] * absent_minutes + [True] * 5
+@pytest.mark.parametrize(
+    ("seen_minutes", "absent_minutes", "expected"), [(30, 12, 1), (30, 20, 2), (4, 2, 1), (4, 7, 2)]
+)
+def test_a_brief_alarm_does_not_swallow_a_later_fire(seen_minutes, absent_minutes, expected):
+    seen = [True] * seen_minutes + [False] * absent_minutes + [True] * 5
     assert len(alarms((60 * minute, [Detection(PLUME, 0.9)] * shows) for minute, shows in enumerate(seen))) == expected
+
+
+@pytest.mark.parametrize(("beside", "expected"), [(Box(0.53, 0.4, 0.8, 0.5), 1), (Box(0.53, 0.43, 0.55, 0.46), 2)])
+def test_a_wide_veil_downwind_is_drift_and_a_small_plume_is_a_new_fire(beside, expected):
+    timeline = (
+        (60 * minute, [Detection(PLUME, 0.9)] + [Detection(beside, 0.9)] * (minute > 8)) for minute in range(16)
+    )
+    assert len(alarms(timeline)) == expected
 
 
 def test_a_view_that_was_silent_for_an_hour_opens_a_new_alarm():

@@ -6,8 +6,8 @@ from plumewatch.apps.accounts.models import User
 
 
 class Action(models.TextChoices):
-    RAISED = "raised", _("Alarm raised")
-    QUIETED = "quieted", _("Alarm quieted")
+    RAISED = "raised", _("Raised")
+    QUIETED = "quieted", _("Quieted")
     ACKNOWLEDGED = "acknowledged", _("Acknowledged")
     CONFIRMED = "confirmed", _("Confirmed")
     REJECTED = "rejected", _("Rejected")

@@ -18,7 +18,7 @@ def refresh(incident: Incident) -> None:
         stands = alarms or incident.is_reported
         incident.state = Stage.CONFIRMED if is_confirmed else Stage.SUSPECTED if stands else Stage.DISMISSED
     if incident.method != Method.PINNED:
-        before = incident.place
+        before, method = incident.place, incident.method
         sights = [sighting.sight for alarm in alarms if (sighting := alarm.sighting)]
         crossed = triangulate(sights)
         if fix := crossed or range_find(sights):
@@ -27,7 +27,7 @@ def refresh(incident: Incident) -> None:
                 fix.place,
             )
             incident.major_m, incident.minor_m, incident.heading = fix.major_m, fix.minor_m, fix.heading
-            if not before or before.towards(fix.place)[1] > NOTABLE_MOVE_M:
+            if not before or method != incident.method or before.towards(fix.place)[1] > NOTABLE_MOVE_M:
                 log(Action.PLACED, f"{decimal(fix.place)} ({incident.get_method_display()})", incident=incident)
         elif before:
             unplace(incident)

@@ -22,10 +22,15 @@ _incidents = Incident.objects.select_related("owner").prefetch_related(Prefetch(
 def handover(request: HttpRequest) -> HttpResponse:
     """What the next shift must know; with `?closed`, the fires that are over."""
     is_past = "closed" in request.GET
-    notes = Prefetch("entries", Entry.objects.filter(action=Action.NOTE).select_related("user").order_by("id"), "notes")
-    incidents = _incidents.filter(state__in=[Stage.CLOSED] if is_past else OPEN_STAGES).prefetch_related(notes)
+    page = page_of(request, _incidents.filter(state__in=[Stage.CLOSED] if is_past else OPEN_STAGES), INCIDENTS_PER_PAGE)
+    shown = Incident.objects.filter(Q(pk__in=[one.pk for one in page]) | Q(merged_into__in=list(page)))
+    notes = (
+        Entry.objects.filter(action=Action.NOTE, incident__in=shown).select_related("user", "incident").order_by("id")
+    )
+    latest = {note.incident.merged_into_id or note.incident_id: note for note in notes if note.incident}
     context = {
-        "page": page_of(request, incidents, INCIDENTS_PER_PAGE),
+        "page": page,
+        "rows": [(incident, latest.get(incident.pk)) for incident in page],
         "is_past": is_past,
         "now": timezone.now(),
         "quiets": Quiet.objects.standing().filter(kind__in=[Kind.SNOOZE, Kind.BURN])[:QUIETS_SHOWN],

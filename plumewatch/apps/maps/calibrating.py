@@ -31,7 +31,7 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
         raise InputError(_("To be calibrated, a view needs a picture and its site needs a position."))
     files = terrain_near(site.place)
     panorama = Panorama.cast(files, site.place, site.elevation_m, [0]) if files else None
-    eye_m = panorama.eye_m if panorama else site.elevation_m
+    eye_m = panorama.eye_m if panorama else math.nan if site.elevation_m is None else site.elevation_m
     latitudes, longitudes = np.array([one["place"] for one in landmarks]).T
     sighted = []
     for number, (one, ground_m) in enumerate(
@@ -43,9 +43,8 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
                 _("Landmark %(number)s must lie between 100 m and 200 km from the mast.") % {"number": number}
             )
         altitude_m = float(ground_m) if one["altitude_m"] is None else one["altitude_m"]
-        is_known = eye_m is not None and not math.isnan(altitude_m)
-        elevation = float(apparent_elevation(altitude_m - eye_m, distance_m)) if is_known else None
-        sighted.append(Landmark(one["x"], one["y"], bearing, elevation))
+        elevation = float(apparent_elevation(altitude_m - eye_m, distance_m))
+        sighted.append(Landmark(one["x"], one["y"], bearing, None if math.isnan(elevation) else elevation))
 
     guess = Pose(0, view.field_of_view or GUESSED_FOV, view.latest_frame.aspect, view.tilt or 0, view.roll)
     fit = calibrate(guess, sighted)

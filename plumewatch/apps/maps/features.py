@@ -60,7 +60,7 @@ def situation(*, incident: Incident | None = None, alarm: Alarm | None = None) -
     features = []
     for one in incidents.prefetch_related(Prefetch("alarms", live, "live")):
         is_focus = one == incident and (not alarm or alarm.state in LIVE_STATES)
-        for member in one.live:  # type: ignore[attr-defined]
+        for member in one.live:
             features += _bearing(member, one.place, focus=is_focus)
         if one.fix:
             features.append(_feature("ellipse", _area(one.fix), one, focus=is_focus))

@@ -33,7 +33,7 @@ def relief(request: HttpRequest, zoom: int, column: int, row: int) -> HttpRespon
         raise Http404
     longitudes, latitudes = tile_grid(zoom, column, row)
     files = terrain_within(longitudes[0], latitudes[-1], longitudes[-1], latitudes[0])
-    return HttpResponse(shaded_tile(files, zoom, column, row), "image/png", headers=CACHED)
+    return HttpResponse(shaded_tile(tuple(files), zoom, column, row), "image/png", headers=CACHED)
 
 
 @admins_only

@@ -36,7 +36,7 @@ class Calibration:
 
 
 def calibrate(guess: Pose, landmarks: Sequence[Landmark]) -> Calibration:
-    """Fits what the landmarks can tell: the azimuth; the field of view if they are spread out; tilt and roll if they have heights."""
+    """Fits the azimuth; the field of view too if landmarks are spread out; tilt and roll if they have heights."""
     with_height = [one for one in landmarks if one.elevation is not None]
     free = (
         ["azimuth"]

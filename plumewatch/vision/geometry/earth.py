@@ -26,8 +26,8 @@ class Place(NamedTuple):
 
     def spread(self, bearings: Any, distances_m: Any) -> tuple[Any, Any]:
         """`moved` for arrays: longitudes and latitudes, in GeoJSON's order."""
-        arrays = np.broadcast_arrays(self.longitude, self.latitude, bearings, distances_m)
-        longitudes, latitudes, _ = GEOD.fwd(*(np.array(one, float) for one in arrays))
+        arrays: Any = np.array(np.broadcast_arrays(self.longitude, self.latitude, bearings, distances_m), float)
+        longitudes, latitudes, _ = GEOD.fwd(*arrays)
         return longitudes, latitudes
 
 

@@ -16,7 +16,7 @@ _ANGLE = (
 _LETTERS_AFTER = re.compile(rf"{_ANGLE}([NSEW])[\s,;/]*{_ANGLE}([NSEW])")
 _LETTERS_BEFORE = re.compile(rf"([NSEW])\s*{_ANGLE}[,;/]?\s*([NSEW])\s*{_ANGLE}")
 _DECIMAL = re.compile(rf"([-+]?{_NUMBER})°?(?:\s*[,;/]\s*|\s+)([-+]?{_NUMBER})°?")
-_UTM = re.compile(r"(\d{1,2})\s*([C-HJ-NP-X])\s+(\d{6})\s*M?E?[\s,]+(\d{1,7})\s*M?N?")
+_UTM = re.compile(r"(\d{1,2})\s*([C-HJ-NP-X])\s+(\d{6})\s*M?E?[\s,]+(\d{1,8})\s*M?N?")
 
 
 def decimal(place: Place) -> str:
@@ -41,7 +41,7 @@ def utm(place: Place) -> str:
     elif band == "X" and 0 <= place.longitude < 42:
         zone = 31 + 2 * int((place.longitude + 3) // 12)
     east, north = _projection(zone, band).transform(place.longitude, place.latitude)
-    return f"{zone}{band} {east:.0f} {north:.0f}"
+    return f"{zone}{band} {round(east)} {round(north)}"
 
 
 def parse_place(text: str) -> Place:

@@ -1,4 +1,4 @@
-"""The ground as a mast sees it. One cast of rays gives a fire's range, the distance channel, the skyline and coverage."""
+"""The ground as a mast sees it. The same rays give ranges, the distance channel, the skyline and coverage."""
 
 import math
 from collections.abc import Sequence
@@ -85,7 +85,7 @@ class Panorama:
         levels = np.linspace(elevations.min(), elevations.max(), 4 * size[1])
         ray = np.interp(turn(pose.azimuth, bearings), self.bearings - pose.azimuth, np.arange(len(self.bearings)))
         level = np.interp(elevations, levels, np.arange(len(levels)))
-        return self.ranges(levels)[ray.round().astype(int), level.round().astype(int)].astype(np.float32)
+        return np.asarray(self.ranges(levels)[ray.round().astype(int), level.round().astype(int)], np.float32)
 
     def skyline(self, pose: Pose) -> list[list[float]]:
         """Points across the picture."""

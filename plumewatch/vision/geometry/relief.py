@@ -75,7 +75,7 @@ def _projection(crs: str) -> Transformer:
 def _sample(raster: Any, longitudes: Any, latitudes: Any) -> Any:
     x, y = _projection(raster.crs.to_wkt()).transform(longitudes, latitudes)
     with np.errstate(invalid="ignore"):
-        columns, rows = ~raster.transform * np.atleast_1d(x, y)
+        columns, rows = rasterio.transform.rowcol(raster.transform, x, y, op=np.asarray)[::-1]
     inside = (columns >= 0) & (columns <= raster.width) & (rows >= 0) & (rows <= raster.height)
     heights = np.full(len(columns), np.nan, np.float32)
     if inside.any():

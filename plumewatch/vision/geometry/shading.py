@@ -1,7 +1,7 @@
 """Shaded relief for the map, so that it shows the land without any tile server."""
 
+import functools
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -21,7 +21,8 @@ def tile_grid(zoom: int, column: int, row: int) -> tuple[np.ndarray, np.ndarray]
     return longitudes, latitudes
 
 
-def shaded_tile(files: Sequence[Path], zoom: int, column: int, row: int) -> bytes:
+@functools.lru_cache(maxsize=512)
+def shaded_tile(files: tuple[Path, ...], zoom: int, column: int, row: int) -> bytes:
     """A PNG of black and white over nothing, lit from the north-west, that suits any background."""
     longitudes, latitudes = tile_grid(zoom, column, row)
     heights = ground_heights(files, *np.meshgrid(longitudes, latitudes))

@@ -84,7 +84,7 @@ def views_of_a_fire(terrain: Terrain, range_m: float, seed: int) -> list[Simulat
     rng = np.random.default_rng(seed)
     while True:
         fire, first = terrain.ground_at(*rng.uniform(-8000, 8000, 2)), rng.uniform(0, 360)
-        views = []
+        views: list[SimulatedView] = []
         for bearing in (first, first + rng.uniform(50, 130)):
             away = range_m * math.sin(math.radians(bearing)), range_m * math.cos(math.radians(bearing))
             east, north, ground = terrain.summit_near(fire[0] - away[0], fire[1] - away[1], 600)

@@ -89,7 +89,7 @@ class Terrain:
         steps = np.arange(-reach_m, reach_m, CELL_M)
         heights = _sample(self._height, *np.meshgrid(steps, steps[::-1]))
         corner = rasterio.Affine(CELL_M, 0, steps[0] - CELL_M / 2, 0, -CELL_M, steps[-1] + CELL_M / 2)
-        crs = f"+proj=aeqd +lat_0={ORIGIN.latitude} +lon_0={ORIGIN.longitude} +datum=WGS84"
+        crs = f"+proj=tmerc +lat_0={ORIGIN.latitude} +lon_0={ORIGIN.longitude} +datum=WGS84"
         with rasterio.open(path, "w", "GTiff", len(steps), len(steps), 1, crs, corner, "float32", tiled=True) as raster:
             raster.write(heights, 1)
         return path
