@@ -56,8 +56,15 @@ def fill(view_count: int) -> None:
                     reason=rng.choice(Reason.values) if state == "rejected" else "",
                     response_s=None if is_open else rng.expovariate(1 / 20),
                     **dict.fromkeys(["raised_at", "first_seen_at", "opened_at", "last_seen_at"], time),
-                    **{"x0": 0.4, "y0": 0.4, "x1": 0.45, "y1": 0.5, "source_x": 0.42, "source_y": 0.5, "score": 0.8},
-                    **{"bearing": round(rng.uniform(0, 359), 1), "bearing_error": 3},
+                    x0=0.4,
+                    y0=0.4,
+                    x1=0.45,
+                    y1=0.5,
+                    source_x=0.42,
+                    source_y=0.5,
+                    score=0.8,
+                    bearing=round(rng.uniform(0, 359), 1),
+                    bearing_error=3,
                 )
             )
         Sequence.objects.bulk_create(alarm.sequence for alarm in batch)
