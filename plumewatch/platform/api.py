@@ -5,10 +5,12 @@ import logging
 import math
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import OperationalError
 from django.db.models import ProtectedError
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers, status
+from rest_framework.exceptions import NotFound
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
@@ -35,6 +37,12 @@ class Pages(CursorPagination):
     ordering = "-id"
     page_size, max_page_size = 100, 1000
     page_size_query_param = "page_size"
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
+        try:
+            return super().paginate_queryset(queryset, request, view)
+        except (ValueError, OverflowError, ValidationError) as error:
+            raise NotFound(self.invalid_cursor_message) from error
 
 
 class AnyAccept(BaseContentNegotiation):

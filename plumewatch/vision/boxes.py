@@ -40,6 +40,9 @@ class Box(NamedTuple):
     def overlaps(self, other: "Box") -> bool:
         return self.shared_area(other) > 0
 
+    def holds(self, x: float, y: float) -> bool:
+        return self.x0 <= x <= self.x1 and self.y0 <= y <= self.y1
+
     def iou(self, other: "Box") -> float:
         shared = self.shared_area(other)
         return shared / (self.area + other.area - shared) if shared else 0.0

@@ -41,7 +41,9 @@ def step(detector: Detector, state: ViewState, frame: Frame) -> tuple[ViewState,
     threshold = detector.manifest.threshold
     tracked = track(tracker, findings.detections, frame.clock_s, threshold)
     sources = {
-        one.alarm: find_source(seen.memory.change, Box.around([one.origin, one.box]))
+        one.alarm: find_source(
+            seen.memory.change, Box.around([one.origin, one.box]) if one in tracked.opened else one.box
+        )
         for one in tracked.tracker.tracks
         if one.alarm and any(found.alarm == one.alarm for found in tracked.detections)
     }

@@ -11,14 +11,17 @@ from dataclasses import dataclass, replace
 from plumewatch.vision.boxes import Box, Detection
 
 EVIDENCE_TIME_S = 180.0
-FRAME_WORTH_S = (1 / 60, 60.0)
-"""The least and the most time that one frame speaks for: no single frame opens an alarm."""
+FRAME_WORTH_S = (1 / 60, EVIDENCE_TIME_S)
+"""The least and the most time that one frame speaks for."""
+SEEN_OVER_S = 45.0
+"""No alarm opens sooner, so that neither one frame nor one stop of a patrol can open it."""
 ALARM_LASTS_S = (3 * 60.0, 15 * 60.0)
 """Unseen, an alarm lasts as long as it was seen, within these. A brief false one must not swallow a later fire."""
 FORGOTTEN_BELOW = 0.02
 REACH = 0.012
 ALARM_REACH_PER_SIZE = 0.3
 DRIFT_PER_WIDTH = 0.6
+ROOTED_FOR_S = 5 * 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +33,25 @@ class Track:
     first_seen_s: float
     last_seen_s: float
     alarm: int | None = None
+    rooted_s: float = 0.0
+    """When smoke last showed at its origin."""
     seen_for_s: float = 0.0
     """Time in which it was at or above the threshold."""
 
     def claim(self, box: Box) -> float:
         """How strongly a box belongs to this track; 0 if it is out of reach."""
         if self.alarm is None:
-            territory = self.box.grown(REACH, REACH)
-        else:
-            plume = Box.around([self.box, self.origin])
-            reach = 2 * REACH + min(ALARM_REACH_PER_SIZE * max(plume.width, plume.height), 0.06)
-            # A new fire starts small, so a wide veil beside a burning plume is that plume's drift.
-            territory = plume.grown(reach + DRIFT_PER_WIDTH * box.width, reach)
-        return territory.iou(box) + box.iou(self.box)
+            return self.box.grown(REACH, REACH).iou(box) + box.iou(self.box)
+        # A plume fills the way from its source. A cloud that has left its origin does not own all that it passed over.
+        is_rooted = self.last_seen_s - self.rooted_s <= ROOTED_FOR_S
+        places = [Box.around([self.box, self.origin])] if is_rooted else [self.box, self.origin]
+        return max(_territory(place, box).iou(box) for place in places) + box.iou(self.box)
+
+
+def _territory(plume: Box, newcomer: Box) -> Box:
+    reach = 2 * REACH + min(ALARM_REACH_PER_SIZE * max(plume.width, plume.height), 0.06)
+    # A new fire starts small, so a wide veil beside a burning plume is that plume's drift.
+    return plume.grown(reach + DRIFT_PER_WIDTH * newcomer.width, reach)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +96,9 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
             new = replace(new, box=box, last_seen_s=time_s)
             if old.alarm is None and old.evidence < threshold / 4:
                 new = replace(new, origin=box, first_seen_s=time_s)
-        if new.alarm is None and new.evidence >= threshold:
+        if any(detection.box.overlaps(new.origin) for detection in own):
+            new = replace(new, rooted_s=time_s)
+        if new.alarm is None and new.evidence >= threshold and abs(time_s - new.first_seen_s) >= SEEN_OVER_S:
             new = replace(new, alarm=tracker.alarms_opened + len(opened) + 1)
             opened.append(new)
         if _is_alive(new, time_s, seen_now=bool(own)):

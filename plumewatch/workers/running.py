@@ -13,6 +13,7 @@ from django.db import close_old_connections
 import plumewatch.workers.tasks  # noqa: F401
 from plumewatch.apps.alarms.detection import live_detector, sweep
 from plumewatch.apps.alarms.leases import release_all
+from plumewatch.apps.alarms.raising import wake_snoozed
 from plumewatch.apps.notifications.outbox import has_mail
 from plumewatch.platform import queue
 from plumewatch.workers.courier import Courier
@@ -52,6 +53,7 @@ def _chores() -> Iterator[None]:
     with (
         closing(Courier()) as courier,
         _repeating(sweep, SWEEP_EVERY_S),
+        _repeating(wake_snoozed, SWEEP_EVERY_S),
         _repeating(courier.delivery_round, MAIL_EVERY_S, has_mail),
     ):
         yield

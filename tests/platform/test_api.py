@@ -61,7 +61,16 @@ def test_a_camera_with_frames_cannot_be_deleted(api, camera, store):
 
 @pytest.mark.parametrize(
     "path",
-    ["frames/?view=x", "frames/?cursor=x", "frames/?since=soon", "alarms/?state=x", "frames/99999999999999999999999/"],
+    [
+        "frames/?view=x",
+        "alarms/?cursor=cD14",
+        "frames/?until=9999-12-31T23:59:59-05:00",
+        "alarms/?since=0001-01-01T00:00:00%2B05:00",
+        "frames/?cursor=x",
+        "frames/?since=soon",
+        "alarms/?state=x",
+        "frames/99999999999999999999999/",
+    ],
 )
 def test_a_bad_query_is_the_clients_fault(api, path):
     assert api("operator").get(f"/api/v1/{path}").status_code in {400, 404}

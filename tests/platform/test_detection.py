@@ -114,3 +114,11 @@ def test_presets_have_their_own_memory_and_no_borrowed_bearing(watch):
         watch([minute], preset="1", fire=False)
     alarm = Alarm.objects.get()
     assert (alarm.view.preset, alarm.bearing) == ("0", None)
+
+
+def test_a_view_whose_scene_keeps_changing_is_shown_as_unwatched(watch):
+    for minute in range(5):
+        watch([minute], fire=bool(minute % 2))
+    assert current_status().unsettled_views == 1
+    watch([5], fire=False)
+    assert current_status().unsettled_views == 0

@@ -114,6 +114,45 @@ def test_the_state_follows_verdicts_until_a_person_sets_it(west, east, call):
     assert states == ["dismissed", "confirmed", "closed", "confirmed"]
 
 
+@pytest.mark.parametrize("state", ["contained", "closed"])
+def test_a_flare_up_rings_again(west, call, state):
+    alarm = west.sees(size=0.1)
+    call("post", "verdicts", alarm=alarm.pk, decision="confirmed")
+    west.sees(minute=60)
+    call("patch", f"incidents/{alarm.incident_id}", state=state)
+    assert west.sees(minute=61).pk == alarm.pk
+    flare_up = west.sees(minute=70, size=0.06)
+    assert (flare_up.is_new, flare_up.incident.is_open) == (True, True)
+
+
+def test_a_distant_pin_and_an_emptied_incident_capture_nothing(west, east, call):
+    alarm = east.sees()
+    call("patch", f"incidents/{alarm.incident_id}", state="dispatched")
+    call("post", "verdicts", alarm=alarm.pk, decision="rejected")
+    call("post", "incidents", place=decimal(WEST.moved(west.camera.azimuth, 80_000)))
+    assert west.sees(minute=45).incident_id == 3
+
+
+def test_a_plume_marked_by_hand_is_the_one_that_the_model_then_finds(west, east, call, store):
+    frame, _ = store_frame(camera=west.camera, content=footage.jpeg(1))
+    marked = [call("post", "alarms", frame=frame.pk, x=west.x_of(FIRE), y=0.5)["id"] for _ in range(2)]
+    assert marked == [west.sees(minute=1).pk] * 2
+    assert east.sees().incident.method == "crossed"
+
+
+def test_correcting_a_cameras_azimuth_moves_its_open_alarms(west, call):
+    west.sees()
+    call("patch", f"cameras/{west.camera.pk}", "admin", azimuth=100)
+    assert Alarm.objects.get().bearing == 100
+
+
+@pytest.mark.parametrize("step", ["take_sight", "judge_quiet", "regroup", "notify"])
+def test_a_fault_in_a_side_step_never_keeps_an_alarm_off_the_console(west, monkeypatch, signed_in, step):
+    monkeypatch.setattr(f"plumewatch.apps.alarms.raising.{step}", lambda *args, **kwargs: 1 / 0)
+    assert west.sees().is_new
+    assert "Confirm fire" in signed_in("operator").get("/").text
+
+
 def test_a_camera_with_no_known_direction_still_gets_an_incident(west):
     x = west.x_of(FIRE)
     west.x_of = lambda fire: x

@@ -5,6 +5,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.raising import wake_snoozed
 from plumewatch.apps.quieting.models import Quiet
 from plumewatch.vision.geometry.notation import decimal
 from tests.support.masts import FIRE, OTHER_FIRE
@@ -108,9 +109,9 @@ def test_a_burn_quiets_every_mast_that_looks_at_it_but_only_in_its_hours(west, e
     assert east.sees(OTHER_FIRE, minute=60 * 0.9, track=2).state == "open"
 
 
-def test_a_plume_that_is_large_from_the_start_is_never_snoozed(west, call):
+def test_a_fire_that_grows_fast_from_the_start_is_not_snoozed_for_that(west, call):
     call("post", "snoozes", view=west.view.pk, minutes=60)
-    assert west.sees(size=0.3).state == "open"
+    assert [west.sees(minute=minute, size=size).state for minute, size in [(0, 0.01), (4, 0.13)]] == ["quieted", "open"]
 
 
 def test_a_removed_mask_no_longer_quiets(quieted, west, call):
@@ -136,3 +137,33 @@ def test_nothing_but_a_mask_can_be_made_to_last(west, call):
     now = timezone.now()
     call("post", "burns", place="40, -8", starts_at=now, ends_at=now + timedelta(days=8), status=400)
     assert not Quiet.objects.exists()
+
+
+@pytest.mark.parametrize("kind", ["spot snooze", "rejection"])
+def test_smoke_that_has_left_its_quieted_spot_rings_with_its_own_bearing(quieted, west, kind):
+    before = quieted(kind).bearing
+    elsewhere = west.sees(minute=3, drift=0.25)
+    assert (elsewhere.is_new, elsewhere.bearing - before) == (True, pytest.approx(26.6, abs=0.2))
+
+
+def test_a_snoozed_alarm_comes_back_though_its_camera_has_died(quieted):
+    alarm = quieted("spot snooze")
+    wake_snoozed()
+    assert (Alarm.objects.get().state, alarm.incident.state) == ("quieted", "suspected")
+    Quiet.objects.update(ends_at=timezone.now())
+    wake_snoozed()
+    assert Alarm.objects.get().is_new
+
+
+def test_a_slow_clock_keeps_neither_an_ended_burn_nor_a_mask_from_giving_way(west, east, call, quieted):
+    call("delete", f"burns/{burn_at(call, OTHER_FIRE, hours=(-3, 1))['id']}")
+    assert west.sees(OTHER_FIRE, minute=-60, track=2).is_new
+    quieted("mask")
+    east.sees(minute=-90)
+    assert Alarm.objects.get(view=west.view, track=1).gave_way == "further_mast"
+
+
+def test_a_plume_that_rings_after_a_pose_was_corrected_has_the_new_bearing(quieted, west, call):
+    before = quieted("view snooze").bearing
+    call("patch", f"views/{west.view.pk}", "admin", azimuth=west.camera.azimuth + 20)
+    assert west.sees(minute=10, size=0.15).bearing == pytest.approx(before + 20, abs=0.11)

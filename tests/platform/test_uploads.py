@@ -43,7 +43,6 @@ def test_a_repeat_is_the_same_bytes_view_and_time(upload, tmp_path, first, secon
         ({"content": encoded(Image.new("1", (12_000, 11_000)), "PNG")}, 413, "120 megapixels"),
         ({"captured_at": "14/07/2026 12:00"}, 400, "ISO 8601"),
         ({"captured_at": "2026-07-14"}, 400, "ISO 8601"),
-        ({"captured_at": "0001-01-01T00:00:00+05:00"}, 400, "ISO 8601"),
         ({"preset": "x" * 65}, 400, "64 characters"),
         ({"camera": "south"}, 403, "belongs to north"),
         ({"image": "frame.jpg"}, 400, "not a file"),
@@ -76,6 +75,8 @@ def with_exif_time(stamp):
         {"captured_at": "2026-07-14T13:00:00"},
         {"captured_at": "2026-07-14 12:00:00z"},
         {"captured_at": "1784030400"},
+        {"captured_at": "1784030400000"},
+        {"captured_at": "20260714130000"},
         {"captured_at": "", "name": "MDAlarm_20260714-130000.jpg"},
         {"content": with_exif_time("2026:07:14 13:00:00")},
     ],
@@ -95,6 +96,12 @@ def test_a_clock_that_stands_still_gives_way_to_the_time_of_arrival(upload):
     Frame.objects.update(received_at=F("received_at") - timedelta(minutes=1))
     upload(jpeg(2), name="20000101-000000.jpg")
     assert timezone.now() - Frame.objects.latest("id").captured_at < timedelta(minutes=1)
+
+
+@pytest.mark.parametrize("stamp", ["3600", "1969-12-31T16:05:00-08:00", "0001-01-01T00:00:00+05:00"])
+def test_a_frame_from_a_clock_that_was_reset_is_taken_as_new(upload, stamp):
+    assert upload(captured_at=stamp).status_code == 201
+    assert timezone.now() - Frame.objects.get().captured_at < timedelta(minutes=1)
 
 
 def test_a_patrols_stops_become_series(upload):

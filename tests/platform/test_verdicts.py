@@ -55,10 +55,9 @@ def test_undo_takes_back_one_step_at_a_time_and_all_of_it_is_logged(api, answer,
     act(api, "operator", alarm, "acknowledge")
     answer("operator", "rejected", reason="fog")
     answer("operator", "confirmed", overturn=True)
-    steps = [act(api, "operator", alarm, "undo").json() for _ in range(4)]
+    steps = [act(api, "operator", alarm, "undo").json() for _ in range(3)]
     assert [(step.get("state"), step.get("acknowledged_by")) for step in steps] == [
         ("rejected", "operator"),
-        ("open", "operator"),
         ("open", None),
         (None, None),
     ]
@@ -68,7 +67,8 @@ def test_undo_takes_back_one_step_at_a_time_and_all_of_it_is_logged(api, answer,
         "acknowledged",
         "rejected",
         "confirmed",
-        *["undone"] * 3,
+        *["undone"] * 2,
+        "raised",
     ]
 
 
@@ -83,3 +83,8 @@ def test_an_alarm_raised_by_hand_rings_with_the_smokes_own_bearing(api, store):
     alarm = api("operator").post("/api/v1/alarms/", fields).json()
     assert (alarm["state"], alarm["bearing"], alarm["model"], bool(alarm["incident"])) == ("open", 30, "", True)
     assert api("operator").post(f"/api/v1/alarms/{alarm['id']}/source/", {"x": 0, "y": 0.5}).json()["bearing"] == 330
+
+
+def test_an_acknowledgement_can_be_undone(api, alarm):
+    act(api, "operator", alarm, "acknowledge")
+    assert act(api, "operator", alarm, "undo").json()["acknowledged_by"] is None

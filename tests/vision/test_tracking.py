@@ -24,8 +24,8 @@ def alarms(timeline, threshold=0.5):
         pytest.param([index / 25 for index in range(25 * 900)], 780, id="video"),
         pytest.param(range(900), 780, id="a frame a second"),
         pytest.param(range(0, 900, 60), 720, id="a frame a minute"),
-        pytest.param([stop + second for stop in range(0, 1200, 120) for second in range(10)], 850, id="patrol"),
-        pytest.param(range(0, 1800, 300), 1200, id="a frame in five minutes"),
+        pytest.param([stop + second for stop in range(0, 1200, 120) for second in range(10)], 730, id="patrol"),
+        pytest.param(range(0, 1800, 300), 900, id="a frame in five minutes"),
     ],
 )
 def test_a_plume_opens_one_alarm_at_any_frame_rate(times, latest_s):
@@ -63,6 +63,12 @@ def test_a_wide_veil_downwind_is_drift_and_a_small_plume_is_a_new_fire(beside, e
         (60 * minute, [Detection(PLUME, 0.9)] + [Detection(beside, 0.9)] * (minute > 8)) for minute in range(16)
     )
     assert len(alarms(timeline)) == expected
+
+
+def test_a_fire_where_a_cloud_has_passed_is_a_new_alarm():
+    cloud = [[Detection(Box(0.1, 0.4, 0.2, 0.46).moved(0.05 * minute, 0), 0.9)] for minute in range(14)]
+    timeline = [*cloud, *[[*cloud[-1], Detection(PLUME, 0.9)]] * 5]
+    assert len(alarms((60 * minute, found) for minute, found in enumerate(timeline))) == 2
 
 
 def test_a_view_that_was_silent_for_an_hour_opens_a_new_alarm():

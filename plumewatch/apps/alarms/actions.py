@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.events import announce
-from plumewatch.apps.alarms.models import Alarm, Decision, State, Verdict
+from plumewatch.apps.alarms.models import NEAR, Alarm, Decision, State, Verdict
 from plumewatch.apps.alarms.raising import ring
 from plumewatch.apps.alarms.sighting import take_sight
 from plumewatch.apps.audit.log import log
@@ -18,7 +18,7 @@ from plumewatch.apps.notifications.outbox import notify, retract
 from plumewatch.apps.quieting.models import Kind
 from plumewatch.apps.quieting.services import REJECTION_LASTS, quiet_spot
 from plumewatch.apps.sequences.models import Frame
-from plumewatch.apps.sequences.services import keep_around
+from plumewatch.apps.sequences.services import LEAD_OUT, keep_around
 from plumewatch.platform.errors import ConflictError, NotAllowedError
 from plumewatch.platform.locks import changing_alarms
 from plumewatch.vision.boxes import Box
@@ -85,9 +85,9 @@ def undo(*, alarm_id: int, user: User) -> Alarm:
         verdict.undone_at = now
         verdict.save()
         log(Action.UNDONE, verdict.get_decision_display(), user=user, alarm=alarm)
-        if alarm.acknowledged_at == verdict.given_at:
-            _mark_unseen(alarm)
         _abide_by(alarm, alarm.standing_verdict)
+        if alarm.state == State.OPEN:
+            ring(alarm, user)
     elif not user.may_operate:
         raise NotAllowedError(_("A curator may undo only a verdict."))
     elif snoozes.update(ends_at=now):
@@ -106,13 +106,19 @@ def undo(*, alarm_id: int, user: User) -> Alarm:
 
 @changing_alarms()
 def raise_by_hand(*, frame: Frame, x: float, y: float, user: User) -> Alarm:
-    """`x` and `y` are where the smoke leaves the ground. It rings for everyone, like any other alarm."""
+    """`x` and `y` are where the smoke leaves the ground. It rings for everyone, unless that plume already does."""
     time = frame.captured_at
+    showing = frame.view.alarms.filter(
+        state=State.OPEN, last_seen_at__gte=time - LEAD_OUT, first_seen_at__lte=time + LEAD_OUT
+    )
+    if known := next((one for one in showing if one.box.grown(NEAR, NEAR).holds(x, y)), None):
+        return known
     sequence = keep_around(view=frame.view, first=time, last=time)
     alarm = Alarm(view=frame.view, sequence=sequence, frame=frame, source_x=x, source_y=y)
+    alarm.heard_at = frame.received_at
     alarm.first_seen_at = alarm.opened_at = alarm.last_seen_at = time
     alarm.box = Box(x - 0.02, y - 0.04 * frame.aspect, x + 0.02, y + 0.004)
-    alarm.largest_area = alarm.young_area = alarm.box.area
+    alarm.largest_area = alarm.base_area = alarm.box.area
     take_sight(alarm)
     ring(alarm, user)
     return alarm

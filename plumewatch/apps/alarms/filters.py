@@ -31,8 +31,8 @@ class AlarmFilter(filters.FilterSet):  # type: ignore[misc]
     camera = filters.CharFilter("view__camera__name", method="named", label=_("Camera"))
     state = filters.ChoiceFilter(choices=State.choices, label=_("State"), empty_label=_("All"))
     reason = filters.ChoiceFilter(choices=Reason.choices, label=_("Rejected as"), empty_label=_("All"))
-    since = filters.IsoDateTimeFilter("raised_at", "gte", widget=forms.HiddenInput)
-    until = filters.IsoDateTimeFilter("raised_at", "lte", widget=forms.HiddenInput)
+    since = filters.IsoDateTimeFilter("raised_at", "gte", validators=[plausible_day], widget=forms.HiddenInput)
+    until = filters.IsoDateTimeFilter("raised_at", "lte", validators=[plausible_day], widget=forms.HiddenInput)
     view = filters.NumberFilter(widget=forms.HiddenInput, min_value=0, max_value=2**62, decimal_places=0)
     incident = filters.NumberFilter(widget=forms.HiddenInput, min_value=0, max_value=2**62, decimal_places=0)
 

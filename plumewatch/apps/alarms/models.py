@@ -7,11 +7,14 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.cameras.models import View
+from plumewatch.apps.cameras.models import Footage, View
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting
+from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting, could_be_one_fire
 from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
+
+NEAR = 0.02
+"""In a picture: the slack round a plume's box."""
 
 
 class Watch(models.Model):
@@ -85,6 +88,7 @@ class Alarm(Boxed):
     first_seen_at = models.DateTimeField(help_text="The capture time of the first sign of it.")
     opened_at = models.DateTimeField(help_text="The capture time of the frame that opened it.")
     last_seen_at = models.DateTimeField(help_text="The capture time of `frame`.", db_index=True)
+    heard_at = models.DateTimeField(default=timezone.now, help_text="When `frame` arrived.", db_index=True)
 
     source_x = models.FloatField(help_text="Where the plume rises from, in 0..1 across the frame.")
     source_y = models.FloatField()
@@ -103,8 +107,8 @@ class Alarm(Boxed):
     quieted_by = models.ForeignKey("quieting.Quiet", models.PROTECT, null=True, related_name="alarms")
     gave_way = models.CharField(max_length=16, choices=GaveWay, blank=True, help_text="Why it is not quiet.")
     largest_area = models.FloatField(default=0)
-    young_area = models.FloatField(default=0)
-    """The largest that it was in its first minutes: what a quieted plume's growth is measured from."""
+    base_area = models.FloatField(default=0)
+    """What growth is measured from: its size after its first minutes, or when its fire was said to be over."""
 
     class Meta:
         indexes = [
@@ -143,21 +147,29 @@ class Alarm(Boxed):
 
     def contemporaries(self) -> "models.QuerySet[Alarm]":
         """Alarms near enough in time and place to be the same fire, the newest first."""
-        margin, site = timedelta(seconds=SEEN_TOGETHER_S), self.view.camera.site
-        if not site.place:
+        margin, place = timedelta(seconds=SEEN_TOGETHER_S), self.view.camera.site.place
+        if not place:
             return Alarm.objects.none()
+        together = models.Q(
+            last_seen_at__gte=self.first_seen_at - margin, first_seen_at__lte=self.last_seen_at + margin
+        )
+        if self.view.camera.footage == Footage.LIVE:
+            # By arrival too, since either camera's clock may be wrong.
+            together |= models.Q(heard_at__range=(self.heard_at - margin, self.heard_at + margin))
         reach = 2 * FARTHEST_M / 111_000
         others = Alarm.objects.filter(
-            last_seen_at__gte=self.first_seen_at - margin,
-            first_seen_at__lte=self.last_seen_at + margin,
-            view__camera__site__latitude__range=(site.place.latitude - reach, site.place.latitude + reach),
+            together, view__camera__site__latitude__range=(place.latitude - reach, place.latitude + reach)
         )
         return (
-            others.exclude(pk=self.pk)
-            .exclude(bearing=None)
-            .select_related("view__camera__site")
-            .order_by("-last_seen_at")
+            others.exclude(pk=self.pk).exclude(bearing=None).select_related("view__camera__site").order_by("-heard_at")
         )
+
+    def could_be_same_fire(self, other: "Alarm") -> bool:
+        """For one of its contemporaries."""
+        return bool(self.sighting and other.sighting and could_be_one_fire(self.sighting.sight, other.sighting.sight))
+
+    def rises_from(self, box: Box) -> bool:
+        return box.grown(NEAR, NEAR).holds(self.source_x, self.source_y)
 
 
 class Detection(Boxed):

@@ -1,36 +1,46 @@
 """Decides whether a plume rings, stays quiet, or rings again. Call these inside `changing_alarms`."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
+from django.db import OperationalError, transaction
+from django.db.models import F, Q
 from django.utils import timezone
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.events import announce
-from plumewatch.apps.alarms.models import Alarm, GaveWay, State
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State
+from plumewatch.apps.alarms.sighting import take_sight
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.incidents.grouping import regroup
+from plumewatch.apps.incidents.models import Stage
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.outbox import notify
-from plumewatch.apps.quieting.rules import judge_quiet
+from plumewatch.apps.quieting.models import Kind, Quiet
+from plumewatch.apps.quieting.rules import MARKED_GROWTH, judge_quiet
 from plumewatch.apps.sequences.services import keep_around
-from plumewatch.vision.geometry.association import could_be_one_fire
+from plumewatch.platform.locks import changing_alarms
 
 logger = logging.getLogger(__name__)
 
 MOST_RECONSIDERED = 50
 STILL_SHOWING = timedelta(minutes=5)
 CARRIED_OVER = (
-    *("view", "frame", "track", "model", "score", "x0", "y0", "x1", "y1", "source_x", "source_y", "last_seen_at"),
-    *("bearing", "bearing_error", "elevation", "range_m", "range_error_m"),
+    *("view", "frame", "track", "model", "score", "x0", "y0", "x1", "y1", "source_x", "source_y"),
+    *("last_seen_at", "heard_at"),
 )
+
+Point = tuple[float, float]
 
 
 def admit(alarm: Alarm) -> None:
     """A plume that is not stored yet rings, unless something quiets it."""
-    quiet, alarm.gave_way = judge_quiet(alarm)
-    if not quiet:
+    with _never_blocking():
+        take_sight(alarm)
+    if not (quiet := _quiet_on(alarm)):
         return ring(alarm)
     alarm.state, alarm.quieted_by = State.QUIETED, quiet
     alarm.save()
@@ -38,44 +48,89 @@ def admit(alarm: Alarm) -> None:
     return announce(alarm, "quieted")
 
 
-def reconsider(alarm: Alarm) -> Alarm:
-    """Let a quieted or rejected plume ring if nothing holds it any longer. Returns the alarm that now follows it."""
-    quiet, gave_way = judge_quiet(alarm)
-    if quiet:
+def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
+    """Let a plume that was answered or quieted ring if nothing holds it now. Returns the alarm that follows it."""
+    if alarm.state == State.OPEN:
         return alarm
-    if alarm.state == State.REJECTED:
-        # The rejection stands for what was seen then.
-        alarm = _successor(alarm)
-    alarm.gave_way = gave_way or GaveWay.ENDED
-    ring(alarm)
-    return alarm
+    earlier_cause = alarm.gave_way
+    if alarm.state == State.CONFIRMED:
+        is_over = alarm.incident and alarm.incident.state in {Stage.CONTAINED, Stage.CLOSED}
+        if not is_over or alarm.box.area < MARKED_GROWTH * alarm.base_area:
+            return alarm
+        alarm.gave_way = GaveWay.GREW
+    elif _quiet_on(alarm):
+        alarm.gave_way = earlier_cause
+        return alarm
+    # A verdict stands for what was seen then.
+    following = alarm if alarm.state == State.QUIETED else _successor(alarm)
+    following.gave_way = alarm.gave_way or GaveWay.ENDED
+    if source and not following.rises_from(following.box):
+        following.source_x, following.source_y = source
+    with _never_blocking():
+        take_sight(following)
+    ring(following)
+    return following
 
 
 def ring(alarm: Alarm, user: User | None = None) -> None:
     alarm.state, alarm.quieted_by, alarm.raised_at = State.OPEN, None, timezone.now()
     alarm.acknowledged_at = alarm.acknowledged_by = alarm.response_s = None
+    if alarm.incident and alarm.incident.state == Stage.CLOSED:
+        alarm.incident = None
     alarm.save()
     logger.info("Alarm %d: smoke in %s", alarm.pk, alarm.view)
     why = f" ({alarm.get_gave_way_display()})" if alarm.gave_way else ""
     log(Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
-    regroup(alarm)
-    notify(Event.RAISED, alarm=alarm)
-    notify(Event.UNACKNOWLEDGED, alarm=alarm)
+    with _never_blocking():
+        regroup(alarm)
+    with _never_blocking():
+        notify(Event.RAISED, alarm=alarm)
+        notify(Event.UNACKNOWLEDGED, alarm=alarm)
     announce(alarm, "opened")
     if alarm.gave_way != GaveWay.FURTHER_MAST:
-        _lift_quiet_elsewhere(alarm)
+        with _never_blocking():
+            _lift_quiet_elsewhere(alarm)
+
+
+def wake_snoozed() -> None:
+    """A snoozed alarm still needs its verdict, even if its camera has died or a person raised it."""
+    over = Quiet.objects.filter(kind=Kind.SNOOZE, ends_at__lte=timezone.now(), alarm__quieted_by=F("pk"))
+    for pk in over.values_list("alarm", flat=True):
+        with changing_alarms():
+            if alarm := Alarm.objects.filter(pk=pk, state=State.QUIETED).first():
+                alarm.gave_way = GaveWay.ENDED
+                ring(alarm)
+
+
+def _quiet_on(alarm: Alarm) -> Quiet | None:
+    quiet = None
+    with _never_blocking():
+        quiet, alarm.gave_way = judge_quiet(alarm)
+    return quiet
+
+
+@contextmanager
+def _never_blocking() -> Iterator[None]:
+    """A fault in placing, quieting or telling must not keep an alarm off the console."""
+    try:
+        with transaction.atomic():
+            yield
+    except OperationalError:
+        raise
+    except Exception:
+        logger.exception("An alarm goes on without one of its steps")
 
 
 def _lift_quiet_elsewhere(alarm: Alarm) -> None:
     """At once, and not on their next frame, which a patrol may take minutes to bring."""
-    hushed = alarm.contemporaries().filter(
-        state__in=[State.QUIETED, State.REJECTED], last_seen_at__gte=alarm.last_seen_at - STILL_SHOWING
+    still_showing = Q(heard_at__gte=alarm.heard_at - STILL_SHOWING, track__isnull=False)
+    hushed = (
+        alarm.contemporaries().filter(Q(state=State.QUIETED, track=None) | still_showing).exclude(state__in=LIVE_STATES)
     )
-    for other in hushed.exclude(track=None)[:MOST_RECONSIDERED]:
-        if alarm.sighting and other.sighting and could_be_one_fire(alarm.sighting, other.sighting):
-            has_successor = Alarm.objects.filter(view=other.view, track=other.track, pk__gt=other.pk).exists()
-            if not has_successor:
-                reconsider(other)
+    for other in hushed[:MOST_RECONSIDERED]:
+        successors = other.view.alarms.filter(track=other.track, pk__gt=other.pk).exclude(track=None)
+        if alarm.could_be_same_fire(other) and not successors.exists():
+            reconsider(other)
 
 
 def _successor(alarm: Alarm) -> Alarm:
@@ -86,5 +141,5 @@ def _successor(alarm: Alarm) -> Alarm:
         first_seen_at=now_seen,
         opened_at=now_seen,
         largest_area=alarm.box.area,
-        young_area=alarm.box.area,
+        base_area=alarm.box.area,
     )

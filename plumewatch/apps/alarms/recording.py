@@ -3,15 +3,17 @@
 from datetime import UTC, datetime
 
 import cv2
+from django.db.models import F
 
 from plumewatch.apps.alarms.events import announce
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection, State
 from plumewatch.apps.alarms.raising import admit, reconsider
-from plumewatch.apps.alarms.sighting import take_sight
+from plumewatch.apps.cameras.models import View
 from plumewatch.apps.quieting.rules import YOUNG_FOR
 from plumewatch.apps.sequences.models import Frame, Progress
-from plumewatch.apps.sequences.services import LEAD_OUT, keep_around
+from plumewatch.apps.sequences.services import LEAD_IN, LEAD_OUT, keep_around
 from plumewatch.platform.locks import changing_alarms
+from plumewatch.vision.boxes import Box
 from plumewatch.vision.manifest import Manifest
 from plumewatch.vision.pipeline import Decision
 from plumewatch.vision.tracking import Track, Tracker
@@ -24,6 +26,8 @@ def record(*, frame: Frame, decision: Decision, tracker: Tracker, manifest: Mani
     if decision.grid is not None and decision.grid.max() >= FAINTEST_HEAT:
         frame.heat = cv2.imencode(".png", cv2.convertScaleAbs(decision.grid, alpha=255))[1].tobytes()
     frame.save(update_fields=["status", "score", "smoke", "heat"])
+    if decision.restart or frame.view.fresh_starts:
+        View.objects.filter(pk=frame.view_id).update(fresh_starts=F("fresh_starts") + 1 if decision.restart else 0)
     alarms: dict[int | None, Alarm] = {}
     for track in tracker.tracks:
         if track.alarm and (source := decision.sources.get(track.alarm)):
@@ -32,7 +36,7 @@ def record(*, frame: Frame, decision: Decision, tracker: Tracker, manifest: Mani
                 if not (alarm := frame.view.alarms.filter(track=track.alarm).order_by("id").last()):
                     alarm = _open(frame, track, score, source, manifest.name)
                 elif score >= manifest.threshold:
-                    alarm = _extend(alarm, frame, track, score)
+                    alarm = _extend(alarm, frame, track, score, source)
             alarms[track.alarm] = alarm
     Detection.objects.bulk_create(
         Detection(frame=frame, alarm=alarms.get(found.alarm), score=found.score, **found.box._asdict())
@@ -41,6 +45,10 @@ def record(*, frame: Frame, decision: Decision, tracker: Tracker, manifest: Mani
 
 
 def _open(frame: Frame, track: Track, score: float, source: tuple[float, float], model: str) -> Alarm:
+    by_hand = frame.view.alarms.filter(track=None, state__in=LIVE_STATES, last_seen_at__gte=frame.captured_at - LEAD_IN)
+    if marked := next((alarm for alarm in by_hand if alarm.rises_from(Box.around([track.origin, track.box]))), None):
+        marked.track = track.alarm
+        return _extend(marked, frame, track, score, source)
     first_seen_at = min(datetime.fromtimestamp(track.first_seen_s, UTC), frame.captured_at)
     alarm = Alarm(
         view=frame.view,
@@ -53,14 +61,13 @@ def _open(frame: Frame, track: Track, score: float, source: tuple[float, float],
         opened_at=frame.captured_at,
     )
     _see(alarm, frame, track, score)
-    take_sight(alarm)
     admit(alarm)
     return alarm
 
 
-def _extend(alarm: Alarm, frame: Frame, track: Track, score: float) -> Alarm:
+def _extend(alarm: Alarm, frame: Frame, track: Track, score: float, source: tuple[float, float]) -> Alarm:
     _see(alarm, frame, track, score)
-    following = alarm if alarm.state in LIVE_STATES else reconsider(alarm)
+    following = reconsider(alarm, source)
     if following is alarm:
         alarm.save()
         alarm.sequence.reach(frame.captured_at + LEAD_OUT)
@@ -69,7 +76,7 @@ def _extend(alarm: Alarm, frame: Frame, track: Track, score: float) -> Alarm:
 
 
 def _see(alarm: Alarm, frame: Frame, track: Track, score: float) -> None:
-    alarm.frame, alarm.box, alarm.last_seen_at = frame, track.box, frame.captured_at
+    alarm.frame, alarm.box, alarm.last_seen_at, alarm.heard_at = frame, track.box, frame.captured_at, frame.received_at
     alarm.score, alarm.largest_area = max(alarm.score or 0, score), max(alarm.largest_area, track.box.area)
-    if frame.captured_at - alarm.opened_at <= YOUNG_FOR:
-        alarm.young_area = alarm.largest_area
+    if frame.captured_at - alarm.opened_at <= YOUNG_FOR and alarm.state != State.CONFIRMED:
+        alarm.base_area = alarm.largest_area

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from plumewatch.apps.alarms.detection import pending_frames
 from plumewatch.apps.alarms.models import Alarm, State
-from plumewatch.apps.cameras.models import SILENT_AFTER, Camera, View
+from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, SILENT_AFTER, Camera, View
 from plumewatch.apps.notifications.models import Delivery
 from plumewatch.apps.sequences.models import Progress
 
@@ -26,6 +26,7 @@ class Status:
     silent_views: int
     """With no frame lately. A camera that never sent one counts as one such view."""
     failing_views: int
+    unsettled_views: int
     lag_s: int
     """How long the longest-waiting frame has waited for detection."""
 
@@ -43,6 +44,7 @@ def current_status() -> Status:
     views = View.objects.aggregate(
         all=Count("id"),
         heard=Count("id", filter=Q(latest_frame__received_at__gte=now - SILENT_AFTER)),
+        unsettled=Count("id", filter=Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS)),
         failing=Count("id", filter=Q(latest_frame__status=Progress.FAILED)),
     )
     total = views["all"] + Camera.objects.filter(views=None).count()
@@ -57,5 +59,6 @@ def current_status() -> Status:
         views=total,
         silent_views=total - views["heard"],
         failing_views=views["failing"],
+        unsettled_views=views["unsettled"],
         lag_s=int((now - oldest).total_seconds()),
     )

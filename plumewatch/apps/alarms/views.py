@@ -30,11 +30,12 @@ _alarms = Alarm.objects.select_related(
 def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     queue = open_alarms(QUEUE_SHOWN)
     alarm = next(iter(queue), None) if pk is None else get_object_or_404(_alarms, pk=pk)
-    lately = timezone.now() - QUIETED_SHOWN_FOR
+    quieted = _alarms.filter(state=State.QUIETED, heard_at__gte=timezone.now() - QUIETED_SHOWN_FOR)
     recent = Alarm.objects.order_by("-id").values_list("pk", flat=True)[:200]
     context = {
         "queue": queue,
-        "quieted": _alarms.filter(pk__in=recent, state=State.QUIETED, frame__received_at__gte=lately)[:OTHERS_SHOWN],
+        "quieted": quieted[:OTHERS_SHOWN],
+        "quieted_count": quieted.count(),
         "answered": _alarms.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
         "alarm": alarm,
     }

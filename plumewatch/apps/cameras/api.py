@@ -23,6 +23,11 @@ class SiteSerializer(serializers.ModelSerializer[Site]):
         model = Site
         fields = ["id", "name", "latitude", "longitude", "elevation_m", "timezone"]
 
+    def update(self, instance: Site, validated_data: dict[str, Any]) -> Site:
+        site = super().update(instance, validated_data)
+        resight(View.objects.filter(camera__site=site))
+        return site
+
     def validate_name(self, name: str) -> str:
         UniqueValidator(Site.objects.all(), "That name is taken.", "iexact")(name, self.fields["name"])
         return name
@@ -53,7 +58,7 @@ class ViewSerializer(serializers.ModelSerializer[View]):
         # Only these fields: a frame may have arrived since the row was read.
         View.objects.filter(pk=instance.pk).update(**validated_data)
         instance.refresh_from_db()
-        resight(instance)
+        resight(View.objects.filter(pk=instance.pk))
         return instance
 
 
@@ -63,6 +68,11 @@ class CameraSerializer(serializers.ModelSerializer[Camera]):
     class Meta:
         model = Camera
         fields = ["id", "name", "site", "azimuth", "fov", "footage", "views"]
+
+    def update(self, instance: Camera, validated_data: dict[str, Any]) -> Camera:
+        camera = super().update(instance, validated_data)
+        resight(camera.views.all())
+        return camera
 
     def validate_name(self, name: str) -> str:
         UniqueValidator(Camera.objects.all(), "That name is taken.", "iexact")(name, self.fields["name"])

@@ -7,7 +7,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from plumewatch.apps.cameras.models import Camera, Site
+from plumewatch.apps.cameras.models import Camera, Site, View
+from plumewatch.apps.incidents.grouping import resight
 from plumewatch.platform.tables import Row, read_rows
 from plumewatch.vision.capture_time import find_zone
 from plumewatch.vision.errors import InputError
@@ -41,6 +42,8 @@ def import_cameras(text: str) -> Counter[str]:
         raise InputError("\n".join(["Nothing was imported.", *faults[:FAULTS_SHOWN], *more]))
     if not fleet.outcomes:
         raise InputError("The file lists no cameras.")
+    if "changed" in fleet.outcomes.values():
+        resight(View.objects.all())
     return Counter(fleet.outcomes.values())
 
 

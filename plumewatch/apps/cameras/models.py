@@ -13,6 +13,7 @@ from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.pinhole import Pose
 
 SILENT_AFTER = timedelta(minutes=10)
+BLIND_AFTER_FRESH_STARTS = 4
 
 
 class Site(models.Model):
@@ -86,6 +87,8 @@ class View(models.Model):
     landmarks = models.JSONField(default=list, editable=False)
     latest_frame = models.ForeignKey("sequences.Frame", models.SET_NULL, null=True, editable=False, related_name="+")
     """The last to arrive."""
+    fresh_starts = models.PositiveBigIntegerField(default=0, editable=False)
+    """Frames in a row that had nothing to be compared with."""
     skipped_frames = models.PositiveBigIntegerField(default=0, editable=False)
 
     class Meta:
@@ -111,6 +114,10 @@ class View(models.Model):
             return None
         aspect = aspect or (self.latest_frame.aspect if self.latest_frame else 16 / 9)
         return Pose(self.heading, self.field_of_view, aspect, self.tilt or 0, self.roll)
+
+    @property
+    def is_unsettled(self) -> bool:
+        return self.fresh_starts >= BLIND_AFTER_FRESH_STARTS
 
     @property
     def is_silent(self) -> bool:

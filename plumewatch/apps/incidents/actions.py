@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import F
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
@@ -40,6 +41,9 @@ def update(*, incident_id: int, user: User, **changes: Any) -> Incident:
     refresh(incident)
     if incident.state != before:
         log(Action.STATE, incident.get_state_display(), user=user, incident=incident)
+        if incident.state in {Stage.CONTAINED, Stage.CLOSED}:
+            # Smoke that grows from here is a flare-up, and rings again.
+            incident.alarms.update(base_area=(F("x1") - F("x0")) * (F("y1") - F("y0")))
         if incident.state not in VERDICT_STAGES:
             notify(Event(incident.state), incident=incident)
     return incident

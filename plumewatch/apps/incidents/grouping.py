@@ -13,7 +13,7 @@ from plumewatch.apps.cameras.models import View
 from plumewatch.apps.incidents.models import OPEN_STAGES, Incident, Method, Stage
 from plumewatch.apps.incidents.upkeep import absorb, refresh
 from plumewatch.platform.locks import changing_alarms
-from plumewatch.vision.geometry.association import Group, associate, could_be_one_fire
+from plumewatch.vision.geometry.association import Group, associate
 
 MOST_CONSIDERED = 24
 MOST_SUGGESTED = 4
@@ -58,9 +58,9 @@ def regroup(alarm: Alarm) -> None:
 
 
 @changing_alarms()
-def resight(view: View) -> None:
-    """After a view's pose has changed. Closed incidents keep the bearings that people acted on."""
-    for pk in view.alarms.filter(incident__state__in=OPEN_STAGES).values_list("pk", flat=True):
+def resight(views: QuerySet[View]) -> None:
+    """After their poses or places have changed. Closed incidents keep the bearings that people acted on."""
+    for pk in Alarm.objects.filter(view__in=views, incident__state__in=OPEN_STAGES).values_list("pk", flat=True):
         alarm = Alarm.objects.select_related("view__camera__site", "frame").get(pk=pk)
         take_sight(alarm)
         alarm.save()
@@ -69,10 +69,10 @@ def resight(view: View) -> None:
 
 def merge_suggestions(alarm: Alarm) -> list[Alarm]:
     """Alarms of other incidents that could be this fire, though not surely enough to be joined."""
-    if alarm.state not in LIVE_STATES or not (own := alarm.sighting):
+    if alarm.state not in LIVE_STATES:
         return []
     others = _in_open_incidents(alarm).exclude(incident=alarm.incident_id).select_related("incident")[:MOST_CONSIDERED]
-    possible = {one.incident_id: one for one in others if one.sighting and could_be_one_fire(own, one.sighting)}
+    possible = {one.incident_id: one for one in others if alarm.could_be_same_fire(one)}
     return list(possible.values())[:MOST_SUGGESTED]
 
 

@@ -15,7 +15,7 @@ def refresh(incident: Incident) -> None:
     alarms = list(incident.live_alarms())
     if incident.state in VERDICT_STAGES:
         is_confirmed = any(alarm.state == State.CONFIRMED for alarm in alarms)
-        stands = alarms or incident.is_reported
+        stands = alarms or incident.is_reported or incident.alarms.filter(state=State.QUIETED).exists()
         incident.state = Stage.CONFIRMED if is_confirmed else Stage.SUSPECTED if stands else Stage.DISMISSED
     if incident.method != Method.PINNED:
         before, method = incident.place, incident.method

@@ -58,5 +58,5 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
     ]
     view.save(update_fields=["azimuth", "fov", "tilt", "roll", "pose_error", "landmarks"])
     log_record(Action.CHANGED, view, user, f" ({_('calibrated')}: {view.azimuth:.2f}° ± {fit.error:.2f}°)")
-    resight(view)
+    resight(View.objects.filter(pk=view.pk))
     return view

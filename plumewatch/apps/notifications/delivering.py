@@ -47,6 +47,10 @@ def deliver_for(rule_id: int) -> None:
 def _is_stale(delivery: Delivery) -> bool:
     """News that has stopped being true must not arrive after its own correction."""
     alarm = delivery.alarm
+    same_subject = delivery.rule.deliveries.filter(alarm=alarm, incident=delivery.incident, pk__gt=delivery.pk)
+    overtaken = same_subject.filter(status=Outcome.SENT).exclude(event=Event.UNACKNOWLEDGED)
+    if delivery.event not in {Event.TEST, Event.UNACKNOWLEDGED} and overtaken.exists():
+        return True
     still_true = {
         Event.UNACKNOWLEDGED: alarm and alarm.is_new,
         Event.CONFIRMED: alarm and alarm.state == State.CONFIRMED,

@@ -8,12 +8,12 @@ from django.utils import timezone
 
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay
 from plumewatch.apps.quieting.models import Kind, Quiet
-from plumewatch.vision.geometry.association import GATE, could_be_one_fire
+from plumewatch.vision.geometry.association import GATE
 
 MARKED_GROWTH = 3.0
 YOUNG_FOR = timedelta(minutes=5)
 """Any plume grows at first. One that nobody has judged is measured from its size after this long."""
-NEVER_QUIET_AREA = 0.05
+NEVER_QUIET_AREA = 0.012
 WELL_BEYOND_MASK = 0.05
 BURN_SEEN_WITHIN_M = 40_000
 MOST_WITNESSES = 100
@@ -21,8 +21,10 @@ MOST_WITNESSES = 100
 
 def judge_quiet(alarm: Alarm) -> tuple[Quiet | None, str]:
     """What quiets the plume; or None, and why what covers it gave way."""
-    in_view = Q(view=alarm.view) & (Q(ends_at=None) | Q(ends_at__gt=timezone.now()))
-    burning = Q(kind=Kind.BURN, starts_at__lte=alarm.last_seen_at, ends_at__gt=alarm.last_seen_at)
+    now = timezone.now()
+    # A burn must be on by the camera's clock and by ours: either may be wrong, or the frame late.
+    burning = Q(kind=Kind.BURN, starts_at__lte=min(alarm.last_seen_at, now), ends_at__gt=max(alarm.last_seen_at, now))
+    in_view = Q(view=alarm.view) & (Q(ends_at=None) | Q(ends_at__gt=now))
     quiets = list(Quiet.objects.filter(in_view | burning).select_related("alarm").order_by("-id"))
     masked = shapely.union_all([shapely.Polygon(quiet.outline) for quiet in quiets if quiet.kind == Kind.MASK])
     gave_way = ""
@@ -47,14 +49,14 @@ def _covers(quiet: Quiet, alarm: Alarm) -> bool:
     # Footage that arrives faster than real time must not be quiet for longer.
     if quiet.seen_until and quiet.ends_at and alarm.last_seen_at - quiet.seen_until >= quiet.ends_at - quiet.starts_at:
         return False
-    return _is_own(quiet, alarm) or bool(
-        shapely.intersects_xy(shapely.Polygon(quiet.outline), alarm.source_x, alarm.source_y)
-    )
+    # A plume that has left its spot may be another fire that the tracker took for it.
+    plume = shapely.box(*alarm.box) if _is_own(quiet, alarm) else shapely.Point(alarm.source_x, alarm.source_y)
+    return bool(shapely.Polygon(quiet.outline).intersects(plume))
 
 
 def _is_own(quiet: Quiet, alarm: Alarm) -> bool:
     """Whether it was made for this very plume."""
-    return bool(quiet.alarm and alarm.track and quiet.alarm.track == alarm.track)
+    return bool(quiet.alarm and (quiet.alarm == alarm or (alarm.track and quiet.alarm.track == alarm.track)))
 
 
 def _has_spread(alarm: Alarm, masked: shapely.Geometry) -> bool:
@@ -65,13 +67,11 @@ def _has_grown(alarm: Alarm, quiet: Quiet) -> bool:
     area = alarm.box.area
     if quiet.plume_area and area >= MARKED_GROWTH * quiet.plume_area:
         return True
-    return not _is_own(quiet, alarm) and area >= min(MARKED_GROWTH * alarm.young_area, NEVER_QUIET_AREA)
+    return not _is_own(quiet, alarm) and area >= min(MARKED_GROWTH * alarm.base_area, NEVER_QUIET_AREA)
 
 
 def _further_mast_sees(alarm: Alarm, quiet: Quiet) -> bool:
     """A mast that was ringing when someone quieted this one is no news, or two masts could never both be answered."""
-    if not (own := alarm.sighting):
-        return False
     others = alarm.contemporaries().filter(state__in=LIVE_STATES).exclude(gave_way=GaveWay.FURTHER_MAST)
     witnesses = others.filter(raised_at__gt=quiet.created_at) if quiet.alarm else others
-    return any(one.sighting and could_be_one_fire(own, one.sighting) for one in witnesses[:MOST_WITNESSES])
+    return any(map(alarm.could_be_same_fire, witnesses[:MOST_WITNESSES]))

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.models import NEAR, Alarm
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import View
@@ -19,12 +19,11 @@ REJECTION_LASTS = timedelta(minutes=30)
 LONGEST_SNOOZE_MIN = 24 * 60
 LONGEST_BURN = timedelta(days=7)
 MOST_MASKED = 0.5
-SPOT_MARGIN = 0.02
 
 
 def quiet_spot(kind: Kind, alarm: Alarm, user: User, lasts: timedelta) -> Quiet:
     source = Box(alarm.source_x, alarm.source_y, alarm.source_x, alarm.source_y)
-    now, spot = timezone.now(), Box.around([alarm.box, source]).grown(SPOT_MARGIN, SPOT_MARGIN).clipped()
+    now, spot = timezone.now(), Box.around([alarm.box, source]).grown(NEAR, NEAR).clipped()
     return Quiet.objects.create(
         kind=kind,
         created_by=user,

@@ -22,12 +22,13 @@ from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.apps.sequences.serializers import FrameSerializer, SequenceSerializer, UploadSerializer
 from plumewatch.platform.api import AnyAccept
+from plumewatch.platform.validators import plausible_day
 
 
 class FrameFilter(filters.FilterSet):  # type: ignore[misc]
     camera = filters.CharFilter("view__camera__name", "iexact", help_text="Its name.")
-    since = filters.IsoDateTimeFilter("captured_at", "gte")
-    until = filters.IsoDateTimeFilter("captured_at", "lte")
+    since = filters.IsoDateTimeFilter("captured_at", "gte", validators=[plausible_day])
+    until = filters.IsoDateTimeFilter("captured_at", "lte", validators=[plausible_day])
     sequence = filters.ModelChoiceFilter(queryset=Sequence.objects.all(), method="within")
 
     class Meta:

@@ -1,34 +1,39 @@
-from datetime import UTC, datetime
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field
+from PIL import Image
 from rest_framework import serializers
 
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.platform.api import BoxField
 from plumewatch.platform.validators import printable
+from plumewatch.vision.capture_time import capture_time
 
-EARLIEST, LATEST = 1970, 2200
+EARLIEST, LATEST = 1971, 2200
+_UNKNOWN_ZONE = timezone(timedelta(0), "unknown")
 
 
 @extend_schema_field(serializers.DateTimeField)
-class CaptureTimeField(serializers.Field[datetime, str, str, Any]):
+class CaptureTimeField(serializers.Field[datetime | None, str, str, Any]):
     """Unlike DRF's own field, it leaves a time without a zone as it is, to be read in the site's."""
 
     default_error_messages = {"invalid": "Give an ISO 8601 time, such as 2026-07-14T13:05:00Z, or Unix seconds."}
 
-    def to_internal_value(self, data: str) -> datetime:
-        text = str(data).strip()
-        try:
-            is_unix = text.replace(".", "", 1).isdigit() and len(text.partition(".")[0]) in {9, 10}
-            time = datetime.fromtimestamp(float(text), UTC) if is_unix else datetime.fromisoformat(text.upper())
-        except ValueError:
+    def to_internal_value(self, data: str) -> datetime | None:
+        """None for a time that no working clock gives, so that the frame is still taken."""
+        text, time = str(data).strip().upper(), None
+        with suppress(ValueError):
+            # A bare date would put a whole day's frames at midnight.
+            time = datetime.fromisoformat(text) if len(text) > len("2026-07-14") and not text.isdigit() else None
+        if not time and (spelt := capture_time(Image.Exif(), text, _UNKNOWN_ZONE)):
+            time = spelt.replace(tzinfo=None) if spelt.tzinfo is _UNKNOWN_ZONE else spelt
+        if not time and not re.fullmatch(r"-?\d+(\.\d+)?", text):
             self.fail("invalid")
-        # A bare date would put a whole day's frames at midnight.
-        if not EARLIEST <= time.year <= LATEST or (not is_unix and len(text) <= len("2026-07-14")):
-            self.fail("invalid")
-        return time
+        return time if time and EARLIEST <= time.year <= LATEST else None
 
 
 class UploadSerializer(serializers.Serializer[Any]):

@@ -17,6 +17,7 @@ ONSET_ERROR_S = 5 * 60.0
 GATE = 3.0
 """Standard deviations beyond which two things are not the same."""
 DECISIVE_COST = 3.0
+PIN_SEEN_WITHIN_M, PIN_PASSED_WITHIN_M = 25_000.0, 1200.0
 FIRST_SEEN_ALOFT_M = 150.0
 """One mast may see a plume's foot, and another only what clears a ridge."""
 
@@ -60,16 +61,14 @@ def locate(sights: Sequence[Sight]) -> Fix | None:
     return triangulate(sights) or range_find(sights)
 
 
-def could_be_one_fire(first: Sighting, second: Sighting) -> bool:
+def could_be_one_fire(first: Sight, second: Sight) -> bool:
     """Generous, for letting a further mast lift a quieting and for suggesting a merge."""
-    if first.sight.shares_mast(second.sight) or first.gap_s(second) > SEEN_TOGETHER_S:
-        return False
-    return bool(crossing(first.sight, second.sight)) or _in_line(first.sight, second.sight)
+    return not first.shares_mast(second) and (bool(crossing(first, second)) or _in_line(first, second))
 
 
 def associate(groups: Iterable[Group]) -> list[Group]:
     """Joins the groups that are surely one fire."""
-    left, done = _bundle_by_mast(groups), []
+    left, done = _bundle_by_mast(group for group in groups if group.sightings or group.pin), []
     candidates = sorted(_candidates(left), key=lambda candidate: (-len(candidate.members), candidate.cost))
     taken: set[int] = set()
     for candidate in candidates:
@@ -141,10 +140,17 @@ def _fit(group: Group) -> tuple[Fix, float] | None:
     fix = Fix(group.pin, 500, 500, 0) if group.pin else locate(group.sights)
     if not fix or not (group.pin or triangulate(group.sights) or all(sight.range_m for sight in group.sights)):
         return None
+    if group.pin and not all(_points_at(sight, group.pin) for sight in group.sights):
+        return None
     misses = [sight.miss(fix.place, fix.major_m if group.pin else 0) for sight in group.sights]
     misses += [_range_miss(sight, fix) for sight in group.sights]
     misses.append(_height_miss(group, fix))
     return (fix, sum(miss**2 for miss in misses)) if max(misses) <= GATE else None
+
+
+def _points_at(sight: Sight, pin: Place) -> bool:
+    """Far away, a vague bearing sweeps so much ground that passing a pin means nothing."""
+    return sight.mast.towards(pin)[1] <= PIN_SEEN_WITHIN_M and sight.miss(pin, PIN_PASSED_WITHIN_M) == 0
 
 
 def _range_miss(sight: Sight, fix: Fix) -> float:

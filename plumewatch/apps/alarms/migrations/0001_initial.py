@@ -31,6 +31,12 @@ class Migration(migrations.Migration):
                 ("first_seen_at", models.DateTimeField(help_text="The capture time of the first sign of it.")),
                 ("opened_at", models.DateTimeField(help_text="The capture time of the frame that opened it.")),
                 ("last_seen_at", models.DateTimeField(db_index=True, help_text="The capture time of `frame`.")),
+                (
+                    "heard_at",
+                    models.DateTimeField(
+                        db_index=True, default=django.utils.timezone.now, help_text="When `frame` arrived."
+                    ),
+                ),
                 ("source_x", models.FloatField(help_text="Where the plume rises from, in 0..1 across the frame.")),
                 ("source_y", models.FloatField()),
                 (
@@ -90,7 +96,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("largest_area", models.FloatField(default=0)),
-                ("young_area", models.FloatField(default=0)),
+                ("base_area", models.FloatField(default=0)),
             ],
         ),
         migrations.CreateModel(

@@ -223,6 +223,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("landmarks", models.JSONField(default=list, editable=False)),
+                ("fresh_starts", models.PositiveBigIntegerField(default=0, editable=False)),
                 ("skipped_frames", models.PositiveBigIntegerField(default=0, editable=False)),
                 (
                     "camera",

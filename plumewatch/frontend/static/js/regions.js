@@ -22,9 +22,10 @@ export function refresh() {
 
 /** Shows another address of the same page without reloading it. */
 export async function visit(address) {
+  const before = location.href;
   history.pushState(null, "", address);
   main.ariaBusy = "true";
-  await refresh().catch(() => location.reload());
+  await refresh().catch(() => history.replaceState(null, "", before));
   main.ariaBusy = null;
 }
 
