@@ -16,7 +16,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The model's folder. A stopped run goes on from there.")] = Path(
         "runs/model"
     ),
-    steps: Annotated[int, typer.Option(min=1, help="Batches for each network in each stage.")] = 3300,
+    steps: Annotated[int, typer.Option(min=1, help="Batches for each network in each stage.")] = 4000,
     start_from: Annotated[
         Path | None, typer.Option(help="Go on from this finished run, and keep its threshold.")
     ] = None,

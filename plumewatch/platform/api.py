@@ -10,7 +10,7 @@ from django.db import OperationalError
 from django.db.models import ProtectedError
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers, status
-from rest_framework.exceptions import NotFound
+from rest_framework.exceptions import NotFound, UnsupportedMediaType
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
@@ -98,6 +98,10 @@ def valid(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str,
 def answer_fault(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, REFUSALS.get(type(error), status.HTTP_400_BAD_REQUEST))
+    if isinstance(error, UnsupportedMediaType):
+        error = UnsupportedMediaType(
+            "", f"{error.detail} Send a picture as a multipart form, as `curl -F image=@file` does."
+        )
     if isinstance(error, ProtectedError):
         held = next(iter(error.protected_objects))._meta.verbose_name_plural
         return Response({"detail": f"It cannot be deleted while it has {held}."}, status.HTTP_400_BAD_REQUEST)

@@ -45,6 +45,8 @@ router.register("log", audit_api.Log)
 
 urlpatterns = [
     path("healthz", healthz),
+    # A camera would take the usual redirect to the slash for success.
+    path("api/v1/frames", sequences_api.Frames.as_view({"post": "create"}, schema=None)),
     path("api/v1/", include((router.urls, "api"))),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),

@@ -133,7 +133,10 @@ def _video(name: str, path: Path, reading: Reading) -> Source:
         return Source(name, 0, lambda: iter(()))
     is_time_lapse = not reading.interval_s and 0 < plays_for_s < TIME_LAPSE_UNDER_S
     if is_time_lapse:
-        reading.notify(f"{name}: plays for only {plays_for_s:.0f} s, so taking it as a time-lapse of a frame a minute.")
+        reading.notify(
+            f"{name}: plays for only {plays_for_s:.0f} s, so it is judged as a time-lapse of a frame a minute. "
+            "Reported times stay on the video's own clock, unless you give --interval."
+        )
 
     def frames() -> Iterator[Frame]:
         try:

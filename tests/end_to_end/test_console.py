@@ -53,14 +53,13 @@ def test_the_operators_path_with_a_second_browser_a_mail_and_a_webhook(either, o
     ana.get_by_role("link", name="Incident 1").click()
     ben.get_by_role("link", name="Incidents").click()
     ana.get_by_label("Dispatch reference").fill("CAD-7")
-    ana.keyboard.press("Enter")
+    ana.get_by_role("button", name="Dispatched").click()
     expect(ana.locator("#summary")).to_contain_text("CAD-7")
     ana.get_by_label("Owner").select_option("ben")
     expect(ana.locator("#summary")).to_contain_text("ben")
-    ana.get_by_role("button", name="Dispatched").click()
     expect(ben.locator(".incident")).to_contain_text("Dispatched")
     ana.get_by_role("link", name="Printable report").click()
-    expect(ana.locator(".entries")).to_contain_text("Message sent")
+    expect(ana.locator("main")).to_contain_text("Who was told")
     assert ana.pdf().startswith(b"%PDF")
 
 
@@ -92,6 +91,11 @@ def test_a_newer_alarm_never_takes_the_stage_from_the_one_being_judged(embedded,
     assert [alarm["preset"] for alarm in embedded.listed("alarms", state="rejected")] == ["1"]
     page.keyboard.press("j")
     expect(page.locator("#summary")).to_contain_text("preset 2")
+    expect(page.locator("main")).not_to_have_attribute("aria-busy", "true")
+    page.keyboard.type("ac")
+    expect(page.locator("#verdict")).to_contain_text("Confirmed")
+    page.keyboard.press("k")
+    expect(page.locator("#verdict")).to_contain_text("Rejected: Cloud")
 
 
 def test_one_alarm_is_one_sound_and_a_mute_outlasts_a_reload(embedded, open_page):

@@ -139,3 +139,9 @@ def test_a_burns_hours_are_the_browsers(signed_in):
     browser.cookies["plumewatch_zone"] = "Asia%2FTokyo"
     fields = {"place": "40, -8", "starts_at": f"{year}-07-14T09:00", "ends_at": f"{year}-07-14T12:00"}
     assert browser.post("/api/v1/burns/", fields).json()["starts_at"] == f"{year}-07-14T09:00:00+09:00"
+
+
+def test_one_stray_landmark_cannot_replace_a_calibration(west, call):
+    west.sees()
+    stray = [{"x": 0.5, "y": 0.5, "place": "40, -8"}]
+    assert "three landmarks" in call("post", f"views/{west.view.pk}/calibrate", "admin", 400, landmarks=stray)["detail"]

@@ -238,3 +238,27 @@ def test_a_failed_test_names_its_cause_and_no_secret_shows_anywhere(rule, call, 
 def test_an_address_that_cannot_work_is_refused_by_the_check_alone(channel, address):
     with pytest.raises(InputError):
         describe_address(channel, address)
+
+
+def test_whoever_heard_that_it_was_over_hears_that_it_is_not(rule, receiver, west, call):
+    rule(["rejected", "closed"])
+    alarm = west.sees()
+    for method, path, fields in [
+        ("post", "verdicts", {"alarm": alarm.pk, "decision": "rejected"}),
+        ("post", f"alarms/{alarm.pk}/undo", {}),
+        ("patch", f"incidents/{alarm.incident_id}", {"state": "closed"}),
+        ("patch", f"incidents/{alarm.incident_id}", {"state": "suspected"}),
+    ]:
+        call(method, path, **fields)
+        deliver()
+    assert events(receiver) == ["rejected", "reopened", "closed", "reopened"]
+
+
+def test_rejecting_one_masts_alarm_does_not_call_off_the_fire(rule, receiver, west, east, call):
+    rule(["rejected"])
+    rule(["rejected"], channel="cap")
+    west.sees()
+    call("post", "verdicts", alarm=east.sees().pk, decision="rejected")
+    deliver()
+    [(_, body)] = receiver.posts
+    assert "The incident stands" in json.loads(body)["text"]

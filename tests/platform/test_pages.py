@@ -68,7 +68,7 @@ def test_a_camera_that_dies_keeps_its_alarm_and_is_shown_as_silent(signed_in, al
     Frame.objects.update(received_at=F("received_at") - timedelta(minutes=11))
     page = signed_in("operator").get("/").text
     assert "Confirm fire" in page
-    assert "1 view has sent nothing for 10 minutes" in page
+    assert "1 view is not sending pictures" in page
 
 
 def test_frames_that_nobody_judges_are_announced(signed_in, store):
@@ -80,3 +80,12 @@ def test_frames_that_nobody_judges_are_announced(signed_in, store):
 @pytest.mark.parametrize("path", ["/", "/cameras/"])
 def test_a_new_installation_says_how_to_begin(signed_in, path):
     assert "plumewatch cameras import" in signed_in("admin").get(path).text
+
+
+def test_confirmed_and_phoned_in_fires_stay_on_the_console_the_wall_and_the_handover(signed_in, alarm, call):
+    call("post", "verdicts", alarm=alarm.pk, decision="confirmed")
+    call("post", "incidents", place="41, -7", note="Caller on the N17")
+    browser = signed_in("operator")
+    for path in ("/", "/wall/"):
+        assert [f'id="fire-{pk}"' in browser.get(path).text for pk in (1, 2)] == [True, True], path
+    assert "Caller on the N17" in browser.get("/incidents/").text

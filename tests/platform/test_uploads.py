@@ -112,3 +112,8 @@ def test_a_patrols_stops_become_series(upload):
 def test_an_admin_uploads_for_a_named_camera(upload):
     assert upload(role="admin").status_code == 400
     assert upload(role="admin", camera="North").status_code == 201
+
+
+def test_a_missing_slash_is_forgiven_and_a_bare_body_is_explained(api):
+    assert api("camera").post("/api/v1/frames", {"image": SimpleUploadedFile("a.jpg", jpeg())}).status_code == 201
+    assert "multipart" in api("camera").post("/api/v1/frames/", jpeg(), content_type="image/jpeg").text

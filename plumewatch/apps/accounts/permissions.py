@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
@@ -46,7 +47,7 @@ def admins_only(page: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
     @functools.wraps(page)
     def guarded(request: HttpRequest, **arguments: object) -> HttpResponse:
         if not person(request).is_admin:
-            raise PermissionDenied
+            return render(request, "403.html", status=403)
         return page(request, **arguments)
 
     return guarded

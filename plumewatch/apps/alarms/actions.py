@@ -14,7 +14,7 @@ from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.incidents.grouping import regroup
 from plumewatch.apps.notifications.models import Event
-from plumewatch.apps.notifications.outbox import notify, retract
+from plumewatch.apps.notifications.outbox import correct, notify
 from plumewatch.apps.quieting.models import Kind
 from plumewatch.apps.quieting.services import REJECTION_LASTS, quiet_spot
 from plumewatch.apps.sequences.models import Frame
@@ -162,7 +162,9 @@ def _abide_by(alarm: Alarm, verdict: Verdict | None) -> None:
         quiet_spot(Kind.REJECTION, alarm, verdict.user, REJECTION_LASTS)
     regroup(alarm)
     if before == State.CONFIRMED != alarm.state:
-        retract(alarm)
+        correct([Event.CONFIRMED], Event.RETRACTED, alarm)
+    elif before == State.REJECTED != alarm.state:
+        correct([Event.REJECTED], Event.REOPENED, alarm)
     if verdict and before != alarm.state:
         notify(Event(verdict.decision), alarm=alarm)
     announce(alarm, "answered")

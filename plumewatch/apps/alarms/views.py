@@ -14,12 +14,14 @@ from plumewatch.apps.alarms.filters import AlarmFilter
 from plumewatch.apps.alarms.models import Alarm, Reason, State
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.incidents.grouping import merge_suggestions
+from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.maps.features import situation
 from plumewatch.apps.quieting.models import Kind
 from plumewatch.platform.pages import page_of
 
 QUEUE_SHOWN, OTHERS_SHOWN, VIEWS_SHOWN, ALARMS_PER_PAGE = 40, 6, 12, 50
 QUIETED_SHOWN_FOR = timedelta(minutes=30)
+FIRES_SHOWN = 20
 USUAL_DAYS = 14
 _alarms = Alarm.objects.select_related(
     "view__camera__site", "view__latest_frame", "frame", "incident", "acknowledged_by", "quieted_by"
@@ -38,6 +40,7 @@ def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "quieted_count": quieted.count(),
         "answered": _alarms.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
         "alarm": alarm,
+        "fires": Incident.objects.standing()[:FIRES_SHOWN],
     }
     if not alarm:
         views = View.objects.exclude(latest_frame=None).select_related("camera__site", "latest_frame")

@@ -15,7 +15,7 @@ class Action(models.TextChoices):
     SOURCE_MARKED = "source_marked", _("Source marked")
     REPORTED = "reported", _("Fire reported")
     PLACED = "placed", _("Placed")
-    MERGED = "merged", _("Merged")
+    MERGED = "merged", _("Took in")
     SPLIT = "split", _("Split")
     STATE = "state", _("State changed")
     OWNER = "owner", _("Owner changed")

@@ -9,11 +9,12 @@ from django.views.decorators.cache import never_cache
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.alarms.views import open_alarms
 from plumewatch.apps.cameras.models import Camera, View
+from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.quieting.models import Quiet
 from plumewatch.platform.pages import page_of
 
 CAMERAS_PER_PAGE = 24
-WALL_VIEWS, WALL_ALARMS, WALL_TURNS_EVERY_S = 12, 4, 20
+WALL_VIEWS, WALL_ALARMS, WALL_FIRES, WALL_TURNS_EVERY_S = 12, 10, 8, 20
 
 
 def camera_list(request: HttpRequest) -> HttpResponse:
@@ -26,7 +27,7 @@ def camera_list(request: HttpRequest) -> HttpResponse:
         .order_by("site__name", "name")
     )
     page = page_of(request, cameras, CAMERAS_PER_PAGE)
-    alarming = set(Alarm.objects.filter(state=State.OPEN).values_list("view", flat=True))
+    alarming = _alarming_views()
     return render(request, "cameras/list.html", {"page": page, "wanted": wanted, "alarming": alarming})
 
 
@@ -36,11 +37,20 @@ def wall(request: HttpRequest) -> HttpResponse:
     views = View.objects.select_related("camera__site", "latest_frame").order_by(
         "camera__site__name", "camera__name", "id"
     )
-    turns = max(math.ceil(views.count() / WALL_VIEWS), 1)
-    first = int(time.time() / WALL_TURNS_EVERY_S) % turns * WALL_VIEWS
-    return render(
-        request, "cameras/wall.html", {"alarms": open_alarms(WALL_ALARMS), "views": views[first : first + WALL_VIEWS]}
-    )
+    alarms = open_alarms(WALL_ALARMS)
+    shown = WALL_VIEWS // 2 if alarms else WALL_VIEWS
+    first = int(time.time() / WALL_TURNS_EVERY_S) % max(math.ceil(views.count() / shown), 1) * shown
+    context = {
+        "alarms": alarms,
+        "fires": Incident.objects.standing()[:WALL_FIRES],
+        "views": views[first : first + shown],
+        "alarming": _alarming_views(),
+    }
+    return render(request, "cameras/wall.html", context)
+
+
+def _alarming_views() -> set[int]:
+    return set(Alarm.objects.filter(state=State.OPEN).values_list("view", flat=True))
 
 
 def view_detail(request: HttpRequest, pk: int) -> HttpResponse:

@@ -12,7 +12,7 @@ from plumewatch.apps.audit.models import Action
 from plumewatch.apps.incidents.models import VERDICT_STAGES, Incident, Method, Stage
 from plumewatch.apps.incidents.upkeep import absorb, refresh, unplace
 from plumewatch.apps.notifications.models import Event
-from plumewatch.apps.notifications.outbox import notify
+from plumewatch.apps.notifications.outbox import correct, notify
 from plumewatch.platform.errors import ConflictError
 from plumewatch.platform.locks import changing_alarms
 from plumewatch.vision.errors import InputError
@@ -44,6 +44,8 @@ def update(*, incident_id: int, user: User, **changes: Any) -> Incident:
         if incident.state in {Stage.CONTAINED, Stage.CLOSED}:
             # Smoke that grows from here is a flare-up, and rings again.
             incident.alarms.update(base_area=(F("x1") - F("x0")) * (F("y1") - F("y0")))
+        elif before in {Stage.CONTAINED, Stage.CLOSED} and incident.is_open:
+            correct([Event.CONTAINED, Event.CLOSED], Event.REOPENED, incident)
         if incident.state not in VERDICT_STAGES:
             notify(Event(incident.state), incident=incident)
     return incident

@@ -37,6 +37,13 @@ class Method(models.TextChoices):
     PINNED = "pinned", _("Pinned by hand")
 
 
+class Incidents(models.QuerySet["Incident"]):
+    def standing(self) -> "Incidents":
+        """Fires that are not over, and that no alarm in the queue speaks for."""
+        is_known = models.Q(state__in=OPEN_STAGES[1:]) | models.Q(state=Stage.SUSPECTED, is_reported=True)
+        return self.filter(is_known).order_by("-id")
+
+
 class Incident(models.Model):
     state = models.CharField(max_length=16, choices=Stage, default=Stage.SUSPECTED, db_index=True)
     opened_at = models.DateTimeField(default=timezone.now)
@@ -52,6 +59,8 @@ class Incident(models.Model):
     major_m = models.FloatField(null=True, help_text="The longer half-axis of the 95% error ellipse.")
     minor_m = models.FloatField(null=True)
     heading = models.FloatField(null=True, help_text="Of the longer axis.")
+
+    objects = Incidents.as_manager()
 
     def __str__(self) -> str:
         return gettext("Incident %(number)s") % {"number": self.pk}

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Prefetch, Q
+from django.db.models import Count, Min, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -25,7 +25,9 @@ def handover(request: HttpRequest) -> HttpResponse:
     page = page_of(request, _incidents.filter(state__in=[Stage.CLOSED] if is_past else OPEN_STAGES), INCIDENTS_PER_PAGE)
     shown = Incident.objects.filter(Q(pk__in=[one.pk for one in page]) | Q(merged_into__in=list(page)))
     notes = (
-        Entry.objects.filter(action=Action.NOTE, incident__in=shown).select_related("user", "incident").order_by("id")
+        Entry.objects.filter(action__in=[Action.NOTE, Action.REPORTED], incident__in=shown)
+        .select_related("user", "incident")
+        .order_by("id")
     )
     latest = {note.incident.merged_into_id or note.incident_id: note for note in notes if note.incident}
     context = {
@@ -55,8 +57,10 @@ def _dossier(pk: int) -> dict[str, Any]:
         incident = _incidents.get(pk=incident.merged_into_id)
     own = [incident.pk, *incident.absorbed.values_list("pk", flat=True)]
     entries = Entry.objects.filter(Q(incident__in=own) | Q(alarm__in=[alarm.pk for alarm in incident.alarms.all()]))
+    sent = entries.filter(action=Action.NOTIFIED)
     return {
         "incident": incident,
-        "timeline": entries.select_related("user").order_by("id"),
+        "timeline": entries.exclude(action=Action.NOTIFIED).select_related("user").order_by("id"),
+        "told": sent.values("detail").annotate(first=Min("time"), times=Count("id")).order_by("first"),
         "features": situation(incident=incident),
     }

@@ -14,7 +14,7 @@ from plumewatch.apps.incidents.grouping import resight
 from plumewatch.apps.maps.terrain import terrain_near
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.geometry.calibration import Landmark, calibrate
-from plumewatch.vision.geometry.earth import apparent_elevation
+from plumewatch.vision.geometry.earth import apparent_elevation, turn
 from plumewatch.vision.geometry.notation import decimal
 from plumewatch.vision.geometry.panorama import Panorama
 from plumewatch.vision.geometry.pinhole import Pose
@@ -22,6 +22,7 @@ from plumewatch.vision.geometry.relief import ground_heights
 
 NEAREST_LANDMARK_M, FARTHEST_LANDMARK_M = 100, 200_000
 GUESSED_FOV = 60.0
+UNCHECKED_TURN = 3.0
 
 
 def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -> View:
@@ -50,6 +51,12 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
     fit = calibrate(guess, sighted)
     if view.field_of_view is None and fit.pose.fov == GUESSED_FOV:
         raise InputError(_("The field of view is unknown, so it takes two landmarks, well apart across the picture."))
+    before = view.pose()
+    if before and view.pose_error and abs(turn(before.azimuth, fit.pose.azimuth)) > UNCHECKED_TURN and len(sighted) < 3:
+        fault = _(
+            "That would turn a calibrated view from %(old).1f° to %(new).1f°. If it is right, show it with three landmarks."
+        )
+        raise InputError(fault % {"old": before.azimuth, "new": fit.pose.azimuth})
     view.azimuth, view.fov, view.roll, view.pose_error = fit.pose.azimuth, fit.pose.fov, fit.pose.roll, fit.error
     view.tilt = fit.pose.tilt if fit.knows_tilt else None
     view.landmarks = [
@@ -57,6 +64,12 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
         for one, miss in zip(landmarks, fit.misses, strict=True)
     ]
     view.save(update_fields=["azimuth", "fov", "tilt", "roll", "pose_error", "landmarks"])
-    log_record(Action.CHANGED, view, user, f" ({_('calibrated')}: {view.azimuth:.2f}° ± {fit.error:.2f}°)")
+    log_record(Action.CHANGED, view, user, f" ({_('calibrated')}: {_spelt(before)} → {_spelt(fit.pose)})")
     resight(View.objects.filter(pk=view.pk))
     return view
+
+
+def _spelt(pose: Pose | None) -> str:
+    return (
+        f"azimuth {pose.azimuth:.2f}, fov {pose.fov:.2f}, tilt {pose.tilt:.2f}, roll {pose.roll:.2f}" if pose else "?"
+    )

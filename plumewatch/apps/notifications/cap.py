@@ -11,7 +11,7 @@ from django.db.models import Q
 from plumewatch.apps.alarms.models import State
 from plumewatch.apps.incidents.models import Stage
 from plumewatch.apps.notifications.messages import Message
-from plumewatch.apps.notifications.models import Delivery, Event, Outcome
+from plumewatch.apps.notifications.models import Delivery, Event
 from plumewatch.vision.geometry.earth import Place
 
 NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
@@ -35,7 +35,10 @@ def as_cap(message: Message) -> bytes:
         ("scope", "Restricted"),
         ("restriction", "For the fire service"),
         ("references", references),
-        ("incidents", f"plumewatch-{message.incident.pk}" if message.incident else None),
+        (
+            "incidents",
+            f"plumewatch-{message.incident.pk}" if message.incident and delivery.event not in CANCELLING else None,
+        ),
         ("info", _info(message)),
     ]
     root = _grow(ElementTree.Element("alert", xmlns=NAMESPACE), alert)
@@ -67,7 +70,7 @@ def _info(message: Message) -> Tree:
         ("web", message.link),
         ("parameter", bearing),
         ("resource", _resource(message.picture) if message.picture else None),
-        ("area", _area(message)),
+        ("area", None if message.delivery.event in CANCELLING else _area(message)),
     ]
 
 
@@ -100,7 +103,7 @@ def _earlier(message: Message) -> list[Delivery]:
     same = Q(alarm=delivery.alarm) if delivery.alarm else Q(pk=None)
     if message.incident and not delivery.alarm:
         same = Q(incident=message.incident) | Q(alarm__incident=message.incident)
-    return list(delivery.rule.deliveries.filter(same, status=Outcome.SENT, pk__lt=delivery.pk).order_by("id"))
+    return list(delivery.rule.deliveries.filter(same, attempts__gt=0, pk__lt=delivery.pk).order_by("id"))
 
 
 def _points(places: list[Place]) -> str:

@@ -10,9 +10,10 @@ from django.utils import timezone
 from plumewatch.apps.alarms.models import State
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
+from plumewatch.apps.notifications.cap import CANCELLING
 from plumewatch.apps.notifications.channels import SendError, send
 from plumewatch.apps.notifications.messages import compose
-from plumewatch.apps.notifications.models import Delivery, Event, Outcome
+from plumewatch.apps.notifications.models import Channel, Delivery, Event, Outcome
 from plumewatch.platform.live import publish
 from plumewatch.vision.errors import InputError
 
@@ -47,6 +48,9 @@ def deliver_for(rule_id: int) -> None:
 def _is_stale(delivery: Delivery) -> bool:
     """News that has stopped being true must not arrive after its own correction."""
     alarm = delivery.alarm
+    is_cap_cancel = delivery.rule.channel == Channel.CAP and delivery.event in CANCELLING
+    if is_cap_cancel and not delivery.rule.deliveries.filter(alarm=alarm, attempts__gt=0, pk__lt=delivery.pk).exists():
+        return True
     same_subject = delivery.rule.deliveries.filter(alarm=alarm, incident=delivery.incident, pk__gt=delivery.pk)
     overtaken = same_subject.filter(status=Outcome.SENT).exclude(event=Event.UNACKNOWLEDGED)
     if delivery.event not in {Event.TEST, Event.UNACKNOWLEDGED} and overtaken.exists():

@@ -8,10 +8,11 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.cameras.models import Footage
+from plumewatch.apps.alarms.models import Alarm, State
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import Camera, Footage
 from plumewatch.apps.incidents.models import Incident
-from plumewatch.apps.notifications.models import Delivery
+from plumewatch.apps.notifications.models import Delivery, Event
 from plumewatch.platform.templating import compass, distance
 from plumewatch.vision.annotation import annotate
 from plumewatch.vision.errors import PictureError
@@ -31,9 +32,7 @@ class Message:
     link: str
     picture: bytes | None
 
-    @property
-    def is_exercise(self) -> bool:
-        return bool(self.alarm and self.alarm.view.camera.footage != Footage.LIVE)
+    is_exercise: bool
 
 
 def compose(delivery: Delivery) -> Message:
@@ -49,19 +48,27 @@ def compose(delivery: Delivery) -> Message:
     title = delivery.get_event_display()
     lines = [] if subject else [_("This is a test of the rule “%(rule)s”. There is no fire.") % {"rule": delivery.rule}]
     if alarm:
-        site, footage = alarm.view.camera.site, alarm.view.camera.footage
-        title = f"{title}: {site} {compass(alarm.bearing)}".strip()
-        title = title if footage == Footage.LIVE else f"[{Footage(footage).label.upper()}] {title}"
-        lines += [_sighting(one) for one in [alarm, *(other for other in alarms if other != alarm)]]
-        if alarm.reason:
-            lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display()})
+        title = f"{title}: {alarm.view.camera.site} {compass(alarm.bearing)}".strip()
+        lines.append(_sighting(alarm))
+        if alarm.state == State.REJECTED:
+            lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display() or _("unstated")})
+            lines += [_("This concerns that one alarm. The incident stands:")] * bool(incident and incident.is_open)
+        lines += [_sighting(other) for other in alarms if other != alarm]
     elif incident:
-        title = f"{title}: {incident}"
+        title = f"{_('Fire phoned in') if delivery.event == Event.RAISED else title}: {incident}"
+        lines += incident.entries.filter(action=Action.REPORTED).values_list("detail", flat=True)
     if incident:
         lines += _about(incident)
-    return Message(
-        delivery, alarm, incident, title, "\n".join([*lines, link]), link, _picture(alarm) if alarm else None
-    )
+    if staged := _staged_footage(alarm):
+        title = f"[{Footage(staged).label.upper()}] {title}"
+    text, picture = "\n".join([*lines, link]), _picture(alarm) if alarm else None
+    return Message(delivery, alarm, incident, title, text, link, picture, is_exercise=bool(staged))
+
+
+def _staged_footage(alarm: Alarm | None) -> str | None:
+    """With no alarm to go by, it is an exercise only if no camera at all is live."""
+    kinds = {alarm.view.camera.footage} if alarm else set(Camera.objects.values_list("footage", flat=True).distinct())
+    return None if Footage.LIVE in kinds else min(kinds, default=None)
 
 
 def _sighting(alarm: Alarm) -> str:

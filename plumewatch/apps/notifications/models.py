@@ -24,10 +24,13 @@ class Event(models.TextChoices):
     CONTAINED = "contained", _("Fire contained")
     CLOSED = "closed", _("Incident closed")
     RETRACTED = "retracted", _("Confirmation withdrawn")
+    REOPENED = "reopened", _("Open again")
     TEST = "test", _("Test message")
 
 
-CHOOSABLE_EVENTS = [choice for choice in Event.choices if choice[0] not in {Event.RETRACTED, Event.TEST}]
+CHOOSABLE_EVENTS = [
+    choice for choice in Event.choices if choice[0] not in {Event.RETRACTED, Event.REOPENED, Event.TEST}
+]
 
 
 class Channel(models.TextChoices):

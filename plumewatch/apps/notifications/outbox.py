@@ -30,11 +30,11 @@ def notify(event: Event, *, alarm: Alarm | None = None, incident: Incident | Non
             post(rule, event, alarm=alarm, incident=incident, due_at=due_at)
 
 
-def retract(alarm: Alarm) -> None:
-    """Whoever may have been told of a confirmed fire hears that it no longer stands, whatever the hour."""
-    told = alarm.deliveries.filter(event=Event.CONFIRMED, attempts__gt=0).values("rule")
+def correct(mistaken: list[Event], correction: Event, subject: Alarm | Incident) -> None:
+    """Whoever may have had the `mistaken` news hears that it no longer stands, whatever their rule's events and hours."""
+    told = subject.deliveries.filter(event__in=mistaken, attempts__gt=0).values("rule")
     for rule in Rule.objects.filter(pk__in=told):
-        post(rule, Event.RETRACTED, alarm=alarm)
+        post(rule, correction, **{"alarm" if isinstance(subject, Alarm) else "incident": subject})
 
 
 def post(rule: Rule, event: Event, **fields: object) -> Delivery:

@@ -30,7 +30,11 @@ def rules(request: HttpRequest) -> HttpResponse:
 
 @admins_only
 def rule_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    rule = Rule(events=[Event.CONFIRMED], channel=Channel.APPRISE) if pk is None else get_object_or_404(Rule, pk=pk)
+    rule = (
+        Rule(events=[Event.RAISED, Event.CONFIRMED], channel=Channel.APPRISE)
+        if pk is None
+        else get_object_or_404(Rule, pk=pk)
+    )
     context = {
         "rule": rule,
         "channels": Channel.choices,

@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
                             ("source_marked", "Source marked"),
                             ("reported", "Fire reported"),
                             ("placed", "Placed"),
-                            ("merged", "Merged"),
+                            ("merged", "Took in"),
                             ("split", "Split"),
                             ("state", "State changed"),
                             ("owner", "Owner changed"),

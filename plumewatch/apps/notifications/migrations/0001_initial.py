@@ -104,6 +104,7 @@ class Migration(migrations.Migration):
                             ("contained", "Fire contained"),
                             ("closed", "Incident closed"),
                             ("retracted", "Confirmation withdrawn"),
+                            ("reopened", "Open again"),
                             ("test", "Test message"),
                         ],
                         max_length=16,

@@ -5,6 +5,7 @@ import { refresh } from "./regions.js";
 const TOAST_MS = 12_000;
 const toast = document.querySelector("#toast");
 let toastTimer;
+let sending = Promise.resolve();
 
 function say(text) {
   toast.textContent = text;
@@ -31,8 +32,8 @@ function request(form, submitter) {
   return { method, headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(Object.fromEntries(values)) };
 }
 
-async function send(form, submitter) {
-  const response = await fetch(submitter?.getAttribute("formaction") ?? form.getAttribute("action"), request(form, submitter));
+async function send(form, address, options) {
+  const response = await fetch(address, options);
   const answer = response.status === 204 ? {} : await response.json();
   say(response.ok ? "" : describe(form, answer));
   if (response.ok && form.dataset.then) return location.assign(form.dataset.then.replace("{id}", answer.id));
@@ -41,14 +42,19 @@ async function send(form, submitter) {
   await refresh().catch(() => {});
 }
 
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
   if (!("api" in form.dataset)) return;
   event.preventDefault();
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  form.ariaBusy = "true";
-  await send(form, event.submitter).catch(() => say(toast.dataset.unreachable));
-  form.ariaBusy = null;
+  const pressed = submitter ?? form;
+  if (pressed.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  pressed.ariaBusy = "true";
+  const [address, options] = [submitter?.getAttribute("formaction") ?? form.getAttribute("action"), request(form, submitter)];
+  // In turn, so that two quick keys both count, and in their order.
+  sending = sending
+    .then(() => send(form, address, options))
+    .catch(() => say(toast.dataset.unreachable))
+    .then(() => (pressed.ariaBusy = null));
 });
 
 document.addEventListener("input", ({ target }) => {

@@ -4,7 +4,7 @@ import "./keys.js";
 import { listen } from "./link.js";
 import "./picking.js";
 import "./player.js";
-import { refresh, visit } from "./regions.js";
+import { arrive, refresh, visit } from "./regions.js";
 import { setClock, showTimes } from "./times.js";
 
 function afterChange() {
@@ -14,13 +14,14 @@ function afterChange() {
   callAttention(Number(count), newest);
   // Once an alarm is on stage it stays there: a newer one must not take a click meant for it.
   const address = document.querySelector("#stage")?.dataset.address;
-  if (address && location.pathname === "/") history.replaceState(null, "", address);
+  if (address && location.pathname === "/") history.replaceState(history.state, "", address);
   // Leaflet is large, so it comes after the picture.
   if (document.querySelector("fire-map")) import("./map.js");
 }
 
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-print]")) print();
+  document.getElementById(event.target.dataset.show)?.scrollIntoView({ behavior: "smooth" });
   const link = event.target.closest("a[data-stage]");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
@@ -33,7 +34,7 @@ theme.value = document.documentElement.dataset.theme;
 theme.onchange = () => localStorage.setItem("theme", (document.documentElement.dataset.theme = theme.value));
 
 document.addEventListener("refreshed", afterChange);
-addEventListener("popstate", () => refresh().catch(() => {}));
+addEventListener("popstate", () => arrive().catch(() => {}));
 afterChange();
 setInterval(showTimes, 1000);
 listen(refresh);

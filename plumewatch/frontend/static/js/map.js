@@ -47,7 +47,10 @@ class FireMap extends HTMLElement {
     this.update();
     if (this.hasAttribute("place")) this.showPlace(this.getAttribute("place"));
     const view = this.getAttribute("view");
-    Promise.all([this.#addMasts(), this.#addLayers(), view && this.#cover(`views/${view}`)]).catch(() => {}).then(() => this.#frame());
+    Promise.all([this.#addMasts(), this.#addLayers(), view && this.#cover(`views/${view}`)]).catch(() => {}).then(() => {
+      this.#frame();
+      this.dataset.ready = "";
+    });
   }
 
   disconnectedCallback() {
@@ -87,12 +90,26 @@ class FireMap extends HTMLElement {
 
   async #addMasts() {
     const masts = await getJson(`${this.api}map/masts/`);
-    const permanent = masts.features.length <= MAST_NAMES_UP_TO;
     if (!this.isConnected) return;
     this.masts = styled(masts, ({ properties: { label, id } }, marker) => {
-      marker.bindTooltip(text(label), { permanent, direction: "bottom", offset: [0, 2] });
+      marker.bindTooltip(text(label), { direction: "bottom", offset: [0, 2] });
       marker.on("click", () => this.#cover(`sites/${id}`));
     }).addTo(this.map);
+    this.map.on("moveend", () => this.#nameMasts());
+    this.#nameMasts();
+  }
+
+  /** Those in sight that have room for a name keep it showing; the rest show it on hover. */
+  #nameMasts() {
+    const named = [];
+    for (const marker of this.masts.getLayers()) {
+      const at = this.map.latLngToContainerPoint(marker.getLatLng());
+      const hasRoom = named.every(({ x, y }) => Math.abs(x - at.x) > 110 || Math.abs(y - at.y) > 22);
+      const permanent = hasRoom && named.length < MAST_NAMES_UP_TO && this.map.getBounds().contains(marker.getLatLng());
+      if (permanent) named.push(at);
+      const tooltip = marker.getTooltip();
+      if (tooltip.options.permanent !== permanent) marker.unbindTooltip().bindTooltip(tooltip.getContent(), { ...tooltip.options, permanent });
+    }
   }
 
   async #addLayers() {
@@ -123,7 +140,7 @@ class FireMap extends HTMLElement {
     this.#drawn = source;
     const drawn = styled(readJson("#map-features"), ({ properties: { kind, label, url } }, shape) => {
       if (kind !== "fire") return;
-      shape.bindTooltip(text(label), { direction: "top" });
+      shape.bindTooltip(text(label), { direction: "top", offset: [0, -4], permanent: !this.hasAttribute("view") });
       shape.on("click", () => this.hasAttribute("picking") || location.assign(url));
     });
     this.situation.clearLayers().addLayer(drawn);
@@ -137,6 +154,7 @@ class FireMap extends HTMLElement {
     const bounds = groups.map((group) => group.getBounds()).find((one) => one.isValid());
     if (!bounds || this.#touched || !this.isConnected || bounds.toBBoxString() === this.#framed) return;
     this.#framed = bounds.toBBoxString();
+    this.dataset.ready = "";
     this.map.fitBounds(bounds, { padding: [42, 32], maxZoom: 13, animate: false });
   }
 }

@@ -23,6 +23,7 @@ class FramePlayer extends HTMLElement {
   #showsBoxes = true;
   #overlay = [];
   #draws = 0;
+  #loaded = false;
   #compared = {};
 
   connectedCallback() {
@@ -113,6 +114,7 @@ class FramePlayer extends HTMLElement {
   async #update() {
     await this.reel.update();
     if (!this.isConnected) return;
+    this.#loaded = true;
     const { frames, latest } = this.reel;
     const followsNewest = !this.#timer && this.slider.value === this.slider.max;
     this.slider.max = Math.max(frames.length - 1, 0);
@@ -200,7 +202,7 @@ class FramePlayer extends HTMLElement {
     const bars = frames.map((one) => ({ score: one.score ?? 0, isAlarm: one.detections.some((found) => found.alarm) }));
     drawTimeline(this.querySelector(".timeline canvas"), bars);
 
-    this.querySelector(".no-picture").hidden = layers.length > 0;
+    this.querySelector(".no-picture").hidden = layers.length > 0 || !this.#loaded;
     this.querySelector(".before").hidden = !this.#showsBefore;
     this.querySelector(".position").textContent = this.slider.ariaValueText = frame ? formatTime(frame.time, "brief") : "";
     this.toggleAttribute("zoomed", this.viewport.zoom > 1);

@@ -3,6 +3,7 @@
 
 const TIMEOUT_MS = 10_000;
 const PAUSE_MS = 40;
+const PICTURES_WAIT_MS = 120;
 
 const main = document.querySelector("main");
 const served = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.outerHTML]));
@@ -23,10 +24,21 @@ export function refresh() {
 /** Shows another address of the same page without reloading it. */
 export async function visit(address) {
   const before = location.href;
-  history.pushState(null, "", address);
+  history.pushState({ isVisit: true }, "", address);
+  // With the server away, this page and its warning are worth more than the browser's error page.
+  await arrive().catch(() => history.replaceState(history.state, "", before));
+}
+
+export async function arrive() {
   main.ariaBusy = "true";
-  await refresh().catch(() => history.replaceState(null, "", before));
-  main.ariaBusy = null;
+  await refresh().finally(() => (main.ariaBusy = null));
+}
+
+/** Briefly, so that a tile does not blink empty and an alarm is not kept waiting. */
+function loadPictures(page) {
+  const addresses = [...page.querySelectorAll("[data-live] image, [data-live] img:not([loading])")].map((one) => one.getAttribute("href") ?? one.getAttribute("src"));
+  const loading = addresses.map((src) => new Promise((done) => Object.assign(new Image(), { onload: done, onerror: done, src })));
+  return Promise.race([Promise.all(loading), new Promise((done) => setTimeout(done, PICTURES_WAIT_MS))]);
 }
 
 export function readJson(selector, index = 0) {
@@ -40,6 +52,7 @@ async function fetchRegions() {
   if (response.redirected) return location.reload();
   if (!response.ok) throw new Error(`The server answered ${response.status}`);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  await loadPictures(page);
   if (here !== location.href) return;
   const focused = document.activeElement;
   for (const fresh of page.querySelectorAll("[data-live]")) replace(document.getElementById(fresh.id), fresh);
