@@ -53,9 +53,7 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
         raise InputError(_("The field of view is unknown, so it takes two landmarks, well apart across the picture."))
     before = view.pose()
     if before and view.pose_error and abs(turn(before.azimuth, fit.pose.azimuth)) > UNCHECKED_TURN and len(sighted) < 3:
-        fault = _(
-            "That would turn a calibrated view from %(old).1f° to %(new).1f°. If it is right, show it with three landmarks."
-        )
+        fault = _("Turning a calibrated view from %(old).1f° to %(new).1f° takes three landmarks.")
         raise InputError(fault % {"old": before.azimuth, "new": fit.pose.azimuth})
     view.azimuth, view.fov, view.roll, view.pose_error = fit.pose.azimuth, fit.pose.fov, fit.pose.roll, fit.error
     view.tilt = fit.pose.tilt if fit.knows_tilt else None

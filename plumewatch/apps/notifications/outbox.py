@@ -31,7 +31,7 @@ def notify(event: Event, *, alarm: Alarm | None = None, incident: Incident | Non
 
 
 def correct(mistaken: list[Event], correction: Event, subject: Alarm | Incident) -> None:
-    """Whoever may have had the `mistaken` news hears that it no longer stands, whatever their rule's events and hours."""
+    """Whoever may have had the `mistaken` news hears that it no longer stands, whatever their rule says."""
     told = subject.deliveries.filter(event__in=mistaken, attempts__gt=0).values("rule")
     for rule in Rule.objects.filter(pk__in=told):
         post(rule, correction, **{"alarm" if isinstance(subject, Alarm) else "incident": subject})
