@@ -50,7 +50,7 @@ def test_the_operators_path_with_a_second_browser_a_mail_and_a_webhook(either, o
     assert "Pinned by hand" in mail.messages[0].get_body(["plain"]).get_content()
     assert json.loads(receiver.posts[0][1])["link"] == ana.url
 
-    ana.get_by_role("link", name="Incident 1").click()
+    ana.get_by_role("link", name="Incident 1", exact=True).click()
     ben.get_by_role("link", name="Incidents").click()
     ana.get_by_label("Dispatch reference").fill("CAD-7")
     ana.get_by_role("button", name="Dispatched").click()

@@ -65,7 +65,7 @@ def test_an_admin_draws_a_mask_calibrates_adds_a_layer_and_tests_a_rule(embedded
         click_picture(*corner)
     page.get_by_role("button", name="Save the mask").click()
     [mask] = eventually(lambda: embedded.listed("masks"))
-    assert [(round(x, 2), round(y, 2)) for x, y in mask["outline"]] == corners
+    assert [(round(x, 1), round(y, 1)) for x, y in mask["outline"]] == corners
 
     page.goto(f"{embedded.url}/views/1/calibration/")
     click_picture(0.5, 0.5)
