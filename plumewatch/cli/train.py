@@ -17,9 +17,7 @@ def train(
         "runs/model"
     ),
     steps: Annotated[int, typer.Option(min=1, help="Batches for each network in each stage.")] = 4000,
-    start_from: Annotated[
-        Path | None, typer.Option(help="Go on from this finished run, and keep its threshold.")
-    ] = None,
+    start_from: Annotated[Path | None, typer.Option(help="Go on from this finished run, with more data.")] = None,
     licence: Annotated[str, typer.Option(help="The terms that your data puts on the weights.")] = "unspecified",
     imagenet: Annotated[bool, typer.Option(help="Start from ImageNet weights, fetched from Hugging Face.")] = True,
     seed: Annotated[int, typer.Option(min=0)] = 0,

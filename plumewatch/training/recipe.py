@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plumewatch.training.export import export_model
-from plumewatch.training.trainer import NETWORKS, Job, fit
+from plumewatch.training.trainer import NETWORKS, Job, average_checkpoints, fit
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.evaluation import false_alarm_figures, fire_figures
@@ -38,7 +38,7 @@ class Recipe:
     """For each stage."""
     licence: str
     start_from: Path | None = None
-    """An earlier run's folder: go on from its weights, and keep its threshold."""
+    """An earlier run's folder: go on from its weights. Sites that it has not seen set the threshold."""
     imagenet: bool = True
     seed: int = 0
 
@@ -53,10 +53,18 @@ def train(recipe: Recipe) -> Manifest:
         earlier, start = Manifest.read(recipe.start_from), _checkpoints(recipe.start_from, "final")
         if missing := [path for path in start.values() if not path.exists()]:
             raise InputError(f"{missing[0]} is missing: only a finished training run can be continued.")
-        threshold, sites = earlier.threshold, sites | set(earlier.training_sites)
+        unseen = [one for one in recipe.sequences if one.site not in earlier.training_sites]
+        threshold = _calibrate(recipe.start_from, unseen) if unseen else earlier.threshold
+        sites |= set(earlier.training_sites)
     else:
         start, threshold = _first_stage(recipe)
     final = _fit_networks(recipe, "final", recipe.sequences, start)
+    if recipe.start_from:
+        # Half way back to where it began: that keeps the scores, and so the threshold, from drifting.
+        final = {
+            name: average_checkpoints([start[name], path], path.with_stem(f"{name}-blend"))
+            for name, path in final.items()
+        }
     name = recipe.folder.resolve().name
     export_model(final, recipe.folder, name=name, licence=recipe.licence, threshold=threshold, sites=sites)
     return Manifest.read(recipe.folder)
@@ -112,9 +120,13 @@ def _first_stage(recipe: Recipe) -> tuple[dict[str, Path], float]:
         return checkpoints, UNCALIBRATED_THRESHOLD
     trial, sites = recipe.folder / CHECKPOINTS / "first", {one.site for one in kept}
     export_model(checkpoints, trial, name="first", licence=recipe.licence, threshold=THRESHOLDS[0], sites=sites)
-    logger.info("Setting the threshold on %s", ", ".join(sorted({one.site for one in held_out})))
-    detector = Detector(str(trial))
-    return checkpoints, choose_threshold([replay(detector, sequence) for sequence in held_out])
+    return checkpoints, _calibrate(trial, held_out)
+
+
+def _calibrate(model: Path, unseen: Sequence[LabelledSequence]) -> float:
+    logger.info("Setting the threshold on %s", ", ".join(sorted({one.site for one in unseen})))
+    detector = Detector(str(model))
+    return choose_threshold([replay(detector, sequence) for sequence in unseen])
 
 
 def _fit_networks(

@@ -46,6 +46,15 @@ def load_network(name: str, checkpoint: Path) -> Network:
     return network.eval()
 
 
+def average_checkpoints(checkpoints: list[Path], target: Path) -> Path:
+    weights = [torch.load(path, map_location="cpu", weights_only=True)["average"] for path in checkpoints]
+    mean = {
+        name: (sum(one[name] for one in weights) / len(weights)).to(first.dtype) for name, first in weights[0].items()
+    }
+    torch.save({"average": mean}, target)
+    return target
+
+
 def fit(job: Job) -> None:
     torch.set_num_threads(job.threads)
     cv2.setNumThreads(job.threads)

@@ -38,10 +38,13 @@ class Track:
     seen_for_s: float = 0.0
     """Time in which it was at or above the threshold."""
 
-    def claim(self, box: Box) -> float:
+    def claim(self, box: Box, threshold: float) -> float:
         """How strongly a box belongs to this track; 0 if it is out of reach."""
         if self.alarm is None:
             return self.box.grown(REACH, REACH).iou(box) + box.iou(self.box)
+        if self.evidence < threshold:
+            # A fading alarm is likely false, and must not take in a fire that starts beside it.
+            return max(place.iou(box) for place in (self.box, self.origin)) + box.iou(self.box)
         # A plume fills the way from its source. A cloud that has left its origin does not own all that it passed over.
         is_rooted = self.last_seen_s - self.rooted_s <= ROOTED_FOR_S
         places = [Box.around([self.box, self.origin])] if is_rooted else [self.box, self.origin]
@@ -82,7 +85,7 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
     weight = 1 - math.exp(-min(max(elapsed_s, FRAME_WORTH_S[0]), FRAME_WORTH_S[1]) / EVIDENCE_TIME_S)
     # A view that was silent cannot say whether smoke seen now is the plume from before.
     known = [one for one in tracker.tracks if abs(time_s - one.last_seen_s) <= 2 * ALARM_LASTS_S[1]]
-    tracks, claimed = _assign(known, detections, time_s)
+    tracks, claimed = _assign(known, detections, time_s, threshold)
 
     opened: list[Track] = []
     kept, labelled, score = [], [], 0.0
@@ -111,7 +114,7 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
 
 
 def _assign(
-    known: Sequence[Track], detections: Sequence[Detection], time_s: float
+    known: Sequence[Track], detections: Sequence[Detection], time_s: float, threshold: float
 ) -> tuple[list[Track], list[list[Detection]]]:
     """The tracks, with new ones added, and each one's detections. Smoke breaks up, so one may get several."""
     tracks = list(known)
@@ -120,7 +123,7 @@ def _assign(
         claims = [
             (one.alarm is not None, strength * (one.evidence + FORGOTTEN_BELOW), index)
             for index, one in enumerate(tracks)
-            if (strength := one.claim(detection.box))
+            if (strength := one.claim(detection.box, threshold))
         ]
         if claims:
             claimed[max(claims)[-1]].append(detection)

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from plumewatch.apps.alarms.models import Alarm
@@ -192,7 +194,7 @@ def test_cranston_seen_from_two_masts_is_one_incident(shared_data, watch):
     labelled = {one.site: one for one in read_sequences(shared_data.glob("figlib/train/*_Cranston*"))}
     on_the_plume = [
         alarm
-        for alarm in Alarm.objects.all()
+        for alarm in Alarm.objects.filter(last_seen_at__gte=datetime(2018, 7, 25, 18, 56, tzinfo=UTC))
         if any(
             map(alarm.box.overlaps, labelled[alarm.view.camera.name[:2]].nearest_boxes(alarm.last_seen_at.timestamp()))
         )

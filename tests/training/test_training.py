@@ -50,3 +50,7 @@ def test_train_makes_a_model_that_runs_and_never_repeats_finished_work(tmp_path)
     footage.write_labelled(tmp_path / "other", ["20260714_C_cc-n"])
     mixed = run("train", tmp_path / "other", *command[2:])
     assert (mixed.returncode, "holds another run" in mixed.stderr) == (1, True)
+
+    more = run("train", tmp_path / "other", "--start-from", model, "--out", tmp_path / "more", "--steps", 2)
+    assert "Setting the threshold on cc" in more.stderr
+    assert Detector(str(tmp_path / "more")).manifest.training_sites == ("aa", "bb", "cc")

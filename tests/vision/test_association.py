@@ -82,3 +82,9 @@ def test_a_pin_draws_in_the_bearings_that_pass_it_and_held_groups_stay_apart():
     )
     assert {group.held: len(group.sightings) for group in associate([pinned, towards, away])} == {7: 1, None: 1}
     assert len(associate([replace(towards, held=1), Group((seen(2, EAST, FIRE),), held=2)])) == 2
+
+
+@pytest.mark.parametrize(("turned", "expected"), [(1, [[1, 2]]), (7, [[1], [2]])])
+def test_a_later_plume_in_an_uncalibrated_view_is_the_same_only_on_the_same_bearing(turned, expected):
+    first, later = Sighting(1, 1, Sight(WEST, 10, 3), 0, 60), Sighting(2, 1, Sight(WEST, 10 + turned, 3), 300, 360)
+    assert groups_in_any_order(first, later) == expected

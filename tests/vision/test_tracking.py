@@ -71,6 +71,13 @@ def test_a_fire_where_a_cloud_has_passed_is_a_new_alarm():
     assert len(alarms((60 * minute, found) for minute, found in enumerate(timeline))) == 2
 
 
+def test_a_fire_beside_a_flickering_false_alarm_gets_its_own_alarm_and_source():
+    beside, scores = PLUME.moved(0.06, 0), [0.9] * 6 + [0, 0, 0.7, 0, 0]
+    timeline = [[Detection(PLUME, score)] * bool(score) for score in scores] + [[Detection(beside, 0.95)]] * 4
+    opened = alarms((60 * minute, found) for minute, found in enumerate(timeline))
+    assert [one.origin for _, one in opened] == [PLUME, beside]
+
+
 def test_a_view_that_was_silent_for_an_hour_opens_a_new_alarm():
     minutes = [*range(5), *range(65, 70)]
     assert len(alarms((60 * minute, [Detection(PLUME, 0.9)]) for minute in minutes)) == 2

@@ -17,6 +17,7 @@ ONSET_ERROR_S = 5 * 60.0
 GATE = 3.0
 """Standard deviations beyond which two things are not the same."""
 DECISIVE_COST = 3.0
+SAME_VIEW_ERROR = 0.6
 PIN_SEEN_WITHIN_M, PIN_PASSED_WITHIN_M = 25_000.0, 1200.0
 FIRST_SEEN_ALOFT_M = 150.0
 """One mast may see a plume's foot, and another only what clears a ridge."""
@@ -85,8 +86,13 @@ def _bundle_by_mast(groups: Iterable[Group]) -> list[Group]:
     """Cameras on one mast that look the same way see the same plume."""
 
     def parting(first: Group, second: Group) -> float:
-        pairs = [pair for pair in itertools.product(first.sights, second.sights) if pair[0].shares_mast(pair[1])]
-        angles = [abs(turn(a.bearing, b.bearing)) / math.hypot(a.error, b.error) for a, b in pairs]
+        # Within one view the pose's error is the same for both, and excuses no difference.
+        angles = [
+            abs(turn(a.sight.bearing, b.sight.bearing))
+            / (SAME_VIEW_ERROR if a.view == b.view else math.hypot(a.sight.error, b.sight.error))
+            for a, b in itertools.product(first.sightings, second.sightings)
+            if a.sight.shares_mast(b.sight)
+        ]
         return min(angles, default=math.inf) if first.may_join(second) else math.inf
 
     bundles: list[Group] = []
@@ -118,8 +124,8 @@ def _candidates(groups: list[Group]) -> list[_Candidate]:
             continue
         fix, cost = fit
         # Two bearings always meet, so they also need to have appeared together. A pin or a third mast is proof enough.
-        onsets = [min(one.first_s for one in groups[index].sightings) for index in pair if groups[index].sightings]
-        late = (max(onsets) - min(onsets)) / ONSET_ERROR_S
+        both = itertools.product(*(groups[index].sightings for index in pair))
+        late = min((abs(a.first_s - b.first_s) for a, b in both), default=0) / ONSET_ERROR_S
         if late <= GATE or any(groups[index].pin or triangulate(groups[index].sights) for index in pair):
             found[frozenset(members)] = _Candidate(frozenset(members), joined, cost + late**2)
         for index, other in enumerate(groups):
