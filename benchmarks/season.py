@@ -37,7 +37,7 @@ def fill(view_count: int) -> None:
             Frame(view=view, captured_at=time, received_at=time, repeat_key=str(turn), **stored) for view in views
         )
     for view, frame in zip(views, frames, strict=True):
-        View.objects.filter(pk=view.pk).update(latest_frame=frame)
+        View.objects.filter(pk=view.pk).update(latest_frame=frame, heard_at=now)
 
     total = ALARMS_PER_VIEW * len(views)
     for start in range(0, total, 1000):

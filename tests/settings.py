@@ -12,4 +12,5 @@ atexit.register(shutil.rmtree, os.environ["PLUMEWATCH_DATA"], ignore_errors=True
 
 from plumewatch.platform.settings import *  # noqa: E402, F403
 
+RESERVE_BYTES = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -13,7 +13,7 @@ from plumewatch.vision.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, scan.scan],
-    "Run it": [serve.up, serve.web, serve.worker],
+    "Run it": [serve.up, serve.web, serve.worker, serve.sources],
     "Models": [evaluate.evaluate, train.train],
 }
 for panel, commands in PANELS.items():

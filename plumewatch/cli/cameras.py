@@ -16,30 +16,60 @@ cameras = typer.Typer(name="cameras", help="Add and list cameras.", no_args_is_h
 @with_database
 def import_cameras(
     file: Annotated[
-        Path, typer.Argument(help="Columns: site, camera, latitude, longitude, elevation_m, azimuth, fov, timezone.")
+        Path, typer.Argument(help="CSV or xlsx, with the columns site, camera, latitude, longitude and more.")
     ],
-    encoding: Annotated[str, typer.Option(help="Such as cp1252 or utf-16, if the file is not UTF-8.")] = "utf-8-sig",
+    preview: Annotated[bool, typer.Option("--preview", help="Only show what would happen to each row.")] = False,
+    encoding: Annotated[str, typer.Option(help="Such as cp1252 or utf-16, for a CSV that is not UTF-8.")] = "utf-8-sig",
 ) -> None:
-    """Add or update sites and cameras from a CSV file. It imports all rows or none, and is safe to repeat."""
-    from plumewatch.apps.cameras import importing
+    """Add or update sites and cameras from a list. It imports all rows or none, and is safe to repeat."""
+    from plumewatch.apps.sources import columns
+    from plumewatch.apps.sources.importing import import_fleet
+    from plumewatch.platform.tables import read_table
 
-    if file.stat().st_size > importing.MAX_BYTES:
-        raise InputError(f"{file} is too large: the limit is {importing.MAX_BYTES // 2**20} MiB.")
-    try:
-        text = file.read_text(encoding=encoding)
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{file} is not text in {encoding}. Save it as CSV UTF-8, or name its --encoding.") from error
-    counts = importing.import_cameras(text)
-    output.say(f"Cameras: {counts['added']} added, {counts['changed']} changed, {counts['unchanged']} unchanged.")
+    if file.stat().st_size > columns.MAX_BYTES:
+        raise InputError(f"{file} is too large: the limit is {columns.MAX_BYTES // 2**20} MiB.")
+    report = import_fleet(read_table(file.read_bytes(), columns.LAYOUT, encoding), preview=preview)
+    if preview:
+        rows = [(row.line, row.site, row.camera, row.source, row.result) for row in report.rows]
+        output.results.print(output.table(["Line", "Site", "Camera", "Source", "Would be"], rows))
+    report.raise_faults()
+    output.say("Nothing was imported yet." if preview else report.summary)
+
+
+@cameras.command("export")
+@with_database
+def export_cameras(file: Annotated[Path, typer.Argument(help="A new .csv or .xlsx file.")]) -> None:
+    """Write the camera list, without passwords, ready to be edited and imported again."""
+    from plumewatch.apps.sources.columns import fleet_rows
+    from plumewatch.platform.tables import csv_download, xlsx_download
+
+    content = (xlsx_download if file.suffix.lower() == ".xlsx" else csv_download)(file.name, fleet_rows()).content
+    # Never over a file, which may be the only list that still has the passwords.
+    with file.open("xb") as written:
+        written.write(content)
 
 
 @cameras.command("list")
 @with_database
 def list_cameras() -> None:
-    """Every camera, in the columns of an import."""
+    """Every camera, with its source and its views' health."""
     from plumewatch.apps.cameras.models import Camera
 
-    columns = ["site__name", "name", "site__latitude", "site__longitude", "site__elevation_m", "azimuth", "fov"]
-    rows = Camera.objects.order_by("site__name", "name").values_list(*columns, "site__timezone")
-    headings = ["Site", "Camera", "Latitude", "Longitude", "Elevation", "Azimuth", "FOV", "Time zone"]
-    output.results.print(output.table(headings, rows))
+    rows = []
+    for camera in (
+        Camera.objects.select_related("site", "connection").prefetch_related("views").order_by("site__name", "name")
+    ):
+        connection = getattr(camera, "connection", None)
+        health = ", ".join(
+            dict.fromkeys(view.health for view in camera.views.all() if view.is_watched and view.heard_at)
+        )
+        rows.append(
+            (
+                camera.site,
+                camera,
+                connection and connection.source,
+                health or "no picture yet",
+                connection and connection.error,
+            )
+        )
+    output.results.print(output.table(["Site", "Camera", "Source", "Health", "Last error"], rows))

@@ -1,7 +1,10 @@
-"""`plumewatch up`, and its two halves for a cluster: `web` and `worker`."""
+"""`plumewatch up`, and its parts for a cluster: `web`, `worker` and `sources`."""
 
 import os
+import signal
 import socket
+import threading
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -17,9 +20,9 @@ def up(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     from plumewatch.platform.startup import start_django
 
     start_django()
-    from plumewatch.workers.running import embedded_workers
+    from plumewatch.workers.running import camera_sources, embedded_workers
 
-    with listen(host, port) as listener, embedded_workers():
+    with listen(host, port) as listener, embedded_workers(), camera_sources(host):
         _greet(listener)
         serve(listener)
 
@@ -50,6 +53,29 @@ def worker(
     from plumewatch.workers.running import run_celery_worker
 
     run_celery_worker(threads)
+
+
+def sources(
+    kinds: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KIND]...", help="snapshot, stream, onvif, ftp or folder; by default all."),
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address that the FTP server listens on.")] = "127.0.0.1",
+) -> None:
+    """Fetch and receive the cameras' pictures for a cluster. Needs what a worker needs."""
+    from plumewatch.platform.startup import start_django
+
+    _need_cluster()
+    start_django()
+    from plumewatch.workers.running import camera_sources
+    from plumewatch.workers.sources.supervisor import RUNNERS
+
+    if unknown := set(kinds or ()) - set(RUNNERS):
+        raise InputError(f"'{unknown.pop()}' is none of {', '.join(RUNNERS)}.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with camera_sources(host, kinds), suppress(KeyboardInterrupt):
+        output.say(f"Running the sources: {', '.join(kinds or RUNNERS)}.")
+        threading.Event().wait()
 
 
 def _need_cluster() -> None:

@@ -1,7 +1,12 @@
+"""Two kinds of transaction that detection relies on."""
+
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
+
+logger = logging.getLogger(__name__)
 
 ALARMS_LOCK = 0x706C756D
 
@@ -17,3 +22,15 @@ def changing_alarms() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ALARMS_LOCK])
         yield
+
+
+@contextmanager
+def never_blocking() -> Iterator[None]:
+    """For a side step, such as placing or a health check, whose fault must not keep an alarm off the console."""
+    try:
+        with transaction.atomic():
+            yield
+    except OperationalError:
+        raise
+    except Exception:
+        logger.exception("Detection goes on without one of its side steps")

@@ -22,6 +22,13 @@ MODEL: str = env.str("PLUMEWATCH_MODEL", "default")
 RUNTIME: str = env.str("PLUMEWATCH_RUNTIME", "auto")
 TILE_URL: str = env.str("PLUMEWATCH_TILE_URL", "")
 TILE_CREDIT: str = env.str("PLUMEWATCH_TILE_CREDIT", "© OpenStreetMap contributors")
+KEEP_HOURS: float = env.float("PLUMEWATCH_KEEP_HOURS", 72)
+KEEP_HOURLY_DAYS: float = env.float("PLUMEWATCH_KEEP_HOURLY_DAYS", 30)
+RESERVE_BYTES: float = env.float("PLUMEWATCH_RESERVE_GB", 2) * 1e9
+FTP_PORT: int = env.int("PLUMEWATCH_FTP_PORT", 2121)
+FTP_PASSIVE_PORTS = [int(port) for port in env.str("PLUMEWATCH_FTP_PASSIVE_PORTS", "21210-21309").split("-")]
+FTP_ADDRESS: str = env.str("PLUMEWATCH_FTP_ADDRESS", "")
+FTP_CERTIFICATE: str = env.str("PLUMEWATCH_FTP_CERTIFICATE", "")
 VIEWS_IN_MEMORY: int = env.int("PLUMEWATCH_VIEWS_IN_MEMORY", 256)
 
 SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "") or secret_key(DATA_FOLDER)
@@ -52,6 +59,8 @@ INSTALLED_APPS = [
     "plumewatch.apps.maps",
     "plumewatch.apps.notifications",
     "plumewatch.apps.audit",
+    "plumewatch.apps.sources",
+    "plumewatch.apps.health",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -164,6 +173,7 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "AlarmState": "plumewatch.apps.alarms.models.State",
         "IncidentState": "plumewatch.apps.incidents.models.Stage",
+        "Role": "plumewatch.apps.accounts.models.Role",
         "Event": "plumewatch.apps.notifications.models.Event",
     },
     "SCHEMA_PATH_PREFIX": "/api/v1",
@@ -180,12 +190,17 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "plumewatch": {"level": env.str("PLUMEWATCH_LOG_LEVEL", "INFO").upper()},
         # It warns of each failure, with the address in it. The outbox shows those instead.
-        "apprise": {"propagate": False},
+        "apprise": {"propagate": False, "handlers": ["nowhere"]},
+        # Its warnings repeat whole messages from a camera.
+        "zeep": {"propagate": False, "handlers": ["nowhere"]},
         "django": {"level": "WARNING"},
     },
 }

@@ -1,15 +1,25 @@
-"""Reads a CSV file as people save it: any usual separator, a title above the header, empty rows."""
+"""Tables as people save them: CSV with any usual separator, or xlsx; a title above the header; empty rows."""
 
 import csv
+import io
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from django.http import HttpResponse
 
 from plumewatch.vision.errors import InputError
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 30
+MOST_UNPACKED, MOST_COLUMNS, MOST_LINES = 256 * 2**20, 200, 1_100_000
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+Lines = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -19,43 +29,113 @@ class Row:
     """By column; an empty cell is left out."""
 
 
-def read_rows(text: str, columns: Mapping[str, str], required: Collection[str]) -> Iterator[Row]:
-    """`columns` takes each accepted heading, in lower case with underscores, to its column. Others are ignored."""
-    lines = text.splitlines(keepends=True)
+@dataclass(frozen=True)
+class Layout:
+    headings: Mapping[str, str]
+    """Takes each accepted heading, in lower case with underscores, to its column. Others are ignored."""
+    required: Collection[str]
+    verbatim: Collection[str] = ()
+
+    def columns_of(self, cells: Sequence[str]) -> list[str | None]:
+        return [self.headings.get(re.sub(r"[\W_]+", "_", tidy(cell).lower()).strip("_")) for cell in cells]
+
+    def row(self, line: int, pairs: Iterable[tuple[str | None, str]]) -> Row:
+        cells = {name: cell if name in self.verbatim else tidy(cell) for name, cell in pairs if name and cell.strip()}
+        return Row(line, cells)
+
+
+def read_table(content: bytes, layout: Layout, encoding: str = "utf-8-sig") -> Iterator[Row]:
+    """Of several separators or sheets, the one whose header fits best is read."""
     try:
-        start, separator, header = _find_header(lines, columns, required)
-        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=False)
-        for raw in reader:
-            cells, line = [tidy(cell) for cell in raw], start + 1 + reader.line_num
-            if not any(cells) or _columns_of(cells, columns) == header:
-                continue
-            if any(cells[len(header) :]):
-                raise InputError(f"Line {line} has more cells than the header. Quote any that holds '{separator}'.")
-            yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if name and cell})
+        readings = _sheets(content) if content.startswith(b"PK\x03\x04") else _separations(content, encoding)
+        tops = [(list(islice(lines, HEADER_WITHIN_LINES)), lines) for lines in readings]
+        headers = [
+            (layout.columns_of(cells), chain(top[at + 1 :], rest))
+            for top, rest in tops
+            for at, (_, cells) in enumerate(top)
+        ]
+        header, lines = max(headers, key=lambda found: sum(map(bool, found[0])), default=([], chain()))
+        if missing := [name for name in layout.required if name not in header]:
+            raise InputError(f"The header lacks {', '.join(missing)}. It needs {', '.join(layout.required)}.")
+        if repeated := [name for name in header if name and header.count(name) > 1]:
+            raise InputError(f"The header has two columns for {repeated[0]}.")
+        for line, cells in lines:
+            if any(map(str.strip, cells[len(header) :])):
+                raise InputError(
+                    f"Line {line} has more cells than the header. Quote any cell that holds the separator."
+                )
+            if any(map(str.strip, cells)) and layout.columns_of(cells) != header:
+                yield layout.row(line, zip(header, cells, strict=False))
     except csv.Error as error:
         raise InputError(f"The file is not valid CSV: {error}.") from error
 
 
 def tidy(cell: str) -> str:
-    """One spelling for text that looks the same: plain single spaces, composed accents, ordinary digits."""
-    return " ".join(unicodedata.normalize("NFKC", cell).split())
+    """One spelling for text that looks the same, and without the mark that `as_text` adds."""
+    plain = " ".join(unicodedata.normalize("NFKC", cell).split())
+    return plain[1:] if plain.startswith("'") and plain[1:].startswith(FORMULA_STARTS) else plain
 
 
-def _find_header(
-    lines: list[str], columns: Mapping[str, str], required: Collection[str]
-) -> tuple[int, str, list[str | None]]:
-    candidates = [
-        (index, separator, _columns_of(next(csv.reader([line], delimiter=separator, skipinitialspace=True)), columns))
-        for index, line in enumerate(lines[:HEADER_WITHIN_LINES])
-        for separator in SEPARATORS
-    ]
-    start, separator, header = max(candidates, key=lambda found: sum(map(bool, found[2])), default=(0, ",", []))
-    if missing := [name for name in required if name not in header]:
-        raise InputError(f"The header lacks {', '.join(missing)}. It needs {', '.join(required)}.")
-    if repeated := [name for name in header if name and header.count(name) > 1]:
-        raise InputError(f"The header has two columns for {repeated[0]}.")
-    return start, separator, header
+def as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 
 
-def _columns_of(headings: list[str], columns: Mapping[str, str]) -> list[str | None]:
-    return [columns.get(re.sub(r"[\W_]+", "_", heading.lower()).strip("_")) for heading in headings]
+def download(name: str, kind: str) -> HttpResponse:
+    return HttpResponse(content_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+def csv_download(name: str, rows: Iterable[Iterable[Any]]) -> HttpResponse:
+    response = download(name, "text/csv; charset=utf-8")
+    # Without the mark, Excel misreads accents.
+    response.write("\ufeff")
+    csv.writer(response).writerows(map(as_text, row) for row in rows)
+    return response
+
+
+def xlsx_download(name: str, rows: Iterable[Iterable[Any]]) -> HttpResponse:
+    import openpyxl
+
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append([as_text(cell) for cell in row])
+    book.save(content)
+    response = download(name, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
+    response.write(content.getvalue())
+    return response
+
+
+def _separations(content: bytes, encoding: str) -> list[Lines]:
+    try:
+        text = content.decode(encoding)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"The file is neither xlsx nor text in {encoding}. Save it as xlsx or CSV UTF-8.") from error
+
+    def lines(separator: str) -> Lines:
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        return ((reader.line_num, cells) for cells in reader)
+
+    return [lines(separator) for separator in SEPARATORS]
+
+
+def _sheets(content: bytes) -> list[Lines]:
+    import openpyxl
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MOST_UNPACKED:
+            raise InputError("The workbook unpacks to over 256 MiB.")
+        book = openpyxl.load_workbook(io.BytesIO(content), data_only=True, read_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()
+        sheets = [list(islice(sheet.values, MOST_LINES)) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise InputError("The file is not an xlsx workbook that can be read.") from error
+    return [_spelt(rows) for rows in sheets]
+
+
+def _spelt(rows: list[Any]) -> Lines:
+    for line, row in enumerate(rows, 1):
+        yield line, ["" if cell is None else str(cell) for cell in row[:MOST_COLUMNS]]

@@ -10,6 +10,7 @@ from plumewatch.vision.geometry import notation
 from plumewatch.vision.geometry.earth import on_compass
 
 register = Library()
+UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
 @register.filter
@@ -36,13 +37,8 @@ def distance(metres: float) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 90
-        else f"{seconds / 60:.0f} min"
-        if seconds < 5400
-        else f"{seconds / 3600:.1f} h"
-    )
+    unit, length = next((one for one in UNITS if abs(seconds) >= 1.5 * one[1]), UNITS[-1])
+    return f"{abs(seconds) / length:.0f} {unit}"
 
 
 for spelling in (notation.decimal, notation.dms, notation.utm):

@@ -5,6 +5,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
+from plumewatch.apps.accounts import api as accounts_api
 from plumewatch.apps.accounts import views as accounts
 from plumewatch.apps.alarms import api as alarms_api
 from plumewatch.apps.alarms import views as alarms
@@ -12,6 +13,7 @@ from plumewatch.apps.audit import api as audit_api
 from plumewatch.apps.audit import views as audit
 from plumewatch.apps.cameras import api as cameras_api
 from plumewatch.apps.cameras import views as cameras
+from plumewatch.apps.health import api as health_api
 from plumewatch.apps.incidents import api as incidents_api
 from plumewatch.apps.incidents import views as incidents
 from plumewatch.apps.maps import api as maps_api
@@ -22,6 +24,9 @@ from plumewatch.apps.quieting import api as quieting_api
 from plumewatch.apps.quieting import views as quieting
 from plumewatch.apps.sequences import api as sequences_api
 from plumewatch.apps.sequences import views as sequences
+from plumewatch.apps.sources import api as sources_api
+from plumewatch.apps.sources import views as sources
+from plumewatch.apps.sources.detect import Detect
 from plumewatch.platform.health import healthz
 
 router = SimpleRouter(use_regex_path=False)
@@ -41,6 +46,10 @@ router.register("terrain", maps_api.Terrain, "terrain")
 router.register("layers", maps_api.Layers)
 router.register("rules", notifications_api.Rules)
 router.register("deliveries", notifications_api.Deliveries)
+router.register("notices", health_api.Notices)
+router.register("fleet", sources_api.Fleet, "fleet")
+router.register("users", accounts_api.Users)
+router.register("tokens", accounts_api.Tokens)
 router.register("log", audit_api.Log)
 
 urlpatterns = [
@@ -48,6 +57,8 @@ urlpatterns = [
     # A camera would take the usual redirect to the slash for success.
     path("api/v1/frames", sequences_api.Frames.as_view({"post": "create"}, schema=None)),
     path("api/v1/", include((router.urls, "api"))),
+    path("api/v1/detect/", Detect.as_view()),
+    path("pyronear/", include("plumewatch.apps.sources.pyronear")),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
@@ -76,5 +87,12 @@ urlpatterns = [
     path("rules/", notifications.rules, name="rules"),
     path("rules/new/", notifications.rule_form, name="new-rule"),
     path("rules/<int:pk>/", notifications.rule_form, name="rule"),
+    path("cameras/<int:pk>/steering/", sources.steering, name="steering"),
+    path("setup/", sources.fleet, name="fleet"),
+    path("setup/cameras/new/", sources.camera_form, name="new-camera"),
+    path("setup/cameras/<int:pk>/", sources.camera_form, name="camera"),
+    path("setup/import/", sources.import_page, name="import"),
+    path("setup/people/", accounts.people, name="people"),
+    path("setup/storage/", sequences.storage, name="storage"),
     path("log/", audit.log_page, name="log"),
 ]

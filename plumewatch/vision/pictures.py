@@ -38,6 +38,7 @@ class Picture:
     content: bytes | Pixels = field(repr=False)
     format: str | None = None
     exif: Image.Exif = field(default_factory=Image.Exif, repr=False)
+    _reductions: dict[int, Pixels] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def from_pixels(cls, pixels: Pixels) -> "Picture":
@@ -74,7 +75,12 @@ class Picture:
         return round(self.width * scale), round(self.height * scale)
 
     def reduced(self, max_pixels: int) -> Pixels:
-        """The picture in BGR, shrunk if need be to about `max_pixels`."""
+        """The picture in BGR, shrunk if need be to about `max_pixels`. It is kept, so do not draw on it."""
+        if max_pixels not in self._reductions:
+            self._reductions[max_pixels] = self._reduce(max_pixels)
+        return self._reductions[max_pixels]
+
+    def _reduce(self, max_pixels: int) -> Pixels:
         width, height = self.size_within(max_pixels)
         factors = _REDUCED if self.format == "JPEG" else (1,)
         pixels = self._decoded(next(factor for factor in factors if self.width // factor >= width))

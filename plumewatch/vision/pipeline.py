@@ -1,5 +1,6 @@
 """The one step that live workers, `scan`, evaluation and the benchmark all take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from plumewatch.vision.arrays import Plane
@@ -32,12 +33,19 @@ class Decision:
     """Where the plume of each alarm that shows in this frame leaves the ground."""
 
 
-def step(detector: Detector, state: ViewState, frame: Frame) -> tuple[ViewState, Decision]:
-    """Judge a view's next frame. `state` is left as it was."""
+def step(detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool = False) -> tuple[ViewState, Decision]:
+    """Judge a view's next frame. `state` is left as it was. A spoilt frame is searched, and then forgotten."""
     seen = _observe(detector, state, frame)
     findings = detector.detect(seen.channels, frame.picture)
     # Boxes are fractions of the frame, so tracks outlive a new size; they mean nothing once the camera has moved.
-    tracker = state.tracker.emptied() if seen.restart is Restart.MOVED else state.tracker.moved(*seen.shift)
+    forgets = is_spoilt and seen.restart in {None, Restart.MOVED}
+    tracker = (
+        state.tracker
+        if forgets
+        else state.tracker.emptied()
+        if seen.restart is Restart.MOVED
+        else state.tracker.moved(*seen.shift)
+    )
     threshold = detector.manifest.threshold
     tracked = track(tracker, findings.detections, frame.clock_s, threshold)
     sources = {
@@ -49,7 +57,22 @@ def step(detector: Detector, state: ViewState, frame: Frame) -> tuple[ViewState,
     }
     smoke = tracked.score >= threshold
     decision = Decision(tracked.score, smoke, tracked.detections, tracked.opened, seen.restart, findings.grid, sources)
-    return ViewState(seen.memory, tracked.tracker, state.distance_m), decision
+    return ViewState(state.memory if forgets else seen.memory, tracked.tracker, state.distance_m), decision
+
+
+def accept(
+    state: ViewState, reported: Sequence[Detection], own: Sequence[Detection], time_s: float
+) -> tuple[ViewState, Decision]:
+    """Take another detector's word. Where `own` detections agree they may raise a score, and nothing lowers one."""
+    ranked = [
+        Detection(one.box, max([one.score, *(other.score for other in own if other.box.overlaps(one.box))]))
+        for one in reported
+    ]
+    tracked = track(state.tracker, ranked, time_s, threshold=0)
+    sources = {one.alarm: (one.box.centre[0], one.box.y1) for one in reversed(tracked.detections) if one.alarm}
+    score = max((one.score for one in ranked), default=0)
+    decision = Decision(score, bool(ranked), tracked.detections, tracked.opened, None, None, sources)
+    return ViewState(state.memory, tracked.tracker, state.distance_m), decision
 
 
 def remember(detector: Detector, state: ViewState, frame: Frame) -> ViewState:

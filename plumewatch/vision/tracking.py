@@ -81,6 +81,7 @@ class Tracked:
 
 
 def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, threshold: float) -> Tracked:
+    """At a threshold of 0, every detection opens or joins an alarm at once."""
     elapsed_s = 0 if tracker.time_s is None else abs(time_s - tracker.time_s)
     weight = 1 - math.exp(-min(max(elapsed_s, FRAME_WORTH_S[0]), FRAME_WORTH_S[1]) / EVIDENCE_TIME_S)
     # A view that was silent cannot say whether smoke seen now is the plume from before.
@@ -101,7 +102,8 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
                 new = replace(new, origin=box, first_seen_s=time_s)
         if any(detection.box.overlaps(new.origin) for detection in own):
             new = replace(new, rooted_s=time_s)
-        if new.alarm is None and new.evidence >= threshold and abs(time_s - new.first_seen_s) >= SEEN_OVER_S:
+        has_lasted = abs(time_s - new.first_seen_s) >= SEEN_OVER_S if threshold else bool(own)
+        if new.alarm is None and new.evidence >= threshold and has_lasted:
             new = replace(new, alarm=tracker.alarms_opened + len(opened) + 1)
             opened.append(new)
         if _is_alive(new, time_s, seen_now=bool(own)):

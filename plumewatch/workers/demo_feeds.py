@@ -11,10 +11,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from plumewatch.apps.alarms.detection import pending_frames
-from plumewatch.apps.cameras.importing import import_cameras
 from plumewatch.apps.cameras.models import Camera, Footage, Site, View
 from plumewatch.apps.maps.terrain import add_terrain
 from plumewatch.apps.sequences.intake import store_frame
+from plumewatch.apps.sources.columns import LAYOUT
+from plumewatch.apps.sources.importing import import_fleet
+from plumewatch.platform.tables import read_table
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.pictures import encode_jpeg
@@ -57,7 +59,7 @@ def replayed_feed(sources: Sequence[Source], folder: Path) -> Feed:
     A `cameras.csv` in the folder, or beside it, places those whose names end in one of its cameras.
     """
     if listed := next((file for place in (folder, folder.parent) if (file := place / "cameras.csv").is_file()), None):
-        import_cameras(listed.read_text(encoding="utf-8-sig", errors="replace"))
+        import_fleet(read_table(listed.read_bytes(), LAYOUT)).raise_faults()
     known = list(Camera.objects.select_related("site").order_by("name"))
     Camera.objects.all().delete()
     cameras = [_recorded(source.name, known) for source in sources]

@@ -1,4 +1,4 @@
-"""Runs the tasks, the sweep and the courier: inside the web process when embedded, or as a Celery worker."""
+"""Runs the tasks, the chores and the camera sources: inside the web process when embedded, or apart."""
 
 import logging
 import os
@@ -9,18 +9,22 @@ from contextlib import closing, contextmanager
 
 from django.conf import settings
 from django.db import close_old_connections
+from django.utils import timezone
 
 import plumewatch.workers.tasks  # noqa: F401
 from plumewatch.apps.alarms.detection import live_detector, sweep
 from plumewatch.apps.alarms.leases import release_all
 from plumewatch.apps.alarms.raising import wake_snoozed
+from plumewatch.apps.health.assessing import assess
 from plumewatch.apps.notifications.outbox import has_mail
+from plumewatch.apps.sequences.retention import tidy
 from plumewatch.platform import queue
 from plumewatch.workers.courier import Courier
+from plumewatch.workers.sources.supervisor import Supervisor
 
 logger = logging.getLogger(__name__)
 
-SWEEP_EVERY_S, MAIL_EVERY_S = 3.0, 1.0
+SWEEP_EVERY_S, MAIL_EVERY_S, ASSESS_EVERY_S, TIDY_EVERY_S, SUPERVISE_EVERY_S = 3.0, 1.0, 5.0, 30.0, 0.5
 DEFAULT_THREADS = min(max(os.cpu_count() or 2, 2), 8)
 
 
@@ -49,11 +53,24 @@ def run_celery_worker(threads: int | None) -> None:
 
 
 @contextmanager
+def camera_sources(host: str, kinds: list[str] | None = None) -> Iterator[None]:
+    with closing(Supervisor(host, kinds)) as supervisor, _repeating(supervisor.supervision, SUPERVISE_EVERY_S):
+        yield
+
+
+@contextmanager
 def _chores() -> Iterator[None]:
+    started = timezone.now()
+
+    def assessment() -> None:
+        assess(watching_since=started)
+
     with (
         closing(Courier()) as courier,
         _repeating(sweep, SWEEP_EVERY_S),
         _repeating(wake_snoozed, SWEEP_EVERY_S),
+        _repeating(assessment, ASSESS_EVERY_S),
+        _repeating(tidy, TIDY_EVERY_S),
         _repeating(courier.delivery_round, MAIL_EVERY_S, has_mail),
     ):
         yield

@@ -8,6 +8,7 @@ from tests.support.processes import eventually
 PAGES = [
     *["/", "/alarms/", "/incidents/", "/incidents/1/", "/incidents/1/report/", "/map/?place=40.05,-8", "/map/data/"],
     *["/cameras/", "/wall/", "/views/1/", "/views/1/masks/", "/views/1/calibration/", "/sequences/", "/sequences/1/"],
+    *["/setup/", "/setup/cameras/1/", "/setup/import/", "/setup/people/", "/setup/storage/"],
     *["/quiet/", "/messages/", "/rules/", "/rules/1/", "/log/", "/password/", "/login/", "/no-such-page/"],
 ]
 

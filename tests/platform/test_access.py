@@ -9,7 +9,11 @@ from plumewatch.apps.accounts.services import first_admin, login_link
 from plumewatch.apps.accounts.sockets import socket_user
 from plumewatch.platform.urls import router
 
-LISTS = [f"/api/v1/{prefix}/" for prefix, _, _ in router.registry if prefix not in {"map", "rules"}]
+LISTS = [
+    f"/api/v1/{prefix}/"
+    for prefix, _, _ in router.registry
+    if prefix not in {"map", "rules", "fleet", "users", "tokens"}
+]
 WRITERS = {
     "frames": {"camera", "admin"},
     "verdicts": {"operator", "curator", "admin"},
@@ -19,7 +23,7 @@ WRITERS = {
     "incidents": {"operator", "admin"},
     "snoozes": {"operator", "admin"},
     "burns": {"operator", "admin"},
-    **{name: {"admin"} for name in ("sites", "masks", "terrain", "layers", "rules")},
+    **{name: {"admin"} for name in ("sites", "masks", "terrain", "layers", "rules", "fleet", "users", "tokens")},
 }
 
 
@@ -38,7 +42,23 @@ def test_what_each_role_may_read_and_write(api, role):
 
 
 @pytest.mark.parametrize(
-    "path", ["/rules/", "/rules/new/", "/map/data/", "/views/1/masks/", "/views/1/calibration/", "/api/v1/rules/"]
+    "path",
+    [
+        "/rules/",
+        "/rules/new/",
+        "/map/data/",
+        "/views/1/masks/",
+        "/views/1/calibration/",
+        "/api/v1/rules/",
+        "/api/v1/users/",
+        "/api/v1/tokens/",
+        "/api/v1/fleet/csv/",
+        "/setup/",
+        "/setup/cameras/1/",
+        "/setup/import/",
+        "/setup/people/",
+        "/setup/storage/",
+    ],
 )
 def test_only_admins_reach_their_pages(signed_in, store, path):
     store([0])
@@ -84,3 +104,17 @@ def test_a_socket_takes_a_cookie_only_from_our_own_pages(signed_in, origin, allo
     cookie = f"plumewatch_session={signed_in('operator').session.session_key}"
     headers = [(b"host", b"here:8000"), (b"origin", origin.encode()), (b"cookie", cookie.encode())]
     assert bool(socket_user(headers)) is allowed
+
+
+def test_an_admin_manages_people_and_tokens_but_cannot_shut_themselves_out(api, call, user, camera, client):
+    assert (
+        client.get(api("admin").post("/api/v1/users/", {"name": "ana", "role": "curator"}).json()["secret"]).url == "/"
+    )
+    call("patch", f"users/{User.objects.get(username='ana').pk}", "admin", is_active=False)
+    assert client.get("/").status_code == 302
+    call("patch", f"users/{user('admin').pk}", "admin", 400, is_active=False)
+
+    token = call("post", "tokens", "admin", camera=camera.pk)
+    assert Token.find(token["secret"]).camera == camera
+    call("delete", f"tokens/{token['id']}", "admin")
+    assert Token.find(token["secret"]) is None

@@ -1,8 +1,13 @@
-import pytest
+import io
 
-from plumewatch.apps.cameras.importing import import_cameras
+import openpyxl
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
 from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.sources.models import Connection
 from plumewatch.vision.errors import InputError
+from tests.support.fleet import import_cameras
 
 HEADER = "site,camera,latitude,longitude,elevation_m,azimuth,fov,timezone\n"
 CLEAN = (
@@ -71,3 +76,94 @@ def test_one_bad_row_is_named_and_nothing_is_imported(row, cause):
 def test_a_file_that_is_no_camera_list_says_so(text, cause):
     with pytest.raises(InputError, match=cause):
         import_cameras(text)
+
+
+LOGINS = (
+    "site,camera,latitude,longitude,source,url,username,password\n"
+    "A,=north,40,-8,,rtsp://viewer:s3cret%40a@192.0.2.7/stream1,,\n"
+    "A,east,40,-8,,http://192.0.2.8/snap?user=admin&pwd=s3cret-b,,\n"
+    "A,south,40,-8,FTPS,,,s3cret  ½\n"
+)
+
+
+def logins():
+    return [(one.source, one.url, one.username, one.password) for one in Connection.objects.order_by("pk")]
+
+
+def test_sources_are_told_from_the_url_and_passwords_are_kept_exactly():
+    import_cameras(LOGINS)
+    assert logins() == [
+        ("stream", "rtsp://192.0.2.7/stream1", "viewer", "s3cret@a"),
+        ("snapshot", "http://192.0.2.8/snap?user=admin&pwd=s3cret-b", "", ""),
+        ("ftp", "", "", "s3cret  ½"),
+    ]
+    assert import_cameras(LOGINS) == {"unchanged": 3}
+
+
+def test_no_password_is_stored_plain_or_reaches_a_page_the_api_or_an_export(signed_in):
+    import_cameras(LOGINS)
+    paths = [
+        "/setup/",
+        "/log/",
+        "/api/v1/cameras/",
+        "/api/v1/fleet/csv/",
+        *(f"/setup/cameras/{pk}/" for pk in (1, 2, 3)),
+    ]
+    shown = [signed_in("admin").get(path).text for path in paths]
+    assert "pwd=***" in shown[3]
+    assert "s3cret" not in str([shown, list(Connection.objects.values())])
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_an_export_imports_back_unchanged(signed_in, kind):
+    import_cameras(LOGINS)
+    import_cameras(CLEAN)
+    before, exported = logins(), signed_in("admin").get(f"/api/v1/fleet/{kind}/").content
+    answer = signed_in("admin").post("/api/v1/fleet/import/", {"file": SimpleUploadedFile("list", exported)}).json()
+    assert (answer["counts"], logins()) == ({"unchanged": 5}, before)
+
+
+def test_a_workbook_with_a_cover_sheet_a_title_and_numbers_for_text():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Fleet of 2026"])
+    sheet = book.create_sheet()
+    for row in [
+        ["Cameras"],
+        [],
+        ["Site", "Camera", "Latitude", "Longitude", "Source", "Password"],
+        ["A", 101, 40.5, -8, "ftp", 123456],
+    ]:
+        sheet.append(row)
+    book.save(content)
+    import_cameras(content.getvalue())
+    assert (Camera.objects.get().name, logins()) == ("101", [("ftp", "", "", "123456")])
+    with pytest.raises(InputError, match="not an xlsx workbook"):
+        import_cameras(content.getvalue()[:500])
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("A,x,40,-8,snapshot,file:///s3cret,,", "start with http://"),
+        ("A,x,40,-8,stream,,,", "must be whole"),
+        ("A,x,40,-8,pigeon,,,", "source is none of"),
+        ("A,x,40,-8,ftp,,,", "needs a password"),
+        ("A,x,40,-8,ftp,,SOUTH,s3cret", "already has the FTP user name"),
+        ("A,x,40,-8,folder,pictures,,", "whole path"),
+        ("A,=north,40,-8,,rtsp://192.0.2.99/stream1,,", "enter its password again"),
+    ],
+)
+def test_a_faulty_connection_is_named_without_its_secret(row, cause):
+    import_cameras(LOGINS)
+    with pytest.raises(InputError, match=f"Line 2: .*{cause}") as refusal:
+        import_cameras(LOGINS.splitlines()[0] + "\n" + row)
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_a_preview_reports_each_row_and_keeps_nothing(signed_in):
+    file = SimpleUploadedFile("list.csv", (CLEAN + "B,b,91,0,,,,").encode())
+    answer = signed_in("admin").post("/api/v1/fleet/import/", {"file": file, "preview": True}).json()
+    assert ([(row["line"], row["result"]) for row in answer["rows"]], fleet()) == (
+        [(2, "added"), (3, "added"), (4, "faulty")],
+        [],
+    )

@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 import pytest
 
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.cameras.importing import import_cameras
 from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.apps.incidents.models import OPEN_STAGES, Incident
 from plumewatch.apps.maps.terrain import add_terrain
@@ -15,6 +14,7 @@ from plumewatch.vision.pictures import encode_jpeg
 from plumewatch.vision.simulator.network import views_of_a_fire
 from plumewatch.vision.simulator.terrain import place_of
 from tests.support import footage
+from tests.support.fleet import import_cameras
 from tests.support.masts import FIRE, OTHER_FIRE, WEST, Mast
 
 

@@ -6,7 +6,7 @@ from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.cameras.models import Camera, Site
+from plumewatch.apps.cameras.models import Camera, Site, View
 from plumewatch.apps.sequences.models import Frame
 
 LISTS = [
@@ -20,6 +20,7 @@ LISTS = [
     "/log/",
     "/quiet/",
     "/messages/",
+    "/setup/",
 ]
 API_LISTS = [
     f"/api/v1/{name}/"
@@ -28,7 +29,7 @@ API_LISTS = [
 
 
 def test_lists_make_as_many_queries_for_three_cameras_as_for_one(signed_in, alarm, watch):
-    browser = signed_in("operator")
+    browser = signed_in("admin")
 
     def count(path):
         with CaptureQueriesContext(connection) as queries:
@@ -52,20 +53,20 @@ def test_names_stay_text(signed_in, alarm):
     for model in (Camera, Site):
         model.objects.update(name="</script><script>alert(1)</script>")
     for path in [*LISTS, f"/views/{alarm.view_id}/", f"/sequences/{alarm.sequence_id}/"]:
-        page = signed_in("operator").get(path).text
+        page = signed_in("admin").get(path).text
         assert "<script>alert" not in page, path
     assert "&lt;script&gt;alert" in page
 
 
 def test_a_missing_picture_breaks_no_page(signed_in, alarm):
     alarm.frame.file.storage.delete(alarm.frame.file.name)
-    browser = signed_in("operator")
+    browser = signed_in("admin")
     assert {browser.get(path).status_code for path in LISTS} == {200}
     assert browser.get(f"/api/v1/frames/{alarm.frame_id}/image/").status_code == 404
 
 
 def test_a_camera_that_dies_keeps_its_alarm_and_is_shown_as_silent(signed_in, alarm):
-    Frame.objects.update(received_at=F("received_at") - timedelta(minutes=11))
+    View.objects.update(heard_at=F("heard_at") - timedelta(minutes=11))
     page = signed_in("operator").get("/").text
     assert "Confirm fire" in page
     assert "1 view is not sending pictures" in page
@@ -79,7 +80,7 @@ def test_frames_that_nobody_judges_are_announced(signed_in, store):
 
 @pytest.mark.parametrize("path", ["/", "/cameras/"])
 def test_a_new_installation_says_how_to_begin(signed_in, path):
-    assert "plumewatch cameras import" in signed_in("admin").get(path).text
+    assert "Import a spreadsheet" in signed_in("admin").get(path).text
 
 
 def test_confirmed_and_phoned_in_fires_stay_on_the_console_the_wall_and_the_handover(signed_in, alarm, call):

@@ -10,14 +10,12 @@ from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.geometry.earth import Place
-from plumewatch.vision.manifest import Manifest, model_folder
 from plumewatch.vision.pipeline import Decision
 from plumewatch.vision.tracking import Track, Tracker
 from tests.support import footage
 
 WEST, EAST = Place(40, -8.1), Place(40, -7.9)
 FIRE, OTHER_FIRE = Place(40.06, -8.03), Place(40.09, -7.97)
-MANIFEST = Manifest.read(model_folder("default"))
 
 
 class Mast:
@@ -36,5 +34,5 @@ class Mast:
         box = Box(x - size / 2, 0.5 - size, x + size / 2, 0.5).moved(drift, 0)
         plume = Track(box, box, 0.9, time.timestamp(), time.timestamp(), track)
         decision = Decision(0.9, True, (Detection(box, 0.9, track),), (), None, None, {track: (x + drift, 0.5)})
-        record(frame=frame, decision=decision, tracker=Tracker((plume,)), manifest=MANIFEST)
+        record(frame=frame, decision=decision, tracker=Tracker((plume,)), model="scripted", threshold=0.5)
         return Alarm.objects.filter(view=self.view, track=track).latest("id")

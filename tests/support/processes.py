@@ -68,6 +68,10 @@ class Process:
             self.kill()
 
     @property
+    def megabytes(self):
+        return int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+    @property
     def output(self):
         return self._log.read_text()
 
@@ -113,7 +117,10 @@ class Installation:
 
     def __init__(self, folder, postgres=None, env=None):
         self.folder, self.port, self.processes = folder, free_port(), {}
-        self.url, self.env = f"http://127.0.0.1:{self.port}", {"PLUMEWATCH_DATA": str(folder / "data")} | (env or {})
+        self.url, self.env = (
+            f"http://127.0.0.1:{self.port}",
+            {"PLUMEWATCH_DATA": str(folder / "data"), "PLUMEWATCH_FTP_PORT": str(free_port())} | (env or {}),
+        )
         if postgres:
             port = str(free_port())
             redis = [need("redis-server"), "--port", port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]

@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from plumewatch.apps.accounts.models import LoginLink
-from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.accounts.models import LoginLink, Role, Token, User
+from plumewatch.apps.accounts.permissions import admins_only, person
 
 CAME_BY_LINK = "came_by_link"
 
@@ -38,3 +38,13 @@ def password(request: HttpRequest) -> HttpResponse:
         messages.success(request, _("Your password is set."))
         return redirect("console")
     return render(request, "accounts/password.html", {"form": form})
+
+
+@admins_only
+def people(request: HttpRequest) -> HttpResponse:
+    context = {
+        "people": User.objects.exclude(username__contains=" ").order_by("username"),
+        "tokens": Token.objects.filter(revoked_at=None, camera=None).select_related("user").order_by("id"),
+        "roles": Role.choices,
+    }
+    return render(request, "accounts/people.html", context)

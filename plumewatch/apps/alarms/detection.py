@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from dataclasses import replace
 from datetime import timedelta
 
 from django.conf import settings
@@ -15,17 +16,21 @@ from plumewatch.apps.alarms.leases import Lease, LeaseLostError, leased
 from plumewatch.apps.alarms.models import Watch
 from plumewatch.apps.alarms.recording import record
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.health.inspecting import Inspection, inspect
 from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.intake import DETECT_TASK
 from plumewatch.apps.sequences.models import Frame, Progress
+from plumewatch.platform.locks import never_blocking
 from plumewatch.platform.queue import wake
+from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.detector import Detector
-from plumewatch.vision.pipeline import ViewState, step
+from plumewatch.vision.pipeline import Decision, ViewState, accept, step
 from plumewatch.vision.runtimes import Runtime
 
 logger = logging.getLogger(__name__)
 
+STATION_MODEL = "Pyronear station"
 FRAMES_PER_TURN = 20
 BEHIND_AFTER = timedelta(seconds=30)
 THINNED_TO_S = 30.0
@@ -77,7 +82,7 @@ def _thin(lease: Lease, known: list[timelines.Timeline], frame: Frame, pending: 
     """When behind, skip to a frame every 30 s of capture time. The newest frame is never skipped."""
     late = timezone.now() - BEHIND_AFTER
     judged_s = timelines.timeline_for(known, frame.captured_at.timestamp()).tracker.time_s
-    if frame.received_at > late or judged_s is None:
+    if frame.received_at > late or judged_s is None or frame.reported is not None:
         return False
     due = frame.captured_at + timedelta(seconds=judged_s + THINNED_TO_S - frame.captured_at.timestamp())
     newest = (pending.last() or frame).pk
@@ -85,7 +90,7 @@ def _thin(lease: Lease, known: list[timelines.Timeline], frame: Frame, pending: 
         return False
     with transaction.atomic():
         lease.renew()
-        crowded = pending.filter(captured_at__lt=due, received_at__lte=late).exclude(pk=newest)
+        crowded = pending.filter(captured_at__lt=due, received_at__lte=late, reported__isnull=True).exclude(pk=newest)
         skipped = crowded.update(status=Progress.SKIPPED)
         View.objects.filter(pk=frame.view_id).update(skipped_frames=F("skipped_frames") + skipped)
     return True
@@ -93,24 +98,47 @@ def _thin(lease: Lease, known: list[timelines.Timeline], frame: Frame, pending: 
 
 def _judge(lease: Lease, known: list[timelines.Timeline], frame: Frame) -> list[timelines.Timeline]:
     detector, timeline = live_detector(), timelines.timeline_for(known, frame.captured_at.timestamp())
-    needs_distances = "distance" in DATA_MODELS[detector.manifest.data_model]
+    state, decision, outcome = ViewState(tracker=timeline.tracker), None, Progress.NIGHT
     try:
-        start = ViewState(tracker=timeline.tracker, distance_m=distance_map(frame.view) if needs_distances else None)
-        state = memories.recall(detector, frame.view_id, timeline.key, start, lease.renew)
-        state, decision = step(detector, state, frame.for_detection())
+        state, decision = _decide(lease, detector, timeline, frame)
     except (LeaseLostError, DatabaseError):
         raise
     except Exception as error:
         # Storage that is merely unavailable comes back; anything else would block the view for good.
         if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
             raise
-        logger.exception("Frame %d of %s is set aside", frame.pk, frame.view)
-        pending_frames().filter(pk=frame.pk).update(status=Progress.FAILED)
+        logger.exception("Frame %d of %s cannot be judged", frame.pk, frame.view)
+        outcome = Progress.FAILED
+    model, threshold = detector.manifest.name, detector.manifest.threshold
+    if frame.reported is not None:
+        reported = [Detection(Box(*box), score) for *box, score in frame.reported]
+        own, model, threshold = decision.detections if decision else (), STATION_MODEL, 0
+        state, decision = accept(replace(state, tracker=timeline.tracker), reported, own, frame.captured_at.timestamp())
+    if not decision:
+        pending_frames().filter(pk=frame.pk).update(status=outcome)
         return known
     timeline = timelines.Timeline(state.tracker, timeline.key)
     known = timelines.with_latest(known, timeline)
     with transaction.atomic():
         lease.renew(timelines=timelines.dump(known))
-        record(frame=frame, decision=decision, tracker=state.tracker, manifest=detector.manifest)
+        record(frame=frame, decision=decision, tracker=state.tracker, model=model, threshold=threshold)
     memories.keep(timeline, state.memory)
     return known
+
+
+def _decide(
+    lease: Lease, detector: Detector, timeline: timelines.Timeline, frame: Frame
+) -> tuple[ViewState, Decision | None]:
+    """No decision at night. By day no fault of the camera stops it, since thick smoke looks like a covered lens."""
+    footage, inspection = frame.for_detection(), Inspection()
+    image = footage.picture.reduced(detector.manifest.max_pixels)
+    with never_blocking():
+        inspection = inspect(frame, image)
+    if inspection.is_night:
+        return ViewState(tracker=timeline.tracker), None
+    needs_distances = "distance" in DATA_MODELS[detector.manifest.data_model]
+    start = ViewState(tracker=timeline.tracker, distance_m=distance_map(frame.view) if needs_distances else None)
+    before = memories.recall(detector, frame.view_id, timeline.key, start, lease.renew)
+    after, decision = step(detector, before, footage, is_spoilt=inspection.is_spoilt)
+    frame.is_spoilt = after.memory is before.memory
+    return after, decision

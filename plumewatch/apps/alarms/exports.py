@@ -1,9 +1,9 @@
 """Alarms as a spreadsheet or as map features."""
 
-import csv
 import json
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.maps.features import BEARING_DRAWN_M, line, point
+from plumewatch.platform.tables import csv_download, download
 from plumewatch.vision.geometry.earth import Place
 
 COLUMNS = {
@@ -40,18 +41,12 @@ DIGITS = {"score": 3, "response_s": 1, "error_m": 0}
 
 
 def as_csv(alarms: QuerySet[Alarm]) -> HttpResponse:
-    response = _download("alarms.csv", "text/csv; charset=utf-8")
-    # Without the mark, Excel misreads accents.
-    response.write("\ufeff")
-    writer = csv.writer(response)
-    writer.writerow(COLUMNS)
-    writer.writerows(map(_as_text, row.values()) for row in _rows(alarms))
-    return response
+    return csv_download("alarms.csv", chain([COLUMNS], (row.values() for row in _rows(alarms))))
 
 
 def as_geojson(alarms: QuerySet[Alarm]) -> HttpResponse:
     """A point where the fire was placed; else the bearing from its mast; else no geometry."""
-    response = _download("alarms.geojson", "application/geo+json")
+    response = download("alarms.geojson", "application/geo+json")
     response.write('{"type": "FeatureCollection", "features": [')
     for index, row in enumerate(_rows(alarms)):
         feature = {"type": "Feature", "id": row["id"], "geometry": _geometry(row), "properties": row}
@@ -81,12 +76,3 @@ def _geometry(row: dict[str, Any]) -> dict[str, Any] | None:
     if None in (row["bearing"], row["site_latitude"], row["site_longitude"]):
         return None
     return line(Place(row["site_latitude"], row["site_longitude"]), row["bearing"], BEARING_DRAWN_M, steps=1)
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-
-def _download(name: str, kind: str) -> HttpResponse:
-    return HttpResponse(content_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})

@@ -94,6 +94,7 @@ class Alarm(Boxed):
     source_y = models.FloatField()
     bearing = models.FloatField(null=True, help_text="Of the plume's source, in degrees from true north.")
     bearing_error = models.FloatField(null=True, help_text="One standard deviation, in degrees.")
+    misaim = models.CharField(max_length=8, blank=True, help_text="`stuck` or `moved` if the bearing is unreliable.")
     elevation = models.FloatField(null=True)
     range_m = models.FloatField(null=True, help_text="To where the line of sight meets the terrain.")
     range_error_m = models.FloatField(default=0)
@@ -135,9 +136,9 @@ class Alarm(Boxed):
 
     @property
     def sighting(self) -> Sighting | None:
-        """None if the mast's place or the view's direction is unknown."""
+        """None if the mast's place or the view's direction is unknown or in doubt."""
         site = self.view.camera.site
-        if not site.place or self.bearing is None or self.bearing_error is None:
+        if not site.place or self.bearing is None or self.bearing_error is None or self.misaim:
             return None
         sight = Sight(site.place, self.bearing, self.bearing_error, self.range_m, self.range_error_m)
         slope = None if site.elevation_m is None or self.elevation is None else (site.elevation_m, self.elevation)

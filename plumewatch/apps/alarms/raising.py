@@ -1,11 +1,8 @@
 """Decides whether a plume rings, stays quiet, or rings again. Call these inside `changing_alarms`."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import OperationalError, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
@@ -22,7 +19,7 @@ from plumewatch.apps.notifications.outbox import notify
 from plumewatch.apps.quieting.models import Kind, Quiet
 from plumewatch.apps.quieting.rules import MARKED_GROWTH, judge_quiet
 from plumewatch.apps.sequences.services import keep_around
-from plumewatch.platform.locks import changing_alarms
+from plumewatch.platform.locks import changing_alarms, never_blocking
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +35,7 @@ Point = tuple[float, float]
 
 def admit(alarm: Alarm) -> None:
     """A plume that is not stored yet rings, unless something quiets it."""
-    with _never_blocking():
+    with never_blocking():
         take_sight(alarm)
     if not (quiet := _quiet_on(alarm)):
         return ring(alarm)
@@ -66,7 +63,7 @@ def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
     following.gave_way = alarm.gave_way or GaveWay.ENDED
     if source and not following.rises_from(following.box):
         following.source_x, following.source_y = source
-    with _never_blocking():
+    with never_blocking():
         take_sight(following)
     ring(following)
     return following
@@ -81,14 +78,14 @@ def ring(alarm: Alarm, user: User | None = None) -> None:
     logger.info("Alarm %d: smoke in %s", alarm.pk, alarm.view)
     why = f" ({alarm.get_gave_way_display()})" if alarm.gave_way else ""
     log(Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
-    with _never_blocking():
+    with never_blocking():
         regroup(alarm)
-    with _never_blocking():
+    with never_blocking():
         notify(Event.RAISED, alarm=alarm)
         notify(Event.UNACKNOWLEDGED, alarm=alarm)
     announce(alarm, "opened")
     if alarm.gave_way != GaveWay.FURTHER_MAST:
-        with _never_blocking():
+        with never_blocking():
             _lift_quiet_elsewhere(alarm)
 
 
@@ -104,21 +101,9 @@ def wake_snoozed() -> None:
 
 def _quiet_on(alarm: Alarm) -> Quiet | None:
     quiet = None
-    with _never_blocking():
+    with never_blocking():
         quiet, alarm.gave_way = judge_quiet(alarm)
     return quiet
-
-
-@contextmanager
-def _never_blocking() -> Iterator[None]:
-    """A fault in placing, quieting or telling must not keep an alarm off the console."""
-    try:
-        with transaction.atomic():
-            yield
-    except OperationalError:
-        raise
-    except Exception:
-        logger.exception("An alarm goes on without one of its steps")
 
 
 def _lift_quiet_elsewhere(alarm: Alarm) -> None:

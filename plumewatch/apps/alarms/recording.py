@@ -8,43 +8,51 @@ from django.db.models import F
 from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection, State
 from plumewatch.apps.alarms.raising import admit, reconsider
-from plumewatch.apps.cameras.models import View
+from plumewatch.apps.cameras.models import SILENT_AFTER, Health, View
 from plumewatch.apps.quieting.rules import YOUNG_FOR
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.apps.sequences.services import LEAD_IN, LEAD_OUT, keep_around
 from plumewatch.platform.locks import changing_alarms
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.manifest import Manifest
 from plumewatch.vision.pipeline import Decision
 from plumewatch.vision.tracking import Track, Tracker
 
 FAINTEST_HEAT = 0.05
 
 
-def record(*, frame: Frame, decision: Decision, tracker: Tracker, manifest: Manifest) -> None:
+def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str, threshold: float) -> None:
     frame.status, frame.score, frame.smoke = Progress.JUDGED, decision.score, decision.smoke
     if decision.grid is not None and decision.grid.max() >= FAINTEST_HEAT:
         frame.heat = cv2.imencode(".png", cv2.convertScaleAbs(decision.grid, alpha=255))[1].tobytes()
-    frame.save(update_fields=["status", "score", "smoke", "heat"])
-    if decision.restart or frame.view.fresh_starts:
-        View.objects.filter(pk=frame.view_id).update(fresh_starts=F("fresh_starts") + 1 if decision.restart else 0)
+    frame.save(update_fields=["status", "score", "smoke", "heat", "is_spoilt"])
     alarms: dict[int | None, Alarm] = {}
     for track in tracker.tracks:
         if track.alarm and (source := decision.sources.get(track.alarm)):
             score = max(found.score for found in decision.detections if found.alarm == track.alarm)
             with changing_alarms():
                 if not (alarm := frame.view.alarms.filter(track=track.alarm).order_by("id").last()):
-                    alarm = _open(frame, track, score, source, manifest.name)
-                elif score >= manifest.threshold:
+                    alarm = _open(frame, track, score, source, model)
+                elif score >= threshold:
                     alarm = _extend(alarm, frame, track, score, source)
             alarms[track.alarm] = alarm
     Detection.objects.bulk_create(
         Detection(frame=frame, alarm=alarms.get(found.alarm), score=found.score, **found.box._asdict())
         for found in decision.detections
     )
+    if decision.restart or frame.view.fresh_starts:
+        View.objects.filter(pk=frame.view_id).update(fresh_starts=F("fresh_starts") + 1 if decision.restart else 0)
 
 
 def _open(frame: Frame, track: Track, score: float, source: tuple[float, float], model: str) -> Alarm:
+    if frame.view.misaim == Health.STUCK:
+        # Every preset of a stuck head shows the same plume.
+        siblings = Alarm.objects.filter(
+            view__camera=frame.view.camera_id, heard_at__gte=frame.received_at - SILENT_AFTER
+        )
+        if twin := next(
+            (one for one in siblings.exclude(view=frame.view).order_by("-id") if one.box.overlaps(track.box)), None
+        ):
+            return twin
     by_hand = frame.view.alarms.filter(track=None, state__in=LIVE_STATES, last_seen_at__gte=frame.captured_at - LEAD_IN)
     if marked := next((alarm for alarm in by_hand if alarm.rises_from(Box.around([track.origin, track.box]))), None):
         marked.track = track.alarm

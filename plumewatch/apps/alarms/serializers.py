@@ -34,7 +34,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
         model = Alarm
         fields: Any = [
             *["id", "state", "reason", "incident", "site", "camera", "view", "preset", "footage"],
-            *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "range_m"],
+            *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "misaim", "range_m"],
             *["frame", "image", "sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
             *["acknowledged_at", "acknowledged_by", "quieted_by", "gave_way"],
         ]

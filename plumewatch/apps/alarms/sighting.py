@@ -3,6 +3,7 @@
 import logging
 
 from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.cameras.models import Health
 from plumewatch.apps.maps.terrain import terrain_near
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.geometry.earth import Place, on_compass
@@ -17,9 +18,11 @@ def take_sight(alarm: Alarm) -> None:
     """Sets the fields, and leaves saving to the caller."""
     view, site, source = alarm.view, alarm.view.camera.site, (alarm.source_x, alarm.source_y)
     alarm.bearing = alarm.bearing_error = alarm.elevation = alarm.range_m = None
+    # A picture from a stuck head stays misaimed, whatever the head does later.
+    alarm.misaim = alarm.misaim if alarm.misaim == Health.STUCK else view.misaim
     if not (pose := view.pose(alarm.frame.aspect)):
         return
-    files = terrain_near(site.place) if site.place and view.tilt is not None else []
+    files = terrain_near(site.place) if site.place and view.tilt is not None and not alarm.misaim else []
     aim = site.place or Place(0, 0), site.elevation_m, pose, source, view.pose_error or UNCALIBRATED_ERROR
     try:
         sight = sight_from(files, *aim)

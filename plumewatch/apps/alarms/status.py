@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
 from plumewatch.apps.alarms.detection import pending_frames
 from plumewatch.apps.alarms.models import Alarm, State
-from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, SILENT_AFTER, Camera, View
+from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, MISAIMED, SILENT_AFTER, Camera, Health, View
 from plumewatch.apps.notifications.models import Delivery
 from plumewatch.apps.sequences.models import Progress
+from plumewatch.apps.sequences.retention import free_bytes
 
 STALLED_AFTER = timedelta(seconds=45)
 
@@ -27,6 +29,11 @@ class Status:
     """With no frame lately. A camera that never sent one counts as one such view."""
     failing_views: int
     unsettled_views: int
+    blind_views: int
+    """Covered or frozen."""
+    impaired_views: int
+    night_views: int
+    is_storage_short: bool
     lag_s: int
     """How long the longest-waiting frame has waited for detection."""
 
@@ -41,10 +48,14 @@ class Status:
 
 def current_status() -> Status:
     now = timezone.now()
-    views = View.objects.aggregate(
+    is_heard = Q(heard_at__gte=now - SILENT_AFTER)
+    views = View.objects.watched().aggregate(
         all=Count("id"),
-        heard=Count("id", filter=Q(latest_frame__received_at__gte=now - SILENT_AFTER)),
-        unsettled=Count("id", filter=Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS)),
+        heard=Count("id", filter=is_heard),
+        unsettled=Count("id", filter=Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS, is_night=False, picture_fault="")),
+        blind=Count("id", filter=is_heard & (Q(picture_fault=Health.COVERED) | Q(health=Health.FROZEN))),
+        impaired=Count("id", filter=is_heard & Q(picture_fault__in=[*MISAIMED, Health.BLURRED])),
+        night=Count("id", filter=is_heard & Q(is_night=True)),
         failing=Count("id", filter=Q(latest_frame__status=Progress.FAILED)),
     )
     total = views["all"] + Camera.objects.filter(views=None).count()
@@ -60,5 +71,9 @@ def current_status() -> Status:
         silent_views=total - views["heard"],
         failing_views=views["failing"],
         unsettled_views=views["unsettled"],
+        blind_views=views["blind"],
+        impaired_views=views["impaired"],
+        night_views=views["night"],
+        is_storage_short=free_bytes() < settings.RESERVE_BYTES,
         lag_s=int((now - oldest).total_seconds()),
     )

@@ -96,7 +96,7 @@ def _spaced_frames(view_id: int, after_s: float, until_s: float) -> list[Frame]:
     after, until = (datetime.fromtimestamp(time_s, UTC) for time_s in (after_s, until_s))
     judged = Frame.objects.filter(view=view_id, status=Progress.JUDGED, captured_at__gt=after, captured_at__lte=until)
     chosen: list[Frame] = []
-    for frame in judged.order_by("-captured_at"):
+    for frame in judged.filter(is_spoilt=False).order_by("-captured_at"):
         if not chosen or (chosen[-1].captured_at - frame.captured_at).total_seconds() >= REBUILD_EVERY_S:
             chosen.append(frame)
     return chosen[::-1]

@@ -13,6 +13,7 @@ from plumewatch.apps.alarms.charts import chart
 from plumewatch.apps.alarms.filters import AlarmFilter
 from plumewatch.apps.alarms.models import Alarm, Reason, State
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.health.models import Notice
 from plumewatch.apps.incidents.grouping import merge_suggestions
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.maps.features import situation
@@ -22,6 +23,7 @@ from plumewatch.platform.pages import page_of
 QUEUE_SHOWN, OTHERS_SHOWN, VIEWS_SHOWN, ALARMS_PER_PAGE = 40, 6, 12, 50
 QUIETED_SHOWN_FOR = timedelta(minutes=30)
 FIRES_SHOWN = 20
+NOTICE_SHOWN_FOR = timedelta(hours=2)
 USUAL_DAYS = 14
 _alarms = Alarm.objects.select_related(
     "view__camera__site", "view__latest_frame", "frame", "incident", "acknowledged_by", "quieted_by"
@@ -40,10 +42,13 @@ def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "quieted_count": quieted.count(),
         "answered": _alarms.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
         "alarm": alarm,
+        "notices": Notice.objects.filter(created_at__gte=timezone.now() - NOTICE_SHOWN_FOR).order_by("-id")[
+            :OTHERS_SHOWN
+        ],
         "fires": Incident.objects.standing()[:FIRES_SHOWN],
     }
     if not alarm:
-        views = View.objects.exclude(latest_frame=None).select_related("camera__site", "latest_frame")
+        views = View.objects.watched().exclude(latest_frame=None).select_related("camera__site", "latest_frame")
         return render(request, "alarms/console.html", context | {"views": views.order_by("id")[:VIEWS_SHOWN]})
     verdict = alarm.standing_verdict
     details = {

@@ -22,6 +22,8 @@ class Action(models.TextChoices):
     REFERENCE = "reference", _("Dispatch reference")
     NOTE = "note", _("Note")
     NOTIFIED = "notified", _("Message sent")
+    NOTICE = "notice", _("Notice")
+    STEERED = "steered", _("Camera steered")
     ADDED = "added", _("Added")
     CHANGED = "changed", _("Changed")
     REMOVED = "removed", _("Removed")

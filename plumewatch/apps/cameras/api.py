@@ -1,18 +1,24 @@
 from typing import Any
 
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, serializers, viewsets
+from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.validators import UniqueValidator
 
+from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.audit.log import Audited
-from plumewatch.apps.cameras.models import Camera, Site, View
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.audit.log import Audited, log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import Camera, Health, Site, View
+from plumewatch.apps.health.inspecting import accept_scene
 from plumewatch.apps.incidents.grouping import resight
 from plumewatch.apps.maps import features
 from plumewatch.apps.maps.calibrating import calibrate_view
+from plumewatch.apps.sources import steering
 from plumewatch.platform.api import Number, PlaceField, valid
 
 MOST_VIEWS_DRAWN = 32
@@ -34,6 +40,8 @@ class SiteSerializer(serializers.ModelSerializer[Site]):
 
 
 class ViewSerializer(serializers.ModelSerializer[View]):
+    clock_skew_s = serializers.FloatField(read_only=True, allow_null=True, help_text="Null if under two minutes.")
+
     class Meta:
         model = View
         fields = [
@@ -47,6 +55,7 @@ class ViewSerializer(serializers.ModelSerializer[View]):
             "pose_error",
             "latest_frame",
             "skipped_frames",
+            *["is_watched", "health", "health_since", "heard_at", "is_night", "clock_skew_s"],
         ]
         read_only_fields = ["camera", "preset"]
 
@@ -67,7 +76,7 @@ class CameraSerializer(serializers.ModelSerializer[Camera]):
 
     class Meta:
         model = Camera
-        fields = ["id", "name", "site", "azimuth", "fov", "footage", "views"]
+        fields = ["id", "name", "site", "azimuth", "fov", "footage", "patrols_itself", "views"]
 
     def update(self, instance: Camera, validated_data: dict[str, Any]) -> Camera:
         camera = super().update(instance, validated_data)
@@ -90,6 +99,16 @@ class CalibrationSerializer(serializers.Serializer[Any]):
     landmarks = serializers.ListField(child=LandmarkSerializer(), min_length=1, max_length=50)
 
 
+class SteeringSerializer(serializers.Serializer[Any]):
+    alarm = serializers.PrimaryKeyRelatedField(
+        queryset=Alarm.objects.all(), required=False, help_text="Aim at it, and zoom in."
+    )
+    x = Number(0, 1, allow_null=True, default=None, help_text="With `y`: centre this point of the live picture.")
+    y = Number(0, 1, allow_null=True, default=None)
+    zoom = Number(-1, 1, default=0, help_text="A share of the lens's range; negative to zoom out.")
+    resume = serializers.BooleanField(default=False)
+
+
 class Sites(Audited, viewsets.ModelViewSet[Site]):
     """Masts. Only admins change them."""
 
@@ -107,17 +126,25 @@ class Sites(Audited, viewsets.ModelViewSet[Site]):
 class Cameras(Audited, viewsets.ModelViewSet[Camera]):
     """Cameras with their views. Only admins change them."""
 
-    queryset = Camera.objects.prefetch_related("views")
+    queryset = Camera.objects.prefetch_related("views__latest_frame")
     serializer_class = CameraSerializer
     filterset_fields = ["site", "name"]
+    writers: list[str] = []
+
+    @extend_schema(request=SteeringSerializer, responses={202: dict})
+    @action(["POST"], detail=True, writers=[Role.OPERATOR])
+    def steer(self, request: Request, pk: str) -> Response:
+        """Take over an ONVIF patrol. It resumes two minutes after the last order."""
+        steering.steer(camera=self.get_object(), user=person(request), **valid(SteeringSerializer, request.data))
+        return Response({"id": self.get_object().pk}, status.HTTP_202_ACCEPTED)
 
 
 class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
     """A camera's presets. Each appears with its first frame; an admin then sets where it points."""
 
-    queryset = View.objects.all()
+    queryset = View.objects.select_related("camera", "latest_frame")
     serializer_class = ViewSerializer
-    filterset_fields = ["camera"]
+    filterset_fields = ["camera", "health"]
 
     @extend_schema(responses=dict)
     @action(detail=True)
@@ -133,3 +160,14 @@ class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View
             view=self.get_object(), user=person(request), **valid(CalibrationSerializer, request.data)
         )
         return Response(ViewSerializer(view).data)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def accept(self, request: Request, pk: str) -> Response:
+        """Take what it shows now as how it should look. If it had moved, its calibration is dropped."""
+        view = self.get_object()
+        if view.misaim == Health.MOVED:
+            View.objects.filter(pk=view.pk).update(pose_error=None, tilt=None)
+        accept_scene(view)
+        log_record(Action.CHANGED, view, person(request), f" ({_('scene accepted')})")
+        return Response(ViewSerializer(self.get_object()).data)

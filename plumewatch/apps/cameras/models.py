@@ -14,6 +14,9 @@ from plumewatch.vision.geometry.pinhole import Pose
 
 SILENT_AFTER = timedelta(minutes=10)
 BLIND_AFTER_FRESH_STARTS = 4
+SKEW_SHOWN_FROM_S = 120
+STEERED = "steered"
+"""The preset under which pictures go while an operator has the head. They are shown, and not searched."""
 
 
 class Site(models.Model):
@@ -62,6 +65,9 @@ class Camera(models.Model):
         null=True, blank=True, validators=between(0.1, 179), help_text="The horizontal field of view, in degrees."
     )
     footage = models.CharField(max_length=16, choices=Footage, default=Footage.LIVE)
+    patrols_itself = models.BooleanField(default=False, help_text="Frames with no preset are sorted by what they show.")
+    is_failing = models.BooleanField(default=False, editable=False)
+    """A fault has been told of, and its end not yet."""
 
     class Meta:
         constraints = [
@@ -70,6 +76,25 @@ class Camera(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Health(models.TextChoices):
+    OK = "ok", _("OK")
+    LATE = "late", _("Late")
+    OFFLINE = "offline", _("Offline")
+    FROZEN = "frozen", _("Frozen")
+    STUCK = "stuck", _("Stuck")
+    COVERED = "covered", _("Covered")
+    BLURRED = "blurred", _("Blurred")
+    MOVED = "moved", _("Moved")
+
+
+MISAIMED = (Health.STUCK, Health.MOVED)
+
+
+class Views(models.QuerySet["View"]):
+    def watched(self) -> "Views":
+        return self.filter(is_watched=True)
 
 
 class View(models.Model):
@@ -90,6 +115,24 @@ class View(models.Model):
     fresh_starts = models.PositiveBigIntegerField(default=0, editable=False)
     """Frames in a row that had nothing to be compared with."""
     skipped_frames = models.PositiveBigIntegerField(default=0, editable=False)
+    stored_bytes = models.BigIntegerField(default=0, editable=False)
+    scene = models.BinaryField(null=True)
+    """What it shows, for a camera whose frames are sorted by that."""
+
+    is_watched = models.BooleanField(default=True, help_text="False retires it from health, until its next frame.")
+    health = models.CharField(max_length=8, choices=Health, default=Health.OK, editable=False)
+    health_since = models.DateTimeField(default=timezone.now, editable=False)
+    heard_at = models.DateTimeField(null=True, editable=False, help_text="The last picture, repeat or heartbeat.")
+    changed_at = models.DateTimeField(null=True, editable=False)
+    content_key = models.CharField(max_length=16, blank=True, editable=False)
+    pace_s = models.FloatField(default=0, editable=False)
+    """The longest that it has lately taken between pictures."""
+    picture_fault = models.CharField(max_length=8, blank=True, editable=False)
+    looks_like = models.CharField(max_length=8, blank=True, editable=False)
+    """The fault that the latest frames suggest, which may not have lasted yet."""
+    is_night = models.BooleanField(default=False, editable=False)
+
+    objects = Views.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["camera", "preset"], name="view_preset")]
@@ -121,4 +164,16 @@ class View(models.Model):
 
     @property
     def is_silent(self) -> bool:
-        return not self.latest_frame or timezone.now() - self.latest_frame.received_at > SILENT_AFTER
+        return not self.heard_at or timezone.now() - self.heard_at > SILENT_AFTER
+
+    @property
+    def misaim(self) -> str:
+        """`stuck` or `moved` if it may not be looking where its pose and masks say."""
+        return next((fault for fault in (self.looks_like, self.picture_fault) if fault in MISAIMED), "")
+
+    @property
+    def clock_skew_s(self) -> float | None:
+        """How far ahead of ours the camera's clock was at its latest picture; None if that is not worth telling."""
+        frame = self.latest_frame
+        skew_s = (frame.captured_at - frame.received_at).total_seconds() if frame else 0
+        return skew_s if abs(skew_s) >= SKEW_SHOWN_FROM_S and self.camera.footage == Footage.LIVE else None

@@ -1,6 +1,6 @@
 import re
 
-from plumewatch.apps.cameras.models import Camera, View
+from plumewatch.apps.cameras.models import STEERED, Camera, View
 from plumewatch.vision.errors import InputError
 
 MOST_PRESETS = 512
@@ -12,11 +12,15 @@ def find_camera(name: str) -> Camera:
     raise InputError(f"There is no camera named '{name}'. Add it with `plumewatch cameras import`.")
 
 
+def plain_preset(preset: str) -> str:
+    """Without leading zeros, so that 03 and 3 are one preset."""
+    return re.sub(r"^0+(?=\d+$)", "", preset)
+
+
 def view_of(camera: Camera, preset: str) -> View:
-    # "03" and "3" are one preset.
-    preset = re.sub(r"^0+(?=\d+$)", "", preset)
+    preset = plain_preset(preset)
     if view := camera.views.filter(preset=preset).first():
         return view
     if camera.views.count() >= MOST_PRESETS:
         raise InputError(f"{camera} already has {MOST_PRESETS} presets, which is the limit.")
-    return camera.views.get_or_create(preset=preset)[0]
+    return camera.views.get_or_create(preset=preset, defaults={"is_watched": preset != STEERED})[0]

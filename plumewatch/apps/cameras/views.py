@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.alarms.views import open_alarms
-from plumewatch.apps.cameras.models import Camera, View
+from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, Camera, Health, View
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.quieting.models import Quiet
 from plumewatch.platform.pages import page_of
@@ -19,13 +19,21 @@ WALL_VIEWS, WALL_ALARMS, WALL_FIRES, WALL_TURNS_EVERY_S = 12, 10, 8, 20
 
 def camera_list(request: HttpRequest) -> HttpResponse:
     wanted = request.GET.get("q", "").replace("\0", "").strip()
-    views = Prefetch("views", View.objects.select_related("latest_frame").order_by("id"))
+    views = Prefetch("views", View.objects.watched().select_related("latest_frame").order_by("id"))
     cameras = (
         Camera.objects.filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
         .select_related("site")
         .prefetch_related(views)
         .order_by("site__name", "name")
     )
+    if "troubled" in request.GET:
+        unwell = View.objects.watched().filter(
+            ~Q(health=Health.OK)
+            | ~Q(picture_fault="")
+            | Q(heard_at=None)
+            | Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS)
+        )
+        cameras = cameras.filter(Q(pk__in=unwell.values("camera")) | Q(views=None))
     page = page_of(request, cameras, CAMERAS_PER_PAGE)
     alarming = _alarming_views()
     return render(request, "cameras/list.html", {"page": page, "wanted": wanted, "alarming": alarming})
@@ -34,8 +42,10 @@ def camera_list(request: HttpRequest) -> HttpResponse:
 @never_cache
 def wall(request: HttpRequest) -> HttpResponse:
     """For a screen that nobody touches: the open alarms, and all views in turn."""
-    views = View.objects.select_related("camera__site", "latest_frame").order_by(
-        "camera__site__name", "camera__name", "id"
+    views = (
+        View.objects.watched()
+        .select_related("camera__site", "latest_frame")
+        .order_by("camera__site__name", "camera__name", "id")
     )
     alarms = open_alarms(WALL_ALARMS)
     shown = WALL_VIEWS // 2 if alarms else WALL_VIEWS
@@ -57,7 +67,8 @@ def view_detail(request: HttpRequest, pk: int) -> HttpResponse:
     view = get_object_or_404(View.objects.select_related("camera__site", "latest_frame"), pk=pk)
     context = {
         "view": view,
-        "siblings": view.camera.views.order_by("id"),
+        "siblings": view.camera.views.watched().order_by("id"),
+        "notices": view.notices.select_related("frame").order_by("-id")[:5],
         "quiets": Quiet.objects.standing().filter(view=view),
         "sequences": view.sequences.order_by("-starts_at")[:10],
     }

@@ -10,6 +10,7 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.health.inspecting import accept_scene
 from plumewatch.apps.incidents.grouping import resight
 from plumewatch.apps.maps.terrain import terrain_near
 from plumewatch.vision.errors import InputError
@@ -63,6 +64,7 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
     ]
     view.save(update_fields=["azimuth", "fov", "tilt", "roll", "pose_error", "landmarks"])
     log_record(Action.CHANGED, view, user, f" ({_('calibrated')}: {_spelt(before)} → {_spelt(fit.pose)})")
+    accept_scene(view)
     resight(View.objects.filter(pk=view.pk))
     return view
 

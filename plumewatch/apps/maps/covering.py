@@ -27,7 +27,7 @@ def views_covering(place: Place) -> list[Cover]:
     """From the nearest masts that look that way, the clearest line first."""
     lines = {site.pk: site.place.towards(place) for site in Site.objects.all() if site.place}
     near = [pk for pk, (_, distance_m) in lines.items() if distance_m <= DISTANCES_M[-1]]
-    views = View.objects.filter(camera__site__in=near).select_related("camera__site", "latest_frame")
+    views = View.objects.watched().filter(camera__site__in=near).select_related("camera__site", "latest_frame")
     facing = [
         view for view in views if (pose := view.pose()) and 0 <= pose.point(lines[view.camera.site_id][0], 0)[0] <= 1
     ]

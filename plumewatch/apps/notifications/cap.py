@@ -17,6 +17,7 @@ from plumewatch.vision.geometry.earth import Place
 NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
 CANCELLING = {Event.REJECTED, Event.RETRACTED}
 OVER = {*CANCELLING, Event.CLOSED, Event.TEST}
+STATUSES: dict[str, str] = {Event.TEST: "Test", Event.CAMERA: "System", Event.STORAGE: "System"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 Tree = list[tuple[str, "str | Tree | None"]]
@@ -30,7 +31,7 @@ def as_cap(message: Message) -> bytes:
         ("identifier", str(delivery.key)),
         ("sender", sender),
         ("sent", _time(delivery.created_at)),
-        ("status", "Test" if delivery.event == Event.TEST else "Exercise" if message.is_exercise else "Actual"),
+        ("status", STATUSES.get(delivery.event) or ("Exercise" if message.is_exercise else "Actual")),
         ("msgType", "Alert" if not references else "Cancel" if delivery.event in CANCELLING else "Update"),
         ("scope", "Restricted"),
         ("restriction", "For the fire service"),
@@ -57,7 +58,7 @@ def _info(message: Message) -> Tree:
     )
     return [
         ("category", "Fire"),
-        ("event", "Wildfire smoke"),
+        ("event", message.delivery.notice.get_topic_display() if message.delivery.notice else "Wildfire smoke"),
         ("urgency", "Past" if is_over else "Immediate"),
         ("severity", "Unknown"),
         (

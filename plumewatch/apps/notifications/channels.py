@@ -1,9 +1,7 @@
 """The ways out. Each raises `SendError` with a cause that holds no secret."""
 
 import base64
-import ipaddress
 import json
-from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -16,6 +14,7 @@ from plumewatch.apps.incidents.serializers import IncidentSerializer
 from plumewatch.apps.notifications.cap import as_cap
 from plumewatch.apps.notifications.messages import Message
 from plumewatch.apps.notifications.models import Channel
+from plumewatch.apps.sources.addresses import check_url
 from plumewatch.platform.sealing import unseal
 from plumewatch.vision.errors import InputError
 
@@ -33,16 +32,8 @@ def describe_address(channel: str, address: str) -> str:
         if len(services) != 1:
             raise InputError(_("Give one address that Apprise knows, such as mailtos://user:password@example.org."))
         return str(services[0].service_name)
-    try:
-        url = httpx.URL(address)
-    except httpx.InvalidURL as error:
-        raise InputError(_("That is no web address.")) from error
-    if url.scheme not in {"http", "https"} or not url.host:
-        raise InputError(_("The address must start with https:// or http://."))
-    with suppress(ValueError):
-        if ipaddress.ip_address(url.host).is_link_local:
-            raise InputError(_("Link-local addresses are refused."))
-    return f"{url.scheme}://{url.netloc.decode()}"[:200]
+    url = check_url(address, ("https", "http"))
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"[:200]
 
 
 def send(message: Message) -> None:

@@ -48,6 +48,14 @@ def deliver_for(rule_id: int) -> None:
 def _is_stale(delivery: Delivery) -> bool:
     """News that has stopped being true must not arrive after its own correction."""
     alarm = delivery.alarm
+    if notice := delivery.notice:
+        later = delivery.rule.deliveries.filter(event=Event.CAMERA, status=Outcome.SENT, pk__gt=delivery.pk)
+        is_overtaken = (
+            notice.view
+            and delivery.event == Event.CAMERA
+            and later.filter(notice__view__camera=notice.view.camera_id).exists()
+        )
+        return bool(is_overtaken) or not delivery.rule.enabled
     is_cap_cancel = delivery.rule.channel == Channel.CAP and delivery.event in CANCELLING
     if is_cap_cancel and not delivery.rule.deliveries.filter(alarm=alarm, attempts__gt=0, pk__lt=delivery.pk).exists():
         return True

@@ -11,10 +11,13 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera, Footage
+from plumewatch.apps.health.models import Notice
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.notifications.models import Delivery, Event
+from plumewatch.apps.sequences.models import Frame
 from plumewatch.platform.templating import compass, distance
 from plumewatch.vision.annotation import annotate
+from plumewatch.vision.boxes import Box
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.geometry import notation
 from plumewatch.vision.pictures import encode_jpeg
@@ -36,14 +39,14 @@ class Message:
 
 
 def compose(delivery: Delivery) -> Message:
+    if delivery.notice:
+        return _of_notice(delivery, delivery.notice)
     incident = delivery.alarm.incident if delivery.alarm else delivery.incident
     incident = (incident.merged_into or incident) if incident else None
     alarms = list(incident.live_alarms()) if incident else []
     alarm = delivery.alarm or next(iter(alarms), None)
     subject = delivery.alarm or incident
-    link = (settings.PUBLIC_URL or delivery.rule.server_url) + (
-        subject.get_absolute_url() if subject else reverse("console")
-    )
+    link = _link(delivery, subject)
 
     title = delivery.get_event_display()
     lines = [] if subject else [_("This is a test of the rule “%(rule)s”. There is no fire.") % {"rule": delivery.rule}]
@@ -59,10 +62,26 @@ def compose(delivery: Delivery) -> Message:
         lines += incident.entries.filter(action=Action.REPORTED).values_list("detail", flat=True)
     if incident:
         lines += _about(incident)
-    if staged := _staged_footage(alarm):
-        title = f"[{Footage(staged).label.upper()}] {title}"
-    text, picture = "\n".join([*lines, link]), _picture(alarm) if alarm else None
-    return Message(delivery, alarm, incident, title, text, link, picture, is_exercise=bool(staged))
+    picture = _picture(alarm.frame, alarm.box, f"{alarm.view}   {compass(alarm.bearing)}") if alarm else None
+    staged, text = _staged_footage(alarm), "\n".join([*lines, link])
+    return Message(delivery, alarm, incident, _marked(title, staged), text, link, picture, is_exercise=bool(staged))
+
+
+def _of_notice(delivery: Delivery, notice: Notice) -> Message:
+    link, staged = _link(delivery, notice), _staged_footage(None)
+    picture = _picture(notice.frame, Box(*notice.box), str(notice)) if notice.frame and notice.box else None
+    return Message(
+        delivery, None, None, _marked(str(notice)[:150], staged), f"{notice}\n{link}", link, picture, bool(staged)
+    )
+
+
+def _link(delivery: Delivery, subject: Alarm | Incident | Notice | None) -> str:
+    path = subject.get_absolute_url() if subject else reverse("console")
+    return f"{settings.PUBLIC_URL or delivery.rule.server_url}{path}"
+
+
+def _marked(title: str, staged: str | None) -> str:
+    return f"[{Footage(staged).label.upper()}] {title}" if staged else title
 
 
 def _staged_footage(alarm: Alarm | None) -> str | None:
@@ -76,7 +95,8 @@ def _sighting(alarm: Alarm) -> str:
     return _("%(site)s (%(view)s): bearing %(bearing)s, first seen %(time)s") % {
         "site": site,
         "view": alarm.view,
-        "bearing": compass(alarm.bearing) or _("unknown"),
+        "bearing": (compass(alarm.bearing) or _("unknown"))
+        + (_(" (unreliable: the camera is stuck or has moved)") if alarm.misaim else ""),
         "time": _spelt(alarm.first_seen_at.astimezone(site.zone)),
     }
 
@@ -91,12 +111,13 @@ def _about(incident: Incident) -> list[str]:
     return [*lines, " · ".join(str(fact) for fact in facts if fact)]
 
 
-def _picture(alarm: Alarm) -> bytes | None:
-    caption = f"{alarm.view}   {compass(alarm.bearing)}   {_spelt(alarm.last_seen_at.astimezone(UTC))}"
+def _picture(frame: Frame, box: Box, caption: str) -> bytes | None:
     try:
-        return encode_jpeg(annotate(alarm.frame.picture(), alarm.box, caption), quality=82)
+        return encode_jpeg(
+            annotate(frame.picture(), box, f"{caption}   {_spelt(frame.captured_at.astimezone(UTC))}"), 82
+        )
     except (OSError, PictureError):
-        logger.exception("The message about alarm %d goes without its picture", alarm.pk)
+        logger.exception("A message goes without the picture of frame %d", frame.pk)
         return None
 
 

@@ -23,6 +23,9 @@ class Event(models.TextChoices):
     DISPATCHED = "dispatched", _("Crews dispatched")
     CONTAINED = "contained", _("Fire contained")
     CLOSED = "closed", _("Incident closed")
+    CAMERA = "camera", _("Camera fault or recovery")
+    GLOW = "glow", _("Glow at night")
+    STORAGE = "storage", _("Storage is short")
     RETRACTED = "retracted", _("Confirmation withdrawn")
     REOPENED = "reopened", _("Open again")
     TEST = "test", _("Test message")
@@ -74,7 +77,7 @@ class Rule(models.Model):
 
     def applies(self, site: Site | None, time: datetime) -> bool:
         chosen = self.sites.all()
-        if chosen and site not in chosen:
+        if chosen and site and site not in chosen:
             return False
         if self.from_time is None or self.until_time is None:
             return True
@@ -106,6 +109,7 @@ class Delivery(models.Model):
     event = models.CharField(max_length=16, choices=Event)
     alarm = models.ForeignKey("alarms.Alarm", models.PROTECT, null=True, related_name="deliveries")
     incident = models.ForeignKey("incidents.Incident", models.PROTECT, null=True, related_name="deliveries")
+    notice = models.ForeignKey("health.Notice", models.PROTECT, null=True, related_name="deliveries")
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(default=timezone.now, help_text="Of the next attempt.")
     status = models.CharField(max_length=8, choices=Outcome, default=Outcome.WAITING)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Site
+from plumewatch.apps.health.models import Notice
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.notifications.models import Delivery, Event, Outcome, Rule
 
@@ -15,19 +16,21 @@ has_mail = threading.Event()
 """Spares this process's courier the wait for its next look."""
 
 
-def notify(event: Event, *, alarm: Alarm | None = None, incident: Incident | None = None) -> None:
+def notify(
+    event: Event, *, alarm: Alarm | None = None, incident: Incident | None = None, notice: Notice | None = None
+) -> None:
     """An escalation waits in the outbox for its time, and is dropped if someone has acknowledged by then."""
     rules = [rule for rule in Rule.objects.filter(enabled=True).prefetch_related("sites") if event in rule.events]
     if not rules:
         return
-    sites = [alarm.view.camera.site] if alarm else _sites_of(incident)
+    view = alarm.view if alarm else notice.view if notice else None
+    sites = [view.camera.site] if view else _sites_of(incident) if incident else [None]
+    subjects = {"alarm": alarm, "incident": incident, "notice": notice}
     for rule in rules:
         due_at = timezone.now() + timedelta(minutes=rule.escalate_after_min if event == Event.UNACKNOWLEDGED else 0)
         if any(rule.applies(site, due_at) for site in sites):
-            rule.deliveries.filter(
-                event=event, alarm=alarm, incident=incident, status=Outcome.WAITING, attempts=0
-            ).delete()
-            post(rule, event, alarm=alarm, incident=incident, due_at=due_at)
+            rule.deliveries.filter(event=event, status=Outcome.WAITING, attempts=0, **subjects).delete()
+            post(rule, event, due_at=due_at, **subjects)
 
 
 def correct(mistaken: list[Event], correction: Event, subject: Alarm | Incident) -> None:
@@ -42,10 +45,10 @@ def post(rule: Rule, event: Event, **fields: object) -> Delivery:
     return Delivery.objects.create(rule=rule, event=event, **fields)
 
 
-def _sites_of(incident: Incident | None) -> list[Site | None]:
+def _sites_of(incident: Incident) -> list[Site | None]:
     """Those whose cameras saw it; for a fire that none did, the nearest."""
     seen_from: list[Site | None] = list(Site.objects.filter(cameras__views__alarms__incident=incident).distinct())
-    if seen_from or not incident or not (place := incident.place):
+    if seen_from or not (place := incident.place):
         return seen_from or [None]
     distances = {site: site.place.towards(place)[1] for site in Site.objects.all() if site.place}
     return [min(distances, key=distances.__getitem__, default=None)]

@@ -46,6 +46,8 @@ def _covers(quiet: Quiet, alarm: Alarm) -> bool:
             return False
         sight, radius_m = alarm.sighting.sight, quiet.radius_m or 0
         return sight.miss(place, radius_m) <= 2 and sight.range_miss(place, radius_m) <= GATE
+    if alarm.view.misaim and not _is_own(quiet, alarm):
+        return False
     # Footage that arrives faster than real time must not be quiet for longer.
     if quiet.seen_until and quiet.ends_at and alarm.last_seen_at - quiet.seen_until >= quiet.ends_at - quiet.starts_at:
         return False

@@ -7,55 +7,91 @@ from datetime import UTC, datetime, timedelta
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
+from django.db.models import F
 from django.utils import timezone
 
-from plumewatch.apps.cameras.models import Camera, View
+from plumewatch.apps.cameras.models import SILENT_AFTER, STEERED, Camera, View
 from plumewatch.apps.cameras.services import view_of
-from plumewatch.apps.sequences.models import Frame
+from plumewatch.apps.sequences.models import Frame, Progress
+from plumewatch.apps.sequences.sorting import view_by_scene
 from plumewatch.platform.queue import wake
 from plumewatch.vision.capture_time import capture_time
 from plumewatch.vision.pictures import Picture
 
 SERIES_GAP = timedelta(seconds=10)
+PACE_FADES = 0.97
 DETECT_TASK = "plumewatch.detect"
 # A large PNG takes hundreds of megabytes to check, and every request has a thread of its own.
 DECODING = threading.BoundedSemaphore(4)
 
 
 def store_frame(
-    *, camera: Camera, content: bytes, preset: str = "", captured_at: datetime | None = None, name: str = ""
+    *,
+    camera: Camera,
+    content: bytes,
+    preset: str = "",
+    captured_at: datetime | None = None,
+    name: str = "",
+    is_live: bool = False,
+    reported: list[list[float]] | None = None,
 ) -> tuple[Frame, bool]:
-    """The frame, and whether it is new. With no `captured_at`, the time comes from EXIF, `name` or the clock."""
+    """The frame, and whether it is new.
+
+    With no `captured_at`, a picture that `is_live` was taken now. Any other's time comes from EXIF, `name` or the clock.
+    """
     picture = Picture.from_bytes(content)
     with DECODING:
         picture.check_whole()
-    now, zone = timezone.now(), camera.site.zone
-    stated = captured_at or capture_time(picture.exif, name, zone)
+    now, zone, digest = timezone.now(), camera.site.zone, hashlib.sha256(content)
+    content_key = digest.hexdigest()[:16]
+    stated = captured_at or (None if is_live else capture_time(picture.exif, name, zone))
     if stated and not stated.tzinfo:
         stated = stated.replace(tzinfo=zone)
-    view = view_of(camera, preset)
     # The time of arrival is left out, or a retry would never count as a repeat.
-    key = hashlib.sha256(content + (repr(stated.timestamp()).encode() if stated else b"")).hexdigest()[:32]
-    if repeat := view.frames.filter(repeat_key=key).first():
+    digest.update(repr((stated and stated.timestamp(), reported or None)).encode())
+    key = digest.hexdigest()[:32]
+    named = view_of(camera, preset) if preset or not camera.patrols_itself else None
+    if repeat := Frame.objects.filter(view__in=[named] if named else camera.views.all(), repeat_key=key).first():
+        View.objects.filter(pk=repeat.view_id).update(heard_at=now)
         return repeat, False
+    view = named or view_by_scene(camera, picture)
 
     time = _nearest_reading(stated, now) if stated else now
     if view.frames.filter(captured_at=time, received_at__lt=now - SERIES_GAP).exists():
         # The camera's clock stands still. Evidence is gathered over time, so no alarm would ever open.
         time = now
-    frame = Frame(view=view, captured_at=time, repeat_key=key, width=picture.width, height=picture.height)
-    frame.series = _series(view, time)
+    frame = Frame(view=view, captured_at=time, received_at=now, series=_series(view, time), repeat_key=key)
+    frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
+    frame.status = Progress.SKIPPED if view.preset == STEERED else Progress.PENDING
     path = f"frames/{view.pk}/{now:%Y-%m-%d}/{key}.{'png' if picture.format == 'PNG' else 'jpg'}"
     frame.file = saved = default_storage.save(path, ContentFile(content))
     try:
         with transaction.atomic():
             frame.save()
-            View.objects.filter(pk=view.pk).update(latest_frame=frame)
+            View.objects.filter(pk=view.pk).update(**_news(view, frame, content_key))
             wake(DETECT_TASK, view.pk)
     except IntegrityError:
         default_storage.delete(saved)
         return view.frames.get(repeat_key=key), False
     return frame, True
+
+
+def _news(view: View, frame: Frame, content_key: str) -> dict[str, object]:
+    """What a new frame changes about its view."""
+    now, last = frame.received_at, view.latest_frame
+    gap_s = min(now - (view.heard_at or now), SILENT_AFTER).total_seconds()
+    # An old file must not push the live picture off the screen.
+    is_old = last and now - last.received_at < SILENT_AFTER and frame.captured_at < last.captured_at - SERIES_GAP
+    is_old = is_old and last and abs(now - frame.captured_at) > abs(now - last.captured_at)
+    return {
+        "latest_frame": last if is_old else frame,
+        "heard_at": now,
+        "changed_at": view.changed_at if content_key == view.content_key else now,
+        "content_key": content_key,
+        "pace_s": max(gap_s, PACE_FADES * view.pace_s),
+        "stored_bytes": F("stored_bytes") + frame.size,
+        "is_watched": view.preset != STEERED and (view.is_watched or view.scene is None or bool(frame.series)),
+    }
 
 
 def _nearest_reading(time: datetime, now: datetime) -> datetime:

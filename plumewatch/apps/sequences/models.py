@@ -13,6 +13,13 @@ class Progress(models.TextChoices):
     JUDGED = "judged"
     SKIPPED = "skipped"
     FAILED = "failed"
+    NIGHT = "night"
+
+
+class Shelf(models.TextChoices):
+    RECENT = "recent"
+    HOURLY = "hourly"
+    HELD = "held"
 
 
 class Frame(models.Model):
@@ -24,6 +31,12 @@ class Frame(models.Model):
     file = models.FileField(max_length=200)
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
+    size = models.PositiveIntegerField(default=0)
+    shelf = models.CharField(max_length=8, choices=Shelf, default=Shelf.RECENT)
+    reported = models.JSONField(null=True)
+    """From a station that detects for itself: its boxes, each with its confidence last."""
+    is_spoilt = models.BooleanField(default=False)
+    """Covered or smeared, so it is kept out of the view's memory."""
     status = models.CharField(max_length=8, choices=Progress, default=Progress.PENDING)
     score = models.FloatField(null=True)
     smoke = models.BooleanField(null=True)
@@ -35,6 +48,7 @@ class Frame(models.Model):
         indexes = [
             models.Index(fields=["view", "captured_at"], name="frame_by_time"),
             models.Index(fields=["view", "id"], name="frame_by_arrival"),
+            models.Index(fields=["shelf", "received_at"], name="frame_by_age"),
             models.Index(fields=["view", "captured_at"], condition=models.Q(status="pending"), name="frame_pending"),
         ]
 

@@ -44,6 +44,12 @@ class Migration(migrations.Migration):
                     models.FloatField(help_text="Of the plume's source, in degrees from true north.", null=True),
                 ),
                 ("bearing_error", models.FloatField(help_text="One standard deviation, in degrees.", null=True)),
+                (
+                    "misaim",
+                    models.CharField(
+                        blank=True, help_text="`stuck` or `moved` if the bearing is unreliable.", max_length=8
+                    ),
+                ),
                 ("elevation", models.FloatField(null=True)),
                 ("range_m", models.FloatField(help_text="To where the line of sight meets the terrain.", null=True)),
                 ("range_error_m", models.FloatField(default=0)),

@@ -1,6 +1,7 @@
+from typing import Any
+
 from django.template import Library
 
-from plumewatch.apps.alarms.models import Alarm
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.windows import square_at
 
@@ -8,9 +9,9 @@ register = Library()
 
 
 @register.filter
-def framing(alarm: Alarm, zoom: bool) -> dict[str, object]:
-    """In pixels: the part of the frame that a thumbnail shows, and the outline round the plume."""
-    width, height, box = alarm.frame.width, alarm.frame.height, alarm.box
+def framing(alarm: Any, zoom: bool) -> dict[str, object]:
+    """For an alarm or a glow's notice, in pixels: the part of the frame to show, and the outline round its box."""
+    width, height, box = alarm.frame.width, alarm.frame.height, Box(*alarm.box)
     side = max(2.4 * box.width * width, 2.4 * box.height * height, width / 7)
     left, top, right, bottom = (square_at(box.centre, side, width, height) if zoom else Box(0, 0, 1, 1)).pixels(
         width, height

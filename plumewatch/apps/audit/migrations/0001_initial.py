@@ -39,6 +39,8 @@ class Migration(migrations.Migration):
                             ("reference", "Dispatch reference"),
                             ("note", "Note"),
                             ("notified", "Message sent"),
+                            ("notice", "Notice"),
+                            ("steered", "Camera steered"),
                             ("added", "Added"),
                             ("changed", "Changed"),
                             ("removed", "Removed"),

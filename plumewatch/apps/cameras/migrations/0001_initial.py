@@ -1,6 +1,7 @@
 import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
+import django.utils.timezone
 from django.db import migrations, models
 
 import plumewatch.platform.validators
@@ -134,6 +135,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "patrols_itself",
+                    models.BooleanField(default=False, help_text="Frames with no preset are sorted by what they show."),
+                ),
+                ("is_failing", models.BooleanField(default=False, editable=False)),
+                (
                     "site",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="cameras", to="cameras.site"
@@ -225,6 +231,41 @@ class Migration(migrations.Migration):
                 ("landmarks", models.JSONField(default=list, editable=False)),
                 ("fresh_starts", models.PositiveBigIntegerField(default=0, editable=False)),
                 ("skipped_frames", models.PositiveBigIntegerField(default=0, editable=False)),
+                ("stored_bytes", models.BigIntegerField(default=0, editable=False)),
+                ("scene", models.BinaryField(null=True)),
+                (
+                    "is_watched",
+                    models.BooleanField(default=True, help_text="False retires it from health, until its next frame."),
+                ),
+                (
+                    "health",
+                    models.CharField(
+                        choices=[
+                            ("ok", "OK"),
+                            ("late", "Late"),
+                            ("offline", "Offline"),
+                            ("frozen", "Frozen"),
+                            ("stuck", "Stuck"),
+                            ("covered", "Covered"),
+                            ("blurred", "Blurred"),
+                            ("moved", "Moved"),
+                        ],
+                        default="ok",
+                        editable=False,
+                        max_length=8,
+                    ),
+                ),
+                ("health_since", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "heard_at",
+                    models.DateTimeField(editable=False, help_text="The last picture, repeat or heartbeat.", null=True),
+                ),
+                ("changed_at", models.DateTimeField(editable=False, null=True)),
+                ("content_key", models.CharField(blank=True, editable=False, max_length=16)),
+                ("pace_s", models.FloatField(default=0, editable=False)),
+                ("picture_fault", models.CharField(blank=True, editable=False, max_length=8)),
+                ("looks_like", models.CharField(blank=True, editable=False, max_length=8)),
+                ("is_night", models.BooleanField(default=False, editable=False)),
                 (
                     "camera",
                     models.ForeignKey(

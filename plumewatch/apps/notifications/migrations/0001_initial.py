@@ -12,8 +12,9 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("alarms", "0001_initial"),
-        ("cameras", "0001_initial"),
+        ("alarms", "0002_initial"),
+        ("cameras", "0002_initial"),
+        ("health", "0001_initial"),
         ("incidents", "0001_initial"),
     ]
 
@@ -103,6 +104,9 @@ class Migration(migrations.Migration):
                             ("dispatched", "Crews dispatched"),
                             ("contained", "Fire contained"),
                             ("closed", "Incident closed"),
+                            ("camera", "Camera fault or recovery"),
+                            ("glow", "Glow at night"),
+                            ("storage", "Storage is short"),
                             ("retracted", "Confirmation withdrawn"),
                             ("reopened", "Open again"),
                             ("test", "Test message"),
@@ -143,6 +147,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="deliveries",
                         to="incidents.incident",
+                    ),
+                ),
+                (
+                    "notice",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="deliveries",
+                        to="health.notice",
                     ),
                 ),
                 (

@@ -27,6 +27,17 @@ class Migration(migrations.Migration):
                 ("file", models.FileField(max_length=200, upload_to="")),
                 ("width", models.PositiveIntegerField()),
                 ("height", models.PositiveIntegerField()),
+                ("size", models.PositiveIntegerField(default=0)),
+                (
+                    "shelf",
+                    models.CharField(
+                        choices=[("recent", "Recent"), ("hourly", "Hourly"), ("held", "Held")],
+                        default="recent",
+                        max_length=8,
+                    ),
+                ),
+                ("reported", models.JSONField(null=True)),
+                ("is_spoilt", models.BooleanField(default=False)),
                 (
                     "status",
                     models.CharField(
@@ -35,6 +46,7 @@ class Migration(migrations.Migration):
                             ("judged", "Judged"),
                             ("skipped", "Skipped"),
                             ("failed", "Failed"),
+                            ("night", "Night"),
                         ],
                         default="pending",
                         max_length=8,
@@ -57,6 +69,7 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["view", "captured_at"], name="frame_by_time"),
                     models.Index(fields=["view", "id"], name="frame_by_arrival"),
+                    models.Index(fields=["shelf", "received_at"], name="frame_by_age"),
                     models.Index(
                         condition=models.Q(("status", "pending")), fields=["view", "captured_at"], name="frame_pending"
                     ),

@@ -14,7 +14,7 @@ function say(text) {
 }
 
 /** The API's faults, each after the label of the field that it is about. */
-function describe(form, faults, name) {
+export function describe(form, faults, name) {
   if (typeof faults === "string") {
     const label = form.elements[name]?.labels?.[0]?.firstChild.textContent;
     return label ? `${label}: ${faults}` : faults;
@@ -22,7 +22,7 @@ function describe(form, faults, name) {
   return Object.entries(faults).map(([key, inner]) => describe(form, inner, name ?? key)).join(" ");
 }
 
-function request(form, submitter) {
+export function request(form, submitter) {
   const fields = new FormData(form, submitter);
   const method = submitter?.dataset.method ?? form.dataset.method ?? "POST";
   // From the cookie, which stays right when another tab signs in again.
@@ -35,7 +35,14 @@ function request(form, submitter) {
 async function send(form, address, options) {
   const response = await fetch(address, options);
   const answer = response.status === 204 ? {} : await response.json();
+  const answered = new CustomEvent("answered", { detail: { ok: response.ok, answer }, cancelable: true });
+  // A page that shows the answer itself cancels this.
+  if (!form.dispatchEvent(answered)) return;
   say(response.ok ? "" : describe(form, answer));
+  if (answer.secret) {
+    document.querySelector("#secret pre").textContent = answer.secret;
+    document.querySelector("#secret").showModal();
+  }
   if (response.ok && form.dataset.then) return location.assign(form.dataset.then.replace("{id}", answer.id));
   if (response.ok && !form.closest("[data-live]:not([data-version])")) form.reset();
   if (response.ok) delete form.dataset.edited;

@@ -21,7 +21,7 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat && !REPEATING.includes(key)) return;
   // While another alarm is on its way to the stage, a key would act on the one that is leaving.
   if (document.querySelector("main[aria-busy]")) return;
-  if (document.querySelector("#keys:popover-open") && key !== "?") return;
+  if (document.querySelector("#keys:popover-open, dialog[open]") && key !== "?") return;
   if (key === "k" && history.state?.isVisit) return history.back();
   if ((key === "j" || key === "k") && walkQueue(key === "j" ? 1 : -1)) return;
   const button = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key.split(" ").includes(key));

@@ -38,3 +38,5 @@ addEventListener("popstate", () => arrive().catch(() => {}));
 afterChange();
 setInterval(showTimes, 1000);
 listen(refresh);
+// For a live picture, which should not wait for the next heartbeat.
+if (document.querySelector("[data-eager]")) setInterval(() => refresh().catch(() => {}), 700);

@@ -1,0 +1,103 @@
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from plumewatch.apps.accounts import services
+from plumewatch.apps.accounts.models import Role, Token, User, digest_of
+from plumewatch.apps.accounts.permissions import AdminsOnly, person
+from plumewatch.apps.audit.log import Audited, log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import Camera
+from plumewatch.platform.api import valid
+from plumewatch.vision.errors import InputError
+
+
+class UserSerializer(serializers.ModelSerializer[User]):
+    class Meta:
+        model = User
+        fields = ["id", "username", "role", "is_active", "last_login"]
+        read_only_fields = ["username", "last_login"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if self.instance == self.context["request"].user:
+            raise serializers.ValidationError(
+                _("Ask another admin to change your own account, so that one always remains.")
+            )
+        return attrs
+
+
+class NewUserSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=150)
+    role = serializers.ChoiceField(Role.choices)
+
+
+class SecretSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    secret = serializers.CharField(help_text="A login link or a token. It cannot be shown again.")
+
+
+class Users(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User]):
+    """People. They are disabled and never deleted, since the log names them."""
+
+    queryset = User.objects.all()
+    serializer_class = UserSerializer
+    permission_classes = [AdminsOnly]
+
+    @extend_schema(request=NewUserSerializer, responses={201: SecretSerializer})
+    def create(self, request: Request) -> Response:
+        """Add a person, and get the link with which they first sign in."""
+        user = services.create_user(**valid(NewUserSerializer, request.data))
+        log_record(Action.ADDED, user, person(request), f" ({user.role})")
+        return self._link_for(user, status.HTTP_201_CREATED)
+
+    @extend_schema(request=None, responses=SecretSerializer)
+    @action(["POST"], detail=True)
+    def link(self, request: Request, pk: str) -> Response:
+        """A new login link, good once within 24 hours."""
+        log_record(Action.CHANGED, self.get_object(), person(request), f" ({_('login link')})")
+        return self._link_for(self.get_object(), status.HTTP_200_OK)
+
+    def _link_for(self, user: User, code: int) -> Response:
+        return Response(
+            {"id": user.pk, "secret": services.login_link(user, self.request.build_absolute_uri("/")[:-1])}, code
+        )
+
+
+class TokenSerializer(serializers.ModelSerializer[Token]):
+    class Meta:
+        model = Token
+        fields = ["id", "hint", "camera", "user", "created_at"]
+
+
+class NewTokenSerializer(serializers.Serializer[Any]):
+    camera = serializers.PrimaryKeyRelatedField(queryset=Camera.objects.all(), required=False)
+    role = serializers.ChoiceField(Role.choices, required=False)
+
+
+class Tokens(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Token]):
+    """Tokens that are in force. Deleting one revokes it."""
+
+    queryset = Token.objects.filter(revoked_at=None)
+    serializer_class = TokenSerializer
+    permission_classes = [AdminsOnly]
+
+    @extend_schema(request=NewTokenSerializer, responses={201: SecretSerializer})
+    def create(self, request: Request) -> Response:
+        given = valid(NewTokenSerializer, request.data)
+        if len(given) != 1:
+            raise InputError(_("Give either a camera or a role."))
+        secret = Token.issue(user=services.program_user(given["role"])) if "role" in given else Token.issue(**given)
+        token = Token.objects.get(digest=digest_of(secret))
+        log_record(Action.ADDED, token, person(request), f" ({token.camera or token.user})")
+        return Response({"id": token.pk, "secret": secret}, status.HTTP_201_CREATED)
+
+    def perform_destroy(self, instance: Token) -> None:
+        instance.revoked_at = timezone.now()
+        instance.save()
+        log_record(Action.REMOVED, instance, person(self.request))

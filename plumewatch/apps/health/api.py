@@ -1,0 +1,17 @@
+from rest_framework import serializers, viewsets
+
+from plumewatch.apps.health.models import Notice
+
+
+class NoticeSerializer(serializers.ModelSerializer[Notice]):
+    class Meta:
+        model = Notice
+        fields = ["id", "topic", "text", "created_at", "view", "frame", "box"]
+
+
+class Notices(viewsets.ReadOnlyModelViewSet[Notice]):
+    """Camera faults and recoveries, glows at night, and storage running short."""
+
+    queryset = Notice.objects.all()
+    serializer_class = NoticeSerializer
+    filterset_fields = ["topic", "view"]

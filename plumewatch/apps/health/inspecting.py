@@ -1,0 +1,95 @@
+"""Looks at each frame for signs that its camera is blind, and for a glow at night."""
+
+import functools
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from plumewatch.apps.cameras.models import SILENT_AFTER, View
+from plumewatch.apps.health.models import Appearance, Topic
+from plumewatch.apps.health.notices import give_notice
+from plumewatch.apps.sequences.models import Frame
+from plumewatch.platform.templating import compass
+from plumewatch.vision.arrays import Pixels
+from plumewatch.vision.boxes import Box
+from plumewatch.vision.condition import Condition, Fault
+from plumewatch.vision.looks import SAME_PICTURE, Look, likeness
+from plumewatch.vision.memory import LONG_GAP_S
+from plumewatch.vision.night import TWILIGHT_BELOW, GlowWatch, is_night, sun_elevation
+
+LATE_FRAME_S = 120
+GLOW_TOLD_EVERY = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    is_night: bool = False
+    is_spoilt: bool = False
+    """Covered or smeared: it is searched, but not remembered."""
+
+
+def inspect(frame: Frame, image: Pixels) -> Inspection:
+    view, look, time_s, place = frame.view, Look.of(image), frame.captured_at.timestamp(), frame.view.camera.site.place
+    night = is_night(look, place, frame.captured_at, frame.received_at)
+    known = Appearance.objects.filter(view=view).first()
+    before = known.condition if known else None
+    # An old file between live frames says nothing of the camera today.
+    if known and before and time_s < before.time_s - LATE_FRAME_S and timezone.now() - known.updated_at < SILENT_AFTER:
+        return Inspection(night)
+    if night:
+        _watch_for_glow(frame, image)
+    is_twilight = place and look.brightness < 90 and sun_elevation(place, frame.captured_at) < TWILIGHT_BELOW
+    if night or is_twilight:
+        # Failing light looks like every fault at once, so nothing is judged by it.
+        _mark(view, is_night=night, looks_like=Fault.NONE, picture_fault=view.picture_fault)
+        return Inspection(night)
+    condition = before.after(look, time_s, is_stuck=_is_stuck(view, look)) if before else Condition.start(look, time_s)
+    Appearance.keep(view, condition)
+    _mark(view, is_night=False, looks_like=condition.seen, picture_fault=condition.fault)
+    return Inspection(is_spoilt=condition.seen is Fault.COVERED)
+
+
+def accept_scene(view: View) -> None:
+    """Take what the view shows now as how it should look."""
+    Appearance.objects.filter(view=view).delete()
+    _mark(view, looks_like=Fault.NONE, picture_fault=Fault.NONE)
+
+
+def _mark(view: View, **fields: object) -> None:
+    if any(getattr(view, name) != value for name, value in fields.items()):
+        View.objects.filter(pk=view.pk).update(**fields)
+        view.refresh_from_db(fields=list(fields))
+
+
+def _is_stuck(view: View, look: Look) -> bool:
+    """Whether the camera's other presets show this very picture."""
+    if not view.preset:
+        return False
+    lately = timezone.now() - SILENT_AFTER
+    others = Appearance.objects.filter(view__camera=view.camera_id, updated_at__gte=lately).exclude(view=view)
+    alike = [likeness(other.condition.latest.signature, look.signature) >= SAME_PICTURE for other in others]
+    return bool(alike) and sum(alike) >= min(2, len(alike))
+
+
+@functools.lru_cache(maxsize=4 * settings.VIEWS_IN_MEMORY)
+def _glow_watch(view_id: int) -> list[GlowWatch]:
+    """A slot for the view's watch. It is lost with the process, and learnt again in minutes."""
+    return []
+
+
+def _watch_for_glow(frame: Frame, image: Pixels) -> None:
+    slot, time_s, view = _glow_watch(frame.view_id), frame.captured_at.timestamp(), frame.view
+    if not slot or abs(time_s - slot[0].time_s) > LONG_GAP_S:
+        slot[:] = [GlowWatch.start(image, time_s)]
+        return
+    slot[0], box = slot[0].observe(image, time_s)
+    if box and not view.notices.filter(topic=Topic.GLOW, created_at__gte=timezone.now() - GLOW_TOLD_EVERY).exists():
+        give_notice(Topic.GLOW, _where(frame, box), view=view, frame=frame, box=box)
+
+
+def _where(frame: Frame, box: Box) -> str:
+    pose = frame.view.pose(frame.aspect)
+    bearing = compass(float(pose.direction(*box.centre)[0])) if pose else ""
+    return f"{frame.view.camera.site} {bearing} ({frame.view})".replace("  ", " ")

@@ -1,0 +1,57 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from pydantic import ConfigDict, TypeAdapter
+
+from plumewatch.apps.cameras.models import View
+from plumewatch.vision.condition import Condition
+
+_stored: TypeAdapter[Condition | None] = TypeAdapter(
+    Condition | None, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+)
+
+
+class Appearance(models.Model):
+    """How a view's pictures usually look, and how they look now."""
+
+    view = models.OneToOneField(View, models.CASCADE, primary_key=True, related_name="appearance")
+    stored = models.TextField()
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return f"Appearance of view {self.pk}"
+
+    @property
+    def condition(self) -> Condition:
+        condition = _stored.validate_json(self.stored)
+        assert condition
+        return condition
+
+    @classmethod
+    def keep(cls, view: View, condition: Condition) -> None:
+        cls(view=view, stored=_stored.dump_json(condition).decode()).save()
+
+
+class Topic(models.TextChoices):
+    FAULT = "fault", _("Camera fault")
+    RECOVERY = "recovery", _("Camera recovered")
+    GLOW = "glow", _("Glow at night")
+    STORAGE = "storage", _("Storage is short")
+
+
+class Notice(models.Model):
+    """News that is not an alarm: it neither flashes nor sounds."""
+
+    topic = models.CharField(max_length=16, choices=Topic)
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    view = models.ForeignKey(View, models.SET_NULL, null=True, related_name="notices")
+    frame = models.ForeignKey("sequences.Frame", models.PROTECT, null=True, related_name="notices")
+    box = models.JSONField(null=True, help_text="Of a glow.")
+
+    def __str__(self) -> str:
+        return f"{self.get_topic_display()}: {self.text}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("view", args=[self.view_id]) if self.view_id else reverse("storage")

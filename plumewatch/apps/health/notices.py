@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.db import transaction
+
+from plumewatch.apps.audit.log import log
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.health.models import Notice, Topic
+from plumewatch.apps.notifications.models import Event
+from plumewatch.apps.notifications.outbox import notify
+
+EVENTS = {Topic.FAULT: Event.CAMERA, Topic.RECOVERY: Event.CAMERA, Topic.GLOW: Event.GLOW, Topic.STORAGE: Event.STORAGE}
+
+
+@transaction.atomic
+def give_notice(topic: Topic, text: str, **subjects: Any) -> None:
+    notice = Notice.objects.create(topic=topic, text=text, **subjects)
+    log(Action.NOTICE, notice)
+    notify(EVENTS[topic], notice=notice)

@@ -1,0 +1,127 @@
+"""Keeps every frame for some days, then one an hour, then none; and makes room sooner when the disk is short."""
+
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db.models import Exists, F, OuterRef, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.health.models import Notice, Topic
+from plumewatch.apps.health.notices import give_notice
+from plumewatch.apps.sequences.models import Frame, Progress, Sequence, Shelf
+from plumewatch.platform.locks import changing_alarms
+
+BATCH = 300
+ALWAYS_KEPT = timedelta(minutes=45)
+"""What a view's memory is rebuilt from, and what the next alarm's sequence will want."""
+SHORTAGE_TOLD_EVERY = timedelta(hours=12)
+RATE_SAMPLE = 20_000
+
+
+def tidy() -> None:
+    """Held frames move to a shelf of their own, so that no pass looks at them twice."""
+    now = timezone.now()
+    _make_room(now)
+    while _clear(Shelf.RECENT, now - timedelta(hours=settings.KEEP_HOURS), keeps_hourly=True):
+        pass
+    while _clear(
+        Shelf.HOURLY, now - max(timedelta(days=settings.KEEP_HOURLY_DAYS), timedelta(hours=settings.KEEP_HOURS))
+    ):
+        pass
+
+
+def free_bytes() -> int:
+    return shutil.disk_usage(settings.MEDIA_ROOT).free
+
+
+@dataclass(frozen=True)
+class Usage:
+    frame_bytes: int
+    free_bytes: int
+    bytes_per_day: float
+    oldest_at: datetime | None
+
+    @property
+    def days_left(self) -> float | None:
+        """Until the reserve is reached, if nothing were deleted."""
+        return max(self.free_bytes - settings.RESERVE_BYTES, 0) / self.bytes_per_day if self.bytes_per_day else None
+
+
+def usage() -> Usage:
+    now, recent = timezone.now(), Frame.objects.filter(shelf=Shelf.RECENT).order_by("received_at")
+    sample = list(
+        recent.filter(received_at__gte=now - timedelta(days=1))
+        .reverse()
+        .values_list("received_at", "size")[:RATE_SAMPLE]
+    )
+    days = max((now - sample[-1][0]) / timedelta(days=1), 1 / 1440) if sample else 1
+    return Usage(
+        View.objects.aggregate(bytes=Sum("stored_bytes"))["bytes"] or 0,
+        free_bytes(),
+        sum(size for _, size in sample) / days,
+        recent.values_list("received_at", flat=True).first(),
+    )
+
+
+def _make_room(now: datetime) -> None:
+    if free_bytes() >= settings.RESERVE_BYTES:
+        return
+    for shelf in (Shelf.HOURLY, Shelf.RECENT):
+        while free_bytes() < settings.RESERVE_BYTES and _clear(shelf, now - ALWAYS_KEPT):
+            pass
+    if not Notice.objects.filter(topic=Topic.STORAGE, created_at__gte=now - SHORTAGE_TOLD_EVERY).exists():
+        text = _("The disk is nearly full, so the oldest frames are being deleted early. %(free).1f GB are free.")
+        give_notice(Topic.STORAGE, text % {"free": free_bytes() / 1e9})
+
+
+def _clear(shelf: Shelf, before: datetime, *, keeps_hourly: bool = False) -> bool:
+    """One batch, the oldest first. False when there was none."""
+    # Under the alarms' lock, so that no alarm claims a frame between the check and the deletion.
+    with changing_alarms():
+        old = Frame.objects.filter(shelf=shelf, received_at__lt=before).exclude(status=Progress.PENDING)
+        frames = list(_with_holds(old).exclude(is_latest=True).order_by("received_at").defer("heat")[:BATCH])
+        held = [frame.pk for frame in frames if frame.in_sequence or frame.in_alarm or frame.in_notice]
+        loose = [frame for frame in frames if frame.pk not in set(held)]
+        hourly = _first_of_each_hour(loose) if keeps_hourly else set()
+        doomed = [frame for frame in loose if frame.pk not in hourly]
+        Frame.objects.filter(pk__in=held).update(shelf=Shelf.HELD)
+        Frame.objects.filter(pk__in=hourly).update(shelf=Shelf.HOURLY)
+        Frame.objects.filter(pk__in=[frame.pk for frame in doomed]).delete()
+        freed = Counter[int]()
+        for frame in doomed:
+            freed[frame.view_id] += frame.size
+        for view_id in sorted(freed):
+            View.objects.filter(pk=view_id).update(stored_bytes=F("stored_bytes") - freed[view_id])
+    for frame in doomed:
+        default_storage.delete(str(frame.file.name))
+    return bool(frames)
+
+
+def _with_holds(frames: QuerySet[Frame]) -> QuerySet[Any]:
+    time = OuterRef("captured_at")
+    return frames.annotate(
+        in_sequence=Exists(Sequence.objects.filter(view=OuterRef("view"), starts_at__lte=time, ends_at__gte=time)),
+        in_alarm=Exists(Alarm.objects.filter(frame=OuterRef("pk"))),
+        in_notice=Exists(Notice.objects.filter(frame=OuterRef("pk"))),
+        is_latest=Exists(View.objects.filter(latest_frame=OuterRef("pk"))),
+    )
+
+
+def _first_of_each_hour(frames: list[Frame]) -> set[int]:
+    def slot(view_id: int, time: datetime) -> tuple[int, int]:
+        return view_id, int(time.timestamp() // 3600)
+
+    if not frames:
+        return set()
+    span = frames[0].received_at - timedelta(hours=1), frames[-1].received_at
+    kept = Frame.objects.filter(shelf=Shelf.HOURLY, received_at__range=span).values_list("view", "received_at")
+    firsts = {slot(frame.view_id, frame.received_at): frame.pk for frame in reversed(frames)}
+    return {firsts[key] for key in firsts.keys() - {slot(*row) for row in kept}}

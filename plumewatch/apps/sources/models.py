@@ -1,0 +1,60 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from plumewatch.apps.cameras.models import Camera
+from plumewatch.platform.sealing import unseal
+from plumewatch.platform.validators import between, printable
+
+
+class Source(models.TextChoices):
+    UPLOAD = "upload", _("It posts to the API")
+    SNAPSHOT = "snapshot", _("Snapshot URL")
+    STREAM = "stream", _("RTSP or MJPEG stream")
+    ONVIF = "onvif", _("ONVIF patrol")
+    FTP = "ftp", _("It uploads by FTP or FTPS")
+    FOLDER = "folder", _("Watched folder")
+    PYRONEAR = "pyronear", _("Pyronear station")
+
+
+SCHEMES = {
+    Source.SNAPSHOT: ("http", "https"),
+    Source.STREAM: ("rtsp", "http", "https"),
+    Source.ONVIF: ("http", "https"),
+}
+FETCHED = (*SCHEMES, Source.FOLDER)
+"""The sources that have an address, and a thread that goes there."""
+
+
+class Connection(models.Model):
+    camera = models.OneToOneField(Camera, models.CASCADE, primary_key=True, related_name="connection")
+    source = models.CharField(max_length=16, choices=Source, default=Source.UPLOAD)
+    sealed_url = models.TextField(blank=True)
+    """All of it is encrypted, since many cameras take their password in the query."""
+    shown_url = models.TextField(blank=True)
+    username = models.CharField(max_length=100, blank=True, validators=[printable])
+    sealed_password = models.TextField(blank=True)
+    trust_certificate = models.BooleanField(default=False)
+    interval_s = models.FloatField(default=30, validators=between(0.5, 300))
+    presets = models.CharField(max_length=1000, blank=True, validators=[printable])
+    settle_s = models.FloatField(default=5, validators=between(0, 60))
+    series_frames = models.FloatField(default=8, validators=between(1, 30))
+
+    revision = models.PositiveIntegerField(default=0)
+    """Rises with each change to the above, which restarts the camera's thread."""
+    error = models.CharField(max_length=300, blank=True)
+    """Why the last attempt failed."""
+    read_until_ns = models.BigIntegerField(null=True)
+    order = models.JSONField(null=True)
+    """An operator's latest order to the head."""
+    steered_until = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Connection of camera {self.pk}"
+
+    @property
+    def url(self) -> str:
+        return unseal(self.sealed_url) if self.sealed_url else ""
+
+    @property
+    def password(self) -> str:
+        return unseal(self.sealed_password) if self.sealed_password else ""

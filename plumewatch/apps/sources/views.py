@@ -1,0 +1,55 @@
+from django.conf import settings
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from plumewatch.apps.accounts.permissions import admins_only
+from plumewatch.apps.cameras.models import STEERED, Camera, Site
+from plumewatch.apps.cameras.services import view_of
+from plumewatch.apps.sources.columns import cells_of
+from plumewatch.apps.sources.models import Connection, Source
+from plumewatch.platform.pages import page_of
+
+_cameras = Camera.objects.select_related("site", "connection").prefetch_related("views__latest_frame")
+
+
+@admins_only
+def fleet(request: HttpRequest) -> HttpResponse:
+    wanted = request.GET.get("q", "").replace("\0", "").strip()
+    cameras = _cameras.filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
+    page = page_of(request, cameras.order_by("-is_failing", "site__name", "name"), 50)
+    return render(request, "sources/fleet.html", {"page": page, "wanted": wanted, "sources": Source.choices})
+
+
+@admins_only
+def camera_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    camera = None if pk is None else get_object_or_404(_cameras, pk=pk)
+    fresh = Camera(site=Site(timezone=timezone.get_current_timezone_name()))
+    fresh.connection = Connection(source=Source.SNAPSHOT)
+    context = {
+        "camera": camera,
+        "cells": cells_of(camera or fresh),
+        "place": camera.site.place if camera else None,
+        "sources": Source.choices,
+        "sites": Site.objects.order_by("name"),
+        "tokens": camera.tokens.filter(revoked_at=None).order_by("id") if camera else (),
+        "ftp_port": settings.FTP_PORT,
+    }
+    return render(request, "sources/camera.html", context)
+
+
+@admins_only
+def import_page(request: HttpRequest) -> HttpResponse:
+    return render(request, "sources/import.html")
+
+
+def steering(request: HttpRequest, pk: int) -> HttpResponse:
+    camera = get_object_or_404(_cameras, pk=pk, connection__source=Source.ONVIF)
+    until = camera.connection.steered_until
+    context = {
+        "camera": camera,
+        "live": view_of(camera, STEERED),
+        "until": until if until and until > timezone.now() else None,
+    }
+    return render(request, "sources/steering.html", context)

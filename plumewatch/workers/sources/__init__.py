@@ -1,0 +1,1 @@
+"""The threads that bring pictures in. Every one ends in `store_frame`."""

@@ -1,0 +1,154 @@
+"""An FTP and FTPS server with an account for each camera. A finished upload is moved aside at once, then stored."""
+
+import hmac
+import logging
+import shutil
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from pyftpdlib.authorizers import DummyAuthorizer
+from pyftpdlib.exceptions import AuthenticationFailed
+from pyftpdlib.handlers import TLS_DTPHandler, TLS_FTPHandler
+from pyftpdlib.ioloop import IOLoop
+from pyftpdlib.servers import FTPServer
+
+from plumewatch.platform.certificate import own_certificate
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.pictures import MAX_BYTES
+from plumewatch.vision.sources import PICTURE_SUFFIXES
+from plumewatch.workers.sources.inlet import Inlet
+
+logger = logging.getLogger(__name__)
+
+# Enter, list, append, delete, rename, make folders and write, as cameras do; never read.
+PERMISSIONS = "eladfmwT"
+LEFTOVERS_LAST_S = 600
+STARTED_AT = time.time()
+
+
+def _folder(inlet: Inlet, name: str) -> Path:
+    folder: Path = settings.DATA_FOLDER / "ftp" / str(inlet.connection.pk) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def store_uploads(inlet: Inlet) -> None:
+    """A camera's thread. An upload stays on disk until its frame is stored, so a crash or a dead database loses none."""
+    received, home, tidied_at = _folder(inlet, "received"), _folder(inlet, "home"), 0.0
+    # The camera is told that an upload is safe just before it is set aside, and a crash may fall in between.
+    for file in sorted(home.rglob("*")):
+        with suppress(FileNotFoundError):
+            if file.stat().st_mtime < STARTED_AT:
+                _set_aside(inlet, file)
+    while not inlet.stopped.wait(0.2):
+        for upload in sorted(received.glob("*/picture")):
+            try:
+                inlet.store(upload.read_bytes(), name=upload.with_name("name").read_text(encoding="utf-8"))
+            except InputError as error:
+                inlet.report(str(error))
+            shutil.rmtree(upload.parent)
+        if time.monotonic() - tidied_at > LEFTOVERS_LAST_S:
+            tidied_at = time.monotonic()
+            _remove_leftovers(home)
+
+
+def _set_aside(inlet: Inlet, file: Path) -> None:
+    """Before the session's next command, since many cameras use one name for every picture."""
+    if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file() and file.stat().st_size:
+        slot = _folder(inlet, "received") / str(time.time_ns())
+        slot.mkdir()
+        name = file.relative_to(_folder(inlet, "home")).as_posix()
+        (slot / "name").write_text(name, encoding="utf-8", errors="replace")
+        file.replace(slot / "picture")
+        # A stand-in, for a camera that goes on to rename or delete it.
+        file.touch()
+
+
+def _remove_leftovers(home: Path) -> None:
+    """Empty stand-ins, broken transfers, videos, and dated folders once they are a day old."""
+    for path in sorted(home.rglob("*"), reverse=True):
+        with suppress(OSError):
+            age_s = time.time() - path.stat().st_mtime
+            if path.is_file() and age_s > LEFTOVERS_LAST_S:
+                path.unlink()
+            elif path.is_dir() and age_s > 86_400 and path.name[0].isdigit():
+                path.rmdir()
+
+
+class _Accounts(DummyAuthorizer):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.inlets: dict[str, Inlet] = {}
+
+    def validate_authentication(self, username: str, password: str, handler: Any) -> None:
+        with suppress(InputError):
+            inlet = self.inlets.get(username.lower())
+            if inlet and hmac.compare_digest(password.encode(errors="replace"), inlet.connection.password.encode()):
+                handler.inlet = inlet
+                self.user_table[username] = {"home": str(_folder(inlet, "home")), "perm": PERMISSIONS, "operms": {}}
+                self.user_table[username] |= {"msg_login": "Welcome.", "msg_quit": "Goodbye."}
+                return
+        raise AuthenticationFailed
+
+
+class _Transfer(TLS_DTPHandler):  # type: ignore[misc]
+    def recv(self, size: int) -> bytes:
+        if self.tot_bytes_received > MAX_BYTES:
+            self._resp = ("552 The file is over 64 MiB.", logger.debug)
+            self.close()
+            return b""
+        return bytes(super().recv(size))
+
+
+class _Session(TLS_FTPHandler):  # type: ignore[misc]
+    banner = "Plumewatch"
+    dtp_handler = _Transfer
+    inlet: Inlet
+
+    def pre_process_command(self, line: str, cmd: str, arg: str) -> None:
+        # The account was changed or removed.
+        if self.authenticated and self.inlet.stopped.is_set():
+            self.respond("421 Sign in again.")
+            self.close_when_done()
+        else:
+            super().pre_process_command(line, cmd, arg)
+
+    def on_file_received(self, file: str) -> None:
+        _set_aside(self.inlet, Path(file))
+
+    def on_incomplete_file_received(self, file: str) -> None:
+        Path(file).unlink(missing_ok=True)
+
+    def ftp_RNTO(self, path: str) -> Any:  # noqa: N802
+        """Some cameras upload under a passing name, and only then give the real one."""
+        renamed = super().ftp_RNTO(path)
+        _set_aside(self.inlet, Path(path))
+        return renamed
+
+
+class FtpServer:
+    def __init__(self, host: str) -> None:
+        self.accounts = _Accounts()
+        first, last = settings.FTP_PASSIVE_PORTS
+        options = {
+            "authorizer": self.accounts,
+            "certfile": settings.FTP_CERTIFICATE or str(own_certificate(settings.DATA_FOLDER)),
+            "passive_ports": range(first, last + 1),
+            "masquerade_address": settings.FTP_ADDRESS or None,
+        }
+        self._server = FTPServer((host, settings.FTP_PORT), type("Session", (_Session,), options), IOLoop())
+        self._server.max_cons = 0
+        self._stopped = threading.Event()
+        threading.Thread(target=self._serve, name="ftp", daemon=True).start()
+
+    def close(self) -> None:
+        self._stopped.set()
+
+    def _serve(self) -> None:
+        while not self._stopped.is_set():
+            self._server.ioloop.loop(timeout=0.5, blocking=False)
+        self._server.close_all()

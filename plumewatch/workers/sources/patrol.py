@@ -1,0 +1,106 @@
+"""Drives an ONVIF camera round its presets, and gives way to an operator."""
+
+import time
+from contextlib import closing
+from itertools import cycle
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.cameras.models import STEERED
+from plumewatch.apps.cameras.services import plain_preset
+from plumewatch.apps.sources.addresses import SourceError
+from plumewatch.apps.sources.http import CameraClient
+from plumewatch.apps.sources.onvif import Head, RefusedError
+from plumewatch.vision.errors import PictureError
+from plumewatch.vision.pictures import Picture
+from plumewatch.workers.sources.inlet import Inlet
+
+FRAME_EVERY_S = 1.0
+MOST_UNLISTED_PRESETS = 16
+USUAL_FOV = 60.0
+
+
+def patrol(inlet: Inlet) -> None:
+    with closing(CameraClient(inlet.connection)) as http:
+        _Patrol(inlet, Head(inlet.connection, http)).run()
+
+
+def choose_presets(offered: dict[str, str], listed: str) -> list[str]:
+    """Tokens, from a list of tokens or names."""
+    if not listed:
+        # Cameras with many use some as commands, such as "reboot" and "wiper", which a patrol must never call.
+        if not 0 < len(offered) <= MOST_UNLISTED_PRESETS:
+            raise SourceError(_("The camera has %(count)s presets. List those to visit.") % {"count": len(offered)})
+        return list(offered)
+    tokens = {name.lower(): token for token, name in offered.items()} | {
+        plain_preset(token).lower(): token for token in offered
+    }
+    if unknown := [word for word in listed.split() if plain_preset(word).lower() not in tokens]:
+        raise SourceError(_("The camera has no preset '%(name)s'.") % {"name": unknown[0]})
+    return [tokens[plain_preset(word).lower()] for word in listed.split()]
+
+
+class _Patrol:
+    def __init__(self, inlet: Inlet, head: Head) -> None:
+        self._inlet, self._head, self._connection = inlet, head, inlet.connection
+        self._presets = choose_presets(head.presets(), self._connection.presets)
+        self._obeyed, self._aspect = None, 16 / 9
+
+    def run(self) -> None:
+        for preset in cycle(self._presets):
+            if self._inlet.stopped.is_set():
+                return
+            try:
+                self._be_steered()
+                self._visit(preset)
+            except (RefusedError, PictureError) as error:
+                # One bad preset or picture must not keep the head from the others.
+                self._inlet.report(str(error))
+                self._inlet.stopped.wait(FRAME_EVERY_S)
+
+    @property
+    def _is_steered(self) -> bool:
+        until = self._connection.steered_until
+        return bool(until and until > timezone.now()) and not self._inlet.stopped.is_set()
+
+    def _visit(self, preset: str) -> None:
+        self._head.go_to(preset)
+        self._settle()
+        for _frame in range(round(self._connection.series_frames)):
+            if self._is_steered or self._inlet.stopped.is_set():
+                return
+            self._take(preset)
+
+    def _be_steered(self) -> None:
+        while self._is_steered:
+            if (order := self._connection.order) and order["id"] != self._obeyed:
+                self._obeyed = order["id"]
+                self._obey(order)
+            self._take(STEERED)
+
+    def _obey(self, order: dict[str, Any]) -> None:
+        if preset := next((one for one in self._presets if plain_preset(one) == order.get("preset")), None):
+            self._head.go_to(preset)
+            self._settle()
+        if order["x"] is not None and order["y"] is not None:
+            self._head.turn(
+                2 * order["x"] - 1, 1 - 2 * order["y"], self._connection.camera.fov or USUAL_FOV, self._aspect
+            )
+            self._head.wait_until_still(self._inlet.stopped)
+        if order["zoom"]:
+            self._head.zoom(order["zoom"])
+
+    def _settle(self) -> None:
+        """The wait comes last as well as first, since the lens focuses only once the head is still."""
+        self._inlet.stopped.wait(self._connection.settle_s / 2)
+        self._head.wait_until_still(self._inlet.stopped)
+        self._inlet.stopped.wait(self._connection.settle_s / 2)
+
+    def _take(self, preset: str) -> None:
+        started, content = time.monotonic(), self._head.picture()
+        picture = Picture.from_bytes(content)
+        self._aspect = picture.width / picture.height
+        self._inlet.store(content, preset=preset, is_live=True)
+        self._inlet.stopped.wait(started + FRAME_EVERY_S - time.monotonic())

@@ -1,0 +1,53 @@
+"""Follows a folder that something else fills. Its files are read, and never changed."""
+
+import time
+from pathlib import Path
+
+import watchfiles
+
+from plumewatch.apps.sources.folders import pictures_in
+from plumewatch.vision.errors import PictureError
+from plumewatch.vision.pictures import check_length
+from plumewatch.workers.sources.inlet import Inlet
+
+RESCAN_EVERY_S = 15
+FIRST_LOOKS_BACK_NS = 30 * 60 * 10**9
+OVERLAP_NS = 2 * 10**9
+"""File times are coarse, so each scan starts a little early. A repeat is stored once."""
+
+
+def watch_folder(inlet: Inlet) -> None:
+    """Changes are reported at once on a local disk. A network share reports none, so it is also scanned."""
+    folder, scanned_at = Path(inlet.connection.url), 0.0
+    pictures_in(folder, among=[])
+    if inlet.connection.read_until_ns is None:
+        inlet.remember(read_until_ns=time.time_ns() - FIRST_LOOKS_BACK_NS)
+    taken: set[tuple[int, Path]] = set()
+    reports = watchfiles.watch(
+        folder, stop_event=inlet.stopped, debounce=200, step=20, rust_timeout=1000, yield_on_timeout=True
+    )
+    for changes in reports:
+        if time.monotonic() - scanned_at < RESCAN_EVERY_S:
+            found = pictures_in(folder, {Path(name) for _, name in changes if Path(name).is_relative_to(folder)})
+            taken |= _take(inlet, folder, found, taken)
+            continue
+        scanned_at, since_ns = time.monotonic(), (inlet.connection.read_until_ns or 0) - OVERLAP_NS
+        found = [one for one in pictures_in(folder) if one[0] > since_ns]
+        taken = _take(inlet, folder, found, taken)
+        if found and not inlet.stopped.is_set():
+            inlet.remember(read_until_ns=found[-1][0])
+
+
+def _take(
+    inlet: Inlet, folder: Path, found: list[tuple[int, Path]], taken: set[tuple[int, Path]]
+) -> set[tuple[int, Path]]:
+    for _, file in (one for one in found if one not in taken and not inlet.stopped.is_set()):
+        try:
+            check_length(file.stat().st_size)
+            inlet.store(file.read_bytes(), name=file.relative_to(folder).as_posix())
+        except FileNotFoundError:
+            pass
+        except (PictureError, PermissionError) as error:
+            # Often it is still being written, and will be reported again when it has grown.
+            inlet.report(f"{file.name}: {error}")
+    return set(found)

@@ -1,0 +1,9 @@
+from plumewatch.apps.sources.columns import LAYOUT
+from plumewatch.apps.sources.importing import import_fleet
+from plumewatch.platform.tables import read_table
+
+
+def import_cameras(content):
+    report = import_fleet(read_table(content if isinstance(content, bytes) else content.encode(), LAYOUT))
+    report.raise_faults()
+    return report.counts
