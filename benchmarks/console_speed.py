@@ -33,10 +33,11 @@ FIRES, PAGE_MS, ON_SCREEN_MS = 30, 200, 500
 UPLOAD_TO_SCREEN = "upload to alarm on screen, p95"
 # An alarm counts as on screen one paint after its row's picture has loaded.
 WATCH_THE_QUEUE = """window.shown = {};
-document.addEventListener("load", ({ target }) => {
-  const row = target.closest?.(".alarm-row");
-  if (row) requestAnimationFrame(() => setTimeout(() => (shown[row.id] ??= Date.now())));
-}, true);"""
+document.addEventListener("refreshed", () => document.querySelectorAll(".alarm-row").forEach(async (row) => {
+  if (row.id in shown) return;
+  await Object.assign(new Image(), { src: row.querySelector("image").href.baseVal }).decode();
+  requestAnimationFrame(() => setTimeout(() => (shown[row.id] ??= Date.now())));
+}));"""
 
 
 def page_times(installation: Installation, link: str) -> dict[str, float]:

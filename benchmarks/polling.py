@@ -71,9 +71,7 @@ def main() -> None:
     ]
     middle, last = (max(part) for part in np.array_split(megabytes, 3)[1:])
     print(f"{len(late)} polls of {len(polls)} working cameras; {waiting} frames waiting at the end")
-    print(
-        f"Late by {np.median(late):.3f} s at the median, {np.percentile(late, 99):.3f} s at p99, {max(late):.3f} s at most"
-    )
+    print(f"Late by {np.median(late):.3f} s at the median, {max(late):.3f} s at most")
     print(f"Memory: {middle:.0f} MB in the middle third, {last:.0f} MB in the last, {last / middle:.2f}x")
     sys.exit(max(late) > MOST_LATE_S or last / middle > MOST_GROWTH)
 

@@ -27,6 +27,8 @@ class Row:
     line: int
     cells: dict[str, str]
     """By column; an empty cell is left out."""
+    cleared: frozenset[str] = frozenset()
+    """Columns that someone emptied on purpose, on a form."""
 
 
 @dataclass(frozen=True)

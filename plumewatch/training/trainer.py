@@ -48,9 +48,8 @@ def load_network(name: str, checkpoint: Path) -> Network:
 
 def average_checkpoints(checkpoints: list[Path], target: Path) -> Path:
     weights = [torch.load(path, map_location="cpu", weights_only=True)["average"] for path in checkpoints]
-    mean = {
-        name: (sum(one[name] for one in weights) / len(weights)).to(first.dtype) for name, first in weights[0].items()
-    }
+    stacked = {name: torch.stack([one[name] for one in weights]) for name in weights[0]}
+    mean = {name: both.float().mean(dim=0).to(both.dtype) for name, both in stacked.items()}
     torch.save({"average": mean}, target)
     return target
 

@@ -68,7 +68,7 @@ def blend(old: bytes, new: bytes, weight: float) -> bytes:
 def _signature(small: Plane) -> bytes:
     """Where the edges are, and not which side is lit, so that it outlasts the sun's course and a switch to infrared."""
     strength = cv2.magnitude(cv2.Sobel(small, cv2.CV_32F, 1, 0), cv2.Sobel(small, cv2.CV_32F, 0, 1))
-    edges = cv2.resize(np.log1p(strength / 8), SIGNATURE, interpolation=cv2.INTER_AREA)
+    edges: Plane = cv2.resize(np.log1p(strength / 8), SIGNATURE, interpolation=cv2.INTER_AREA)
     edges -= cv2.GaussianBlur(edges, (0, 0), 2)
     # Every preset of a camera has the same captions, and much the same level horizon.
     edges -= cv2.blur(edges, (15, 1))

@@ -14,7 +14,7 @@ from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.looks import Look
 
 NIGHT_BELOW, TWILIGHT_BELOW = -6.0, 3.0
-DARK_BELOW = 45.0
+DARK_BELOW, BLACK_BELOW = 45.0, 22.0
 GLOW_SIZE = (320, 180)
 GLOW_LEVELS, GLOW_LEAST_PX, GLOW_GROWTH, GLOW_LASTS_S, GLOW_FRAMES = 35, 6, 2.0, 180.0, 3
 LIGHTS_SETTLE_S = 1800.0
@@ -25,13 +25,14 @@ def sun_elevation(place: Place, time: datetime) -> float:
 
 
 def is_night(look: Look, place: Place | None, captured_at: datetime, received_at: datetime) -> bool:
-    """The sun and the picture must agree: a dark picture by day may be thick smoke.
+    """The sun and the picture must agree: a dark picture by day may be thick smoke, and a grey one infrared.
 
-    A grey one may be infrared by night or by day, so for that the server's clock must agree too.
+    So must the camera's clock and ours, unless the picture is too black to show smoke at all.
     """
-    if not place or sun_elevation(place, captured_at) > NIGHT_BELOW:
-        return False
-    return look.brightness < DARK_BELOW or (look.is_grey and sun_elevation(place, received_at) <= NIGHT_BELOW)
+    down = [sun_elevation(place, time) <= NIGHT_BELOW for time in (captured_at, received_at)] if place else [False]
+    return (all(down) and (look.brightness < DARK_BELOW or look.is_grey)) or (
+        any(down) and look.brightness < BLACK_BELOW
+    )
 
 
 @dataclass(frozen=True)

@@ -66,9 +66,9 @@ class Picture:
                 width, height = height, width
             return cls(width, height, content, "PNG" if image.format == "PNG" else "JPEG", exif)
 
-    def check_whole(self) -> None:
-        """Raise if the file was cut short or its pixels cannot be decoded."""
-        self._decoded(8)
+    def check_whole(self) -> Pixels:
+        """Raise if the file was cut short or its pixels cannot be decoded. Gives the thumbnail that proves it."""
+        return self._decoded(8)
 
     def size_within(self, max_pixels: int) -> tuple[int, int]:
         scale = min(math.sqrt(max_pixels / (self.width * self.height)), 1)

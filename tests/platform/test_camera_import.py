@@ -145,6 +145,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_numbers_for_text():
     ("row", "cause"),
     [
         ("A,x,40,-8,snapshot,file:///s3cret,,", "start with http://"),
+        ("A,x,40,-8,,http://admin:2024/s3cret@192.0.2.7/snap,,", "an @ after its host"),
         ("A,x,40,-8,stream,,,", "must be whole"),
         ("A,x,40,-8,pigeon,,,", "source is none of"),
         ("A,x,40,-8,ftp,,,", "needs a password"),

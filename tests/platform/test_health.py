@@ -7,12 +7,13 @@ import pytest
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.cameras.models import Site, View
+from plumewatch.apps.cameras.models import Camera, Site, View
 from plumewatch.apps.health.assessing import assess
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.notifications.delivering import deliver_for
 from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.apps.sequences.models import Frame
+from plumewatch.apps.sources.models import Connection
 from plumewatch.vision.pictures import encode_jpeg
 from tests.support import footage
 
@@ -34,7 +35,7 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def run(clock, camera, watch):
-    """Lets minutes pass, with the pictures that `scene` gives for each, or none. Returns the first view's health in each."""
+    """Lets minutes pass, with `scene`'s picture in each, or none. Returns the first view's health in each."""
 
     def ran(minutes, scene=None, presets=("",), **fields):
         healths = []
@@ -224,3 +225,45 @@ def test_a_camera_that_patrols_by_itself_is_sorted_into_views_and_finds_its_fire
         (f"scene {n}", 12) for n in (1, 2, 3)
     ]
     assert Alarm.objects.get().view.preset == "scene 2"
+
+
+def test_a_camera_that_froze_in_the_night_is_frozen_by_morning(run):
+    healths = run(range(NIGHT, NIGHT + 7 * 60, 9), lambda minute: night(0))
+    assert (healths[5], healths[-1], notices()) == ("ok", "frozen", ["fault"])
+
+
+def test_a_clock_that_runs_on_over_a_frozen_picture_fools_nobody(run):
+    assert (
+        run(range(13), lambda minute: cv2.putText(clear(0), f"12:{minute:02}", (9, 24), 0, 0.7, (255,) * 3))[-1]
+        == "frozen"
+    )
+
+
+def test_dark_smoke_by_day_is_searched_though_the_cameras_clock_says_night(run):
+    run([0], lambda minute: clear(minute) // 4, captured_at=footage.at(NIGHT))
+    assert Frame.objects.get().status == "judged"
+
+
+def test_a_camera_that_was_covered_and_then_dies_is_told_of_again(run):
+    run(range(3), clear)
+    run(range(3, 6), covered)
+    run(range(6, 30))
+    assert [notice.text for notice in Notice.objects.order_by("id")] == [
+        "north (Ridge): Covered",
+        "north (Ridge): Offline",
+    ]
+
+
+def test_a_camera_that_sends_every_fifteen_minutes_does_not_flap(run):
+    for start in range(0, 60, 15):
+        run([start], clear)
+        run(range(start + 1, start + 15))
+    assert notices() == ["fault"]
+
+
+def test_a_camera_that_never_connected_is_told_of_with_the_cause(camera):
+    Connection.objects.create(camera=camera, source="snapshot", error="The camera answered 404.")
+    Camera.objects.update(added_at=footage.NOON)
+    assess()
+    assess()
+    assert Notice.objects.get().text == "north (Ridge): The camera answered 404."

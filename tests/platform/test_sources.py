@@ -12,13 +12,16 @@ from plumewatch.apps.sources.addresses import SourceError, check_url, redacted
 from plumewatch.apps.sources.models import Connection
 from plumewatch.apps.sources.onvif import Head
 from plumewatch.platform.sealing import seal
+from plumewatch.workers.sources import patrol
+from plumewatch.workers.sources.inlet import Inlet
 from plumewatch.workers.sources.patrol import choose_presets
 from plumewatch.workers.sources.pulling import next_turn
+from tests.support import footage
 from tests.support.devices import PASSWORD, USER, WebCamera
 from tests.support.onvif_camera import OnvifCamera, schema
 from tests.support.processes import free_port
 
-LINK_LOCAL = ["169.254.7.7", "2851997447", "0xa9.0xfe.7.7", "[fe80::7]", "[::ffff:169.254.7.7]"]
+LINK_LOCAL = ["169.254.7.7", "2851997447", "0xa9.0xfe.7.7", "[fe80::7]", "[::ffff:169.254.7.7]", "[64:ff9b::a9fe:707]"]
 
 
 @pytest.fixture
@@ -101,6 +104,8 @@ def test_an_rtsp_redirect_is_checked_too(try_out):
         "http://cam/snapshot.cgi?loginuse=admin&loginpas=s3cret",
         "rtsp://cam/user=admin_password=s3cret_channel=1_stream=0.sdp",
         "http://cam/snap?u=admin&p=s3cret",
+        "http://cam/snap?password1=a;s3cret",
+        "http://cam/snap?x=a&s3cret",
         "https://cam/live?access_token=s3cret",
     ],
 )
@@ -127,8 +132,8 @@ def test_a_login_follows_a_redirect_to_the_same_host_only(device, try_out):
     assert device.requests[-1][2] is None
 
 
-def drip(handler):
-    handler.reply(200, Content_Length=10**6)
+def drip(handler, start=b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n"):
+    handler.wfile.write(start)
     while not handler.server.device.closed.wait(0.05):
         handler.wfile.write(b"x")
 
@@ -138,6 +143,7 @@ def drip(handler):
     [
         (lambda handler: handler.server.device.closed.wait(), "did not answer in time"),
         (drip, "took too long"),
+        (lambda handler: drip(handler, b"HTTP/1.1 200 OK\r\nServer: "), "took too long"),
         (lambda handler: handler.reply(200, bytes(65 * 2**20)), "too large"),
         (lambda handler: handler.reply(200, b"<html>Log in</html>"), "not a JPEG or PNG"),
         (lambda handler: handler.reply(404), "answered 404"),
@@ -148,7 +154,7 @@ def drip(handler):
 def test_a_misbehaving_camera_is_cut_off_with_the_cause(device, try_out, monkeypatch, route, cause):
     if "time" in cause or "long" in cause:
         monkeypatch.setattr(http, "SILENCE_S", 0.5)
-        monkeypatch.setattr(http, "WHOLE_REPLY_S", 0.5)
+        monkeypatch.setattr(http, "WHOLE_REPLY_S", 1.5)
     device.routes["/bad"] = route
     assert cause in try_out(device.url + "/bad")["detail"]
 
@@ -179,9 +185,30 @@ def test_a_head_turns_in_the_space_that_it_knows(knows_fov_space, move):
     assert (camera.moves, camera.schema_faults) == ([move], [])
 
 
+def test_one_failing_preset_keeps_the_head_from_no_other(monkeypatch):
+    monkeypatch.setattr(patrol, "with_database", lambda work: None)
+    monkeypatch.setattr(patrol, "FRAME_EVERY_S", 0)
+    with closing(OnvifCamera()) as camera:
+        camera.routes["/snapshot"] = lambda handler: handler.reply(
+            503 if camera.preset == "001" else 200, footage.jpeg()
+        )
+        login = {"sealed_url": seal(camera.url), "username": USER, "sealed_password": seal(PASSWORD)}
+        inlet, seen = Inlet(Connection(settle_s=0, series_frames=1, **login)), []
+        inlet.report = seen.append
+        inlet.store = lambda content, preset, is_live: (seen.append(preset), inlet.stopped.set())
+        patrol.patrol(inlet)
+    assert seen == ["The camera answered 503.", "002"]
+
+
+def test_emptying_a_field_of_the_form_clears_it(call, camera):
+    call("post", "fleet", "admin", site="Ridge", camera="north", azimuth="")
+    camera.refresh_from_db()
+    assert (camera.azimuth, camera.fov) == (None, 60)
+
+
 def test_a_patrol_never_guesses_among_many_presets():
-    offered = {f"{number:03}": f"P{number}" for number in range(1, 256)}
-    assert choose_presets(offered, "2 p7 001") == ["002", "007", "001"]
+    offered = {f"{number:03}": f"Preset {number}" for number in range(1, 256)}
+    assert choose_presets(offered, "2, preset 7, 001") == ["002", "007", "001"]
     with pytest.raises(SourceError, match="255 presets"):
         choose_presets(offered, "")
 

@@ -116,6 +116,8 @@ def _judge(lease: Lease, known: list[timelines.Timeline], frame: Frame) -> list[
         state, decision = accept(replace(state, tracker=timeline.tracker), reported, own, frame.captured_at.timestamp())
     if not decision:
         pending_frames().filter(pk=frame.pk).update(status=outcome)
+        if outcome == Progress.FAILED:
+            View.objects.filter(pk=frame.view_id).update(fresh_starts=F("fresh_starts") + 1)
         return known
     timeline = timelines.Timeline(state.tracker, timeline.key)
     known = timelines.with_latest(known, timeline)

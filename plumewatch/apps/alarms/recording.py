@@ -50,7 +50,12 @@ def _open(frame: Frame, track: Track, score: float, source: tuple[float, float],
             view__camera=frame.view.camera_id, heard_at__gte=frame.received_at - SILENT_AFTER
         )
         if twin := next(
-            (one for one in siblings.exclude(view=frame.view).order_by("-id") if one.box.overlaps(track.box)), None
+            (
+                one
+                for one in siblings.filter(state__in=LIVE_STATES).exclude(view=frame.view).order_by("-id")
+                if one.box.overlaps(track.box)
+            ),
+            None,
         ):
             return twin
     by_hand = frame.view.alarms.filter(track=None, state__in=LIVE_STATES, last_seen_at__gte=frame.captured_at - LEAD_IN)

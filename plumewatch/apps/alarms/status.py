@@ -52,7 +52,11 @@ def current_status() -> Status:
     views = View.objects.watched().aggregate(
         all=Count("id"),
         heard=Count("id", filter=is_heard),
-        unsettled=Count("id", filter=Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS, is_night=False, picture_fault="")),
+        unsettled=Count(
+            "id",
+            filter=Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS, is_night=False, picture_fault="")
+            & ~Q(latest_frame__status=Progress.FAILED),
+        ),
         blind=Count("id", filter=is_heard & (Q(picture_fault=Health.COVERED) | Q(health=Health.FROZEN))),
         impaired=Count("id", filter=is_heard & Q(picture_fault__in=[*MISAIMED, Health.BLURRED])),
         night=Count("id", filter=is_heard & Q(is_night=True)),

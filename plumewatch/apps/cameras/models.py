@@ -66,8 +66,9 @@ class Camera(models.Model):
     )
     footage = models.CharField(max_length=16, choices=Footage, default=Footage.LIVE)
     patrols_itself = models.BooleanField(default=False, help_text="Frames with no preset are sorted by what they show.")
-    is_failing = models.BooleanField(default=False, editable=False)
-    """A fault has been told of, and its end not yet."""
+    added_at = models.DateTimeField(default=timezone.now, editable=False)
+    told_severity = models.PositiveSmallIntegerField(default=0, editable=False)
+    """The worst that has been told of it since it was last well."""
 
     class Meta:
         constraints = [
@@ -113,7 +114,7 @@ class View(models.Model):
     latest_frame = models.ForeignKey("sequences.Frame", models.SET_NULL, null=True, editable=False, related_name="+")
     """The last to arrive."""
     fresh_starts = models.PositiveBigIntegerField(default=0, editable=False)
-    """Frames in a row that had nothing to be compared with."""
+    """Frames in a row that failed, or had nothing to be compared with."""
     skipped_frames = models.PositiveBigIntegerField(default=0, editable=False)
     stored_bytes = models.BigIntegerField(default=0, editable=False)
     scene = models.BinaryField(null=True)

@@ -40,9 +40,9 @@ def inspect(frame: Frame, image: Pixels) -> Inspection:
         return Inspection(night)
     if night:
         _watch_for_glow(frame, image)
-    is_twilight = place and look.brightness < 90 and sun_elevation(place, frame.captured_at) < TWILIGHT_BELOW
-    if night or is_twilight:
-        # Failing light looks like every fault at once, so nothing is judged by it.
+    is_twilight = place and look.brightness < 90 and sun_elevation(place, frame.received_at) < TWILIGHT_BELOW
+    if night or is_twilight or frame.reported is not None:
+        # Failing light looks like every fault at once, and a station sends too few pictures to tell one.
         _mark(view, is_night=night, looks_like=Fault.NONE, picture_fault=view.picture_fault)
         return Inspection(night)
     condition = before.after(look, time_s, is_stuck=_is_stuck(view, look)) if before else Condition.start(look, time_s)

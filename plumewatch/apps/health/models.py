@@ -54,4 +54,8 @@ class Notice(models.Model):
         return f"{self.get_topic_display()}: {self.text}"
 
     def get_absolute_url(self) -> str:
-        return reverse("view", args=[self.view_id]) if self.view_id else reverse("storage")
+        return (
+            reverse("view", args=[self.view_id])
+            if self.view_id
+            else reverse("storage" if self.topic == Topic.STORAGE else "cameras")
+        )

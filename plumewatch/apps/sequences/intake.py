@@ -37,13 +37,15 @@ def store_frame(
 ) -> tuple[Frame, bool]:
     """The frame, and whether it is new.
 
-    With no `captured_at`, a picture that `is_live` was taken now. Any other's time comes from EXIF, `name` or the clock.
+    With no `captured_at`, a picture that `is_live` was taken now. For any other, EXIF or `name` may tell.
     """
     picture = Picture.from_bytes(content)
     with DECODING:
-        picture.check_whole()
+        thumbnail = picture.check_whole()
     now, zone, digest = timezone.now(), camera.site.zone, hashlib.sha256(content)
-    content_key = digest.hexdigest()[:16]
+    # Without the top and bottom, where a clock runs on over a frozen picture.
+    margin = len(thumbnail) // 6
+    content_key = hashlib.sha256(thumbnail[margin : len(thumbnail) - margin].tobytes()).hexdigest()[:16]
     stated = captured_at or (None if is_live else capture_time(picture.exif, name, zone))
     if stated and not stated.tzinfo:
         stated = stated.replace(tzinfo=zone)

@@ -49,6 +49,9 @@ class Frame(models.Model):
             models.Index(fields=["view", "captured_at"], name="frame_by_time"),
             models.Index(fields=["view", "id"], name="frame_by_arrival"),
             models.Index(fields=["shelf", "received_at"], name="frame_by_age"),
+            models.Index(fields=["captured_at"], name="frame_by_capture"),
+            models.Index(fields=["id"], condition=models.Q(smoke=True), name="frame_with_smoke"),
+            models.Index(fields=["id"], condition=models.Q(status="pending"), name="frame_pending_by_arrival"),
             models.Index(fields=["view", "captured_at"], condition=models.Q(status="pending"), name="frame_pending"),
         ]
 

@@ -11,11 +11,19 @@ from django.utils.translation import gettext as _
 from plumewatch.vision.errors import InputError
 
 HIDDEN = "***"
-_SECRET = re.compile(r"(?i)(?<![a-z])([a-z]*(?:pass|pwd|pw|pas|token|key|secret|auth|sig)[a-z_]*=|p=)[^&;]*")
+_SECRET_IN_PATH = re.compile(r"(?i)((?:pass|pwd|psw|token|key|secret|auth)\w*=).*")
+_PLAIN_KEYS = {"action", "camera", "channel", "chn", "cmd", "profile", "resolution", "stream", "subtype", "user", "usr"}
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_OTHER_METADATA = {ipaddress.ip_address(address) for address in ("fd00:ec2::254", "100.100.100.200")}
 
 
 class SourceError(InputError):
     """A camera cannot be reached or understood."""
+
+
+class LoginError(SourceError):
+    def __init__(self) -> None:
+        super().__init__(_("The camera refused the user name or password."))
 
 
 def check_url(url: str, schemes: Collection[str]) -> SplitResult:
@@ -43,8 +51,10 @@ def check_address(text: str) -> None:
     """Link-local addresses are where clouds keep a machine's credentials."""
     address = ipaddress.ip_address(text.partition("%")[0])
     address = getattr(address, "ipv4_mapped", None) or address
-    if address.is_link_local or address.is_multicast or address.is_unspecified:
-        raise SourceError(_("Link-local, multicast and unspecified addresses are refused."))
+    if address in _NAT64:
+        address = ipaddress.ip_address(address.packed[-4:])
+    if address in _OTHER_METADATA or address.is_link_local or address.is_multicast or address.is_unspecified:
+        raise SourceError(_("Link-local, cloud-internal, multicast and unspecified addresses are refused."))
 
 
 def resolve(host: str) -> str:
@@ -60,4 +70,11 @@ def resolve(host: str) -> str:
 
 
 def redacted(url: str) -> str:
-    return _SECRET.sub(rf"\1{HIDDEN}", url)
+    """Makers name the password anything, so every value in the query is hidden unless it is known to be plain."""
+    parts = urlsplit(url)
+    pairs = [pair.partition("=") for pair in parts.query.split("&") if pair]
+    shown = [
+        f"{key}={value if key.lower() in _PLAIN_KEYS and value.isalnum() else HIDDEN}" if is_pair else HIDDEN
+        for key, is_pair, value in pairs
+    ]
+    return parts._replace(path=_SECRET_IN_PATH.sub(rf"\1{HIDDEN}", parts.path), query="&".join(shown)).geturl()

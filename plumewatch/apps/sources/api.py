@@ -1,5 +1,5 @@
 import base64
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django.http import HttpResponse
@@ -112,4 +112,5 @@ class Fleet(viewsets.ViewSet):
 def _row(request: Request) -> tuple[Row, bool]:
     given = valid(RowSerializer, request.data)
     is_new = given.pop("is_new")
-    return columns.LAYOUT.row(1, given.items()), is_new
+    cleared = frozenset(name for name in ("azimuth", "fov", "username") if given.get(name) == "")
+    return replace(columns.LAYOUT.row(1, given.items()), cleared=cleared), is_new

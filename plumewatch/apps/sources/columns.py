@@ -49,7 +49,8 @@ YES, NO = {"yes", "y", "true", "1", "x", "on"}, {"no", "n", "false", "0", "off"}
 
 def values(row: Row, names: tuple[str, ...]) -> dict[str, Any]:
     marks = {".", ","} & set(row.cells.get("latitude", "") + row.cells.get("longitude", ""))
-    return {name: _read(name, row.cells[name], marks) for name in names if name in row.cells}
+    given = {name: _read(name, row.cells[name], marks) for name in names if name in row.cells}
+    return dict.fromkeys(row.cleared.intersection(names)) | given
 
 
 def cells_of(camera: Camera) -> dict[str, Any]:
@@ -71,7 +72,7 @@ def _read(name: str, cell: str, decimal_marks: set[str]) -> Any:
     if name == "timezone":
         return find_zone(cell).key
     if name == "presets":
-        return "" if cell.lower() == "all" else " ".join(re.split(r"[\s,;]+", cell))
+        return "" if cell.lower() == "all" else ", ".join(filter(None, re.split(r"\s*[,;]\s*|(?<=\d) (?=\d)", cell)))
     if name in {"patrols_itself", "trust_certificate"}:
         if cell.lower() not in YES | NO:
             raise InputError(f"{name} is '{cell}', and must be yes or no.")

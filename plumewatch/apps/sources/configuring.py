@@ -31,6 +31,8 @@ def connection_values(
         raise InputError(_("The URL has *** where a secret was hidden. Enter it in full."))
     if kind in SCHEMES and (url or kind != connection.source):
         parts = check_url(url or connection.url, SCHEMES[kind])
+        if "@" in parts.path + parts.query + parts.fragment:
+            raise InputError(_("The URL has an @ after its host. Give the password in its own column or field."))
         username, password = username or unquote(parts.username or ""), password or unquote(parts.password or "")
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
         # Or whoever may edit a camera could have its password sent to a server of their own.
@@ -42,6 +44,7 @@ def connection_values(
         values |= {"sealed_url": "", "shown_url": ""}
     elif url and not _holds(connection, "url", url):
         values |= {"sealed_url": seal(url), "shown_url": url if kind == Source.FOLDER else redacted(url)}
+        values["read_until_ns"] = None
     if password and not _holds(connection, "password", password):
         values["sealed_password"] = seal(password)
     if kind == Source.FTP and not (password or connection.sealed_password):
@@ -55,7 +58,8 @@ def _kind(connection: Connection, source: str, url: str) -> Source:
             return ALIASES.get(source.lower()) or Source(source.lower())
         except ValueError:
             raise InputError(_("source is none of %(kinds)s.") % {"kinds": ", ".join(Source.values)}) from None
-    if url and connection.source not in FETCHED:
+    fits = url.partition("://")[0].lower() in SCHEMES.get(Source(connection.source), ())
+    if url and not fits:
         return Source.STREAM if url.lower().startswith("rtsp") else Source.SNAPSHOT if "://" in url else Source.FOLDER
     return Source(connection.source)
 

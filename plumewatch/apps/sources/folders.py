@@ -18,7 +18,8 @@ def pictures_in(folder: Path, among: Iterable[Path] | None = None) -> list[tuple
     if (settings.DATA_FOLDER / "frames").is_relative_to(folder.resolve()):
         raise SourceError(_("The folder holds Plumewatch's own frames."))
     found = []
-    for file in folder.rglob("*") if among is None else among:
+    places = [folder] if among is None else among
+    for file in {file for place in places for file in (place.rglob("*") if place.is_dir() else [place])}:
         if file.suffix.lower() in PICTURE_SUFFIXES and not any(
             part[0] == "." for part in file.relative_to(folder).parts
         ):

@@ -2,6 +2,7 @@
 
 import functools
 import ssl
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Any
 import httpx
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.sources.addresses import SourceError, check_url, resolve
+from plumewatch.apps.sources.addresses import LoginError, SourceError, check_url, resolve
 from plumewatch.apps.sources.models import Connection
 from plumewatch.vision.pictures import MAX_BYTES
 
@@ -47,8 +48,9 @@ class CameraClient:
     def __init__(self, connection: Connection) -> None:
         self._login, self._host = (connection.username, connection.password), httpx.URL(connection.url).host
         self._auth: httpx.Auth | None = None
+        self._transport = _Guarded(verify=_tls(verify=not connection.trust_certificate))
         self._client = httpx.Client(
-            transport=_Guarded(verify=_tls(verify=not connection.trust_certificate)),
+            transport=self._transport,
             headers={"Accept-Encoding": "identity", "Cache-Control": "no-cache", "User-Agent": "Plumewatch"},
             timeout=SILENCE_S,
             trust_env=False,
@@ -78,10 +80,17 @@ class CameraClient:
     @contextmanager
     def open(self, url: str, **request: Any) -> Iterator[httpx.Response]:
         try:
-            response = self._answer(url, request)
+            # A time-out covers one read, so it would never end headers that come a byte at a time.
+            watchdog = threading.Timer(WHOLE_REPLY_S, self._transport.close)
+            watchdog.daemon = True
+            watchdog.start()
+            try:
+                response = self._answer(url, request)
+            finally:
+                watchdog.cancel()
             try:
                 if response.status_code in {401, 403}:
-                    raise SourceError(_("The camera refused the user name or password."))
+                    raise LoginError
                 if "content" not in request and not response.is_success:
                     raise SourceError(_("The camera answered %(status)s.") % {"status": response.status_code})
                 yield response
@@ -91,8 +100,8 @@ class CameraClient:
             raise SourceError(_("The camera did not answer in time.")) from error
         except httpx.ConnectError as error:
             raise SourceError(_("The camera cannot be reached: %(cause)s") % {"cause": error}) from error
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise SourceError(_("The camera broke off, or does not speak HTTP.")) from error
+        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            raise SourceError(_("The camera broke off, took too long, or does not speak HTTP.")) from error
 
     def _answer(self, url: str, fields: dict[str, Any]) -> httpx.Response:
         request = self._client.build_request("POST" if "content" in fields else "GET", url, **fields)

@@ -82,7 +82,8 @@ def import_fleet(rows: Iterable[Row], *, user: User | None = None, preview: bool
 def configure(connection: Connection, row: Row) -> dict[str, Any]:
     """What a row would change of a connection."""
     login = {name: row.cells[name] for name in columns.LOGIN if name in row.cells}
-    return connection_values(connection, **login) | columns.values(row, columns.CONNECTION)
+    cleared = {"username": ""} if "username" in row.cleared else {}
+    return cleared | connection_values(connection, **login) | columns.values(row, columns.CONNECTION)
 
 
 class _Fleet:

@@ -15,7 +15,7 @@ import zeep
 from django.utils.translation import gettext as _
 from zeep.wsse.username import UsernameToken
 
-from plumewatch.apps.sources.addresses import SourceError
+from plumewatch.apps.sources.addresses import LoginError, SourceError
 from plumewatch.apps.sources.http import CameraClient
 from plumewatch.apps.sources.models import Connection
 
@@ -95,12 +95,13 @@ class Head:
         self._move(Zoom={"x": step})
 
     def wait_until_still(self, stopped: threading.Event) -> None:
-        """Many heads never report that a move has ended, so a position that stays the same counts as well."""
+        """Many heads never report that a move has ended, so go by the position where there is one."""
         deadline, before = time.monotonic() + LONGEST_MOVE_S, None
         with suppress(RefusedError):
             while time.monotonic() < deadline:
                 status = self._call("ptz", "GetStatus", **self._profile)
-                if str(getattr(status.MoveStatus, "PanTilt", "")).upper() != "MOVING" or str(status.Position) == before:
+                is_moving = str(getattr(status.MoveStatus, "PanTilt", "")).upper() == "MOVING"
+                if str(status.Position) == before if status.Position else not is_moving:
                     return
                 before = str(status.Position)
                 if stopped.wait(0.4):
@@ -136,7 +137,7 @@ class Head:
             return client.create_service(SERVICES[service][1], self._addresses[service])[operation](**arguments)
         except zeep.exceptions.Fault as fault:
             if "NotAuthorized" in str(fault.subcodes and [code.localname for code in fault.subcodes]):
-                raise SourceError(_("The camera refused the user name or password.")) from fault
+                raise LoginError from fault
             raise RefusedError(_("The camera refused %(operation)s.") % {"operation": operation}) from fault
         except zeep.exceptions.Error as error:
             raise SourceError(_("That address does not answer in ONVIF.")) from error

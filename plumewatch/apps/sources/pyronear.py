@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC
 from typing import Any
 
+from django.core.files.uploadedfile import UploadedFile
 from django.urls import path
 from django.utils import timezone
 from rest_framework.exceptions import ValidationError
@@ -59,7 +60,7 @@ class _Station(APIView):
         return self.request.auth.camera
 
     def store(self, preset: object, boxes: list[list[float]]) -> Frame:
-        if "file" not in self.request.FILES:
+        if not isinstance(file := self.request.FILES.get("file"), UploadedFile):
             raise ValidationError({"file": ["No picture was sent."]})
         captured_at = None
         # Any other 4xx would make the station drop the frame, and its smoke with it.
@@ -67,7 +68,7 @@ class _Station(APIView):
             captured_at = CaptureTimeField().to_internal_value(self.request.POST.get("recorded_at", "now"))
         if captured_at and not captured_at.tzinfo:
             captured_at = captured_at.replace(tzinfo=UTC)
-        content = self.request.FILES["file"].read()
+        content = file.read()
         return store_frame(
             camera=self.camera,
             content=content,
@@ -103,7 +104,7 @@ class Poses(_Station):
 class Heartbeat(_Station):
     def patch(self, request: Request) -> Response:
         now = timezone.now()
-        self.camera.views.update(heard_at=now, changed_at=now)
+        self.camera.views.update(heard_at=now, changed_at=now, pace_s=0)
         return Response({"id": self.camera.pk, "last_active_at": now})
 
 

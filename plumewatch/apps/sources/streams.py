@@ -5,12 +5,13 @@ import socket
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from typing import Any
 from urllib.parse import SplitResult, quote
 
 import av
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.sources.addresses import SourceError, check_url, resolve
+from plumewatch.apps.sources.addresses import LoginError, SourceError, check_url, resolve
 from plumewatch.apps.sources.http import MOST_REDIRECTS, SILENCE_S, WHOLE_REPLY_S, CameraClient
 from plumewatch.apps.sources.models import Connection
 from plumewatch.vision.pictures import MAX_BYTES, MAX_PIXELS, encode_jpeg
@@ -25,6 +26,8 @@ Offer = Callable[[], bytes]
 def stream_pictures(connection: Connection) -> Generator[Offer]:
     try:
         yield from _rtsp(connection) if connection.url.lower().startswith("rtsp") else _mjpeg(connection)
+    except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
+        raise LoginError from None
     except av.FFmpegError as error:
         # Not the error itself, which names the URL with its password.
         raise SourceError(_("The stream cannot be read: %(cause)s.") % {"cause": error.strerror}) from None
@@ -52,7 +55,7 @@ def _rtsp(connection: Connection) -> Iterator[Offer]:
                 yield lambda frame=frame: encode_jpeg(frame.to_ndarray(format="bgr24"), 92)  # type: ignore[misc]
 
 
-def _decoded(packet: av.Packet) -> list[av.VideoFrame]:
+def _decoded(packet: "av.Packet[Any]") -> list[av.VideoFrame]:
     """A damaged packet is no reason to hang up."""
     try:
         return [frame for frame in packet.decode() if isinstance(frame, av.VideoFrame) and not frame.is_corrupt]
@@ -69,13 +72,22 @@ def _follow_redirects(parts: SplitResult) -> tuple[SplitResult, str]:
                 link.sendall(
                     f"DESCRIBE {parts.geturl()} RTSP/1.0\r\nCSeq: 1\r\nAccept: application/sdp\r\n\r\n".encode()
                 )
-                reply = link.recv(8192).decode("latin-1")
+                reply = _reply_head(link)
         except OSError as error:
             raise SourceError(_("The camera cannot be reached: %(cause)s") % {"cause": error}) from error
         if not (moved := re.match(r"RTSP/\S+ 3\d\d.*?\nLocation: *(\S+)", reply, re.DOTALL | re.IGNORECASE)):
             return parts, address
         parts = check_url(moved[1], ["rtsp"])
     raise SourceError(_("The camera redirects too often."))
+
+
+def _reply_head(link: socket.socket) -> str:
+    reply, deadline = b"", time.monotonic() + WHOLE_REPLY_S
+    while not re.search(rb"\n\r?\n", reply) and (chunk := link.recv(4096)):
+        reply += chunk
+        if len(reply) > 2**16 or time.monotonic() > deadline:
+            raise SourceError(_("The camera does not answer in RTSP."))
+    return reply.decode("latin-1")
 
 
 class _Body:

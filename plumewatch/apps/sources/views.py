@@ -18,7 +18,7 @@ _cameras = Camera.objects.select_related("site", "connection").prefetch_related(
 def fleet(request: HttpRequest) -> HttpResponse:
     wanted = request.GET.get("q", "").replace("\0", "").strip()
     cameras = _cameras.filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
-    page = page_of(request, cameras.order_by("-is_failing", "site__name", "name"), 50)
+    page = page_of(request, cameras.order_by("-told_severity", "site__name", "name"), 50)
     return render(request, "sources/fleet.html", {"page": page, "wanted": wanted, "sources": Source.choices})
 
 

@@ -2,6 +2,7 @@
 
 import hmac
 import logging
+import os
 import shutil
 import threading
 import time
@@ -37,7 +38,7 @@ def _folder(inlet: Inlet, name: str) -> Path:
 
 
 def store_uploads(inlet: Inlet) -> None:
-    """A camera's thread. An upload stays on disk until its frame is stored, so a crash or a dead database loses none."""
+    """A camera's thread. An upload stays on disk until its frame is stored, so that none is lost."""
     received, home, tidied_at = _folder(inlet, "received"), _folder(inlet, "home"), 0.0
     # The camera is told that an upload is safe just before it is set aside, and a crash may fall in between.
     for file in sorted(home.rglob("*")):
@@ -58,18 +59,25 @@ def store_uploads(inlet: Inlet) -> None:
 
 def _set_aside(inlet: Inlet, file: Path) -> None:
     """Before the session's next command, since many cameras use one name for every picture."""
-    if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file() and file.stat().st_size:
+    if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file() and not _is_stand_in(file):
         slot = _folder(inlet, "received") / str(time.time_ns())
         slot.mkdir()
         name = file.relative_to(_folder(inlet, "home")).as_posix()
         (slot / "name").write_text(name, encoding="utf-8", errors="replace")
+        size = file.stat().st_size
         file.replace(slot / "picture")
-        # A stand-in, for a camera that goes on to rename or delete it.
+        # A hollow stand-in, for a camera that goes on to rename it, delete it or check its size.
         file.touch()
+        os.truncate(file, size)
+
+
+def _is_stand_in(file: Path) -> bool:
+    with file.open("rb") as content:
+        return not any(content.read(8))
 
 
 def _remove_leftovers(home: Path) -> None:
-    """Empty stand-ins, broken transfers, videos, and dated folders once they are a day old."""
+    """Stand-ins, broken transfers, videos, and dated folders once they are a day old."""
     for path in sorted(home.rglob("*"), reverse=True):
         with suppress(OSError):
             age_s = time.time() - path.stat().st_mtime

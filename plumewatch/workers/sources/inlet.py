@@ -31,6 +31,7 @@ class Inlet:
     def __init__(self, connection: Connection) -> None:
         self.connection, self.stopped = connection, threading.Event()
         """The supervisor keeps the connection's `order` and `steered_until` current."""
+        self.obeyed: str | None = None
 
     def store(self, content: bytes, **fields: Any) -> None:
         cameras = Camera.objects.select_related("site").filter(pk=self.connection.pk)

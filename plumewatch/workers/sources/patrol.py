@@ -9,13 +9,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import STEERED
-from plumewatch.apps.cameras.services import plain_preset
-from plumewatch.apps.sources.addresses import SourceError
+from plumewatch.apps.cameras.services import plain_preset, view_of
+from plumewatch.apps.sources.addresses import LoginError, SourceError
 from plumewatch.apps.sources.http import CameraClient
-from plumewatch.apps.sources.onvif import Head, RefusedError
-from plumewatch.vision.errors import PictureError
+from plumewatch.apps.sources.onvif import Head
+from plumewatch.vision.errors import InputError
 from plumewatch.vision.pictures import Picture
-from plumewatch.workers.sources.inlet import Inlet
+from plumewatch.workers.sources.inlet import Inlet, with_database
 
 FRAME_EVERY_S = 1.0
 MOST_UNLISTED_PRESETS = 16
@@ -37,28 +37,40 @@ def choose_presets(offered: dict[str, str], listed: str) -> list[str]:
     tokens = {name.lower(): token for token, name in offered.items()} | {
         plain_preset(token).lower(): token for token in offered
     }
-    if unknown := [word for word in listed.split() if plain_preset(word).lower() not in tokens]:
+    words = listed.split(", ")
+    if unknown := [word for word in words if plain_preset(word).lower() not in tokens]:
         raise SourceError(_("The camera has no preset '%(name)s'.") % {"name": unknown[0]})
-    return [tokens[plain_preset(word).lower()] for word in listed.split()]
+    return [tokens[plain_preset(word).lower()] for word in words]
 
 
 class _Patrol:
     def __init__(self, inlet: Inlet, head: Head) -> None:
         self._inlet, self._head, self._connection = inlet, head, inlet.connection
         self._presets = choose_presets(head.presets(), self._connection.presets)
-        self._obeyed, self._aspect = None, 16 / 9
+        self._aspect = 16 / 9
 
     def run(self) -> None:
+        with_database(self._watch_these_presets)
+        failures = 0
         for preset in cycle(self._presets):
             if self._inlet.stopped.is_set():
                 return
             try:
                 self._be_steered()
                 self._visit(preset)
-            except (RefusedError, PictureError) as error:
-                # One bad preset or picture must not keep the head from the others.
+                failures = 0
+            except InputError as error:
+                # One bad preset must not keep the head from the others. A whole bad round connects anew.
+                if isinstance(error, LoginError) or (failures := failures + 1) >= len(self._presets):
+                    raise
                 self._inlet.report(str(error))
                 self._inlet.stopped.wait(FRAME_EVERY_S)
+
+    def _watch_these_presets(self) -> None:
+        """So that one which never gives a picture shows as offline, and one that was dropped does not."""
+        camera = self._connection.camera
+        own = [view_of(camera, preset).pk for preset in self._presets]
+        camera.views.exclude(pk__in=own).update(is_watched=False)
 
     @property
     def _is_steered(self) -> bool:
@@ -75,8 +87,8 @@ class _Patrol:
 
     def _be_steered(self) -> None:
         while self._is_steered:
-            if (order := self._connection.order) and order["id"] != self._obeyed:
-                self._obeyed = order["id"]
+            if (order := self._connection.order) and order["id"] != self._inlet.obeyed:
+                self._inlet.obeyed = order["id"]
                 self._obey(order)
             self._take(STEERED)
 

@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 
+from plumewatch.apps.sources.addresses import LoginError
 from plumewatch.apps.sources.http import CameraClient
 from plumewatch.apps.sources.streams import stream_pictures
 from plumewatch.vision.errors import InputError
@@ -22,6 +23,8 @@ def poll_snapshots(inlet: Inlet) -> None:
         while not inlet.stopped.is_set():
             try:
                 inlet.store(client.fetch(connection.url).content, is_live=True)
+            except LoginError:
+                raise
             except InputError as error:
                 inlet.report(str(error))
             now = time.time()

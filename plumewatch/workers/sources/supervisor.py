@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import DatabaseError
 from filelock import FileLock, Timeout
 
+from plumewatch.apps.sources.addresses import LoginError
 from plumewatch.apps.sources.models import Connection, Source
 from plumewatch.vision.errors import InputError
 from plumewatch.workers.sources.ftp import FtpServer, store_uploads
@@ -28,6 +29,8 @@ RUNNERS: dict[str, Callable[[Inlet], None]] = {
     Source.FTP: store_uploads,
 }
 RETRY_S = 5.0
+RETRY_LOGIN_S = 300.0
+"""Cameras lock an account after a few wrong passwords. Saving a new one retries at once."""
 
 
 class Supervisor:
@@ -85,11 +88,13 @@ class Supervisor:
 
 def _keep_running(inlet: Inlet) -> None:
     while not inlet.stopped.is_set():
+        pause_s = RETRY_S
         try:
             RUNNERS[inlet.connection.source](inlet)
         except Exception as error:
             if inlet.stopped.is_set():
                 return
+            pause_s = RETRY_LOGIN_S if isinstance(error, LoginError) else RETRY_S
             # Only our own messages are known to hold no password.
             cause = str(error) if isinstance(error, InputError) else type(error).__name__
             if not isinstance(error, InputError):
@@ -98,4 +103,4 @@ def _keep_running(inlet: Inlet) -> None:
                 )
             with suppress(DatabaseError):
                 inlet.report(cause)
-        inlet.stopped.wait(RETRY_S)
+        inlet.stopped.wait(pause_s)

@@ -11,9 +11,8 @@ from plumewatch.vision.pictures import check_length
 from plumewatch.workers.sources.inlet import Inlet
 
 RESCAN_EVERY_S = 15
-FIRST_LOOKS_BACK_NS = 30 * 60 * 10**9
-OVERLAP_NS = 2 * 10**9
-"""File times are coarse, so each scan starts a little early. A repeat is stored once."""
+OVERLAP_NS = 30 * 60 * 10**9
+"""A share's clock may be off, and a folder may be moved in, so each scan starts early. A repeat is stored once."""
 
 
 def watch_folder(inlet: Inlet) -> None:
@@ -21,21 +20,21 @@ def watch_folder(inlet: Inlet) -> None:
     folder, scanned_at = Path(inlet.connection.url), 0.0
     pictures_in(folder, among=[])
     if inlet.connection.read_until_ns is None:
-        inlet.remember(read_until_ns=time.time_ns() - FIRST_LOOKS_BACK_NS)
+        inlet.remember(read_until_ns=time.time_ns())
     taken: set[tuple[int, Path]] = set()
     reports = watchfiles.watch(
         folder, stop_event=inlet.stopped, debounce=200, step=20, rust_timeout=1000, yield_on_timeout=True
     )
     for changes in reports:
         if time.monotonic() - scanned_at < RESCAN_EVERY_S:
-            found = pictures_in(folder, {Path(name) for _, name in changes if Path(name).is_relative_to(folder)})
+            found = pictures_in(folder, {Path(name) for _, name in changes if folder in Path(name).parents})
             taken |= _take(inlet, folder, found, taken)
             continue
         scanned_at, since_ns = time.monotonic(), (inlet.connection.read_until_ns or 0) - OVERLAP_NS
         found = [one for one in pictures_in(folder) if one[0] > since_ns]
         taken = _take(inlet, folder, found, taken)
         if found and not inlet.stopped.is_set():
-            inlet.remember(read_until_ns=found[-1][0])
+            inlet.remember(read_until_ns=min(found[-1][0], time.time_ns()))
 
 
 def _take(

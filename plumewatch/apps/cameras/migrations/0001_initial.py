@@ -138,7 +138,8 @@ class Migration(migrations.Migration):
                     "patrols_itself",
                     models.BooleanField(default=False, help_text="Frames with no preset are sorted by what they show."),
                 ),
-                ("is_failing", models.BooleanField(default=False, editable=False)),
+                ("added_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("told_severity", models.PositiveSmallIntegerField(default=0, editable=False)),
                 (
                     "site",
                     models.ForeignKey(

@@ -70,6 +70,11 @@ class Migration(migrations.Migration):
                     models.Index(fields=["view", "captured_at"], name="frame_by_time"),
                     models.Index(fields=["view", "id"], name="frame_by_arrival"),
                     models.Index(fields=["shelf", "received_at"], name="frame_by_age"),
+                    models.Index(fields=["captured_at"], name="frame_by_capture"),
+                    models.Index(condition=models.Q(("smoke", True)), fields=["id"], name="frame_with_smoke"),
+                    models.Index(
+                        condition=models.Q(("status", "pending")), fields=["id"], name="frame_pending_by_arrival"
+                    ),
                     models.Index(
                         condition=models.Q(("status", "pending")), fields=["view", "captured_at"], name="frame_pending"
                     ),
