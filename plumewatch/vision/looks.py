@@ -73,7 +73,7 @@ def _signature(small: Plane) -> bytes:
     # Every preset of a camera has the same captions, and much the same level horizon.
     edges -= cv2.blur(edges, (15, 1))
     edges[:CAPTION_ROWS] = edges[-CAPTION_ROWS:] = 0
-    return np.clip(100 * edges, -60, 60).astype(np.int8).tobytes()
+    return bytes(np.clip(100 * edges, -60, 60).astype(np.int8).tobytes())
 
 
 def _plane(signature: bytes) -> Plane:

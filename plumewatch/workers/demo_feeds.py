@@ -78,7 +78,12 @@ def replayed_feed(sources: Sequence[Source], folder: Path) -> Feed:
 
 
 def _register(view: SimulatedView) -> Camera:
-    place = {**place_of(view.lens.position)._asdict(), "elevation_m": round(view.lens.position[2])}
+    latitude, longitude = place_of(view.lens.position)
+    place = {
+        "latitude": round(latitude, 6),
+        "longitude": round(longitude, 6),
+        "elevation_m": round(view.lens.position[2]),
+    }
     site, _ = Site.objects.get_or_create(name=view.site, defaults=place)
     camera, _ = site.cameras.get_or_create(name=view.camera, fov=view.lens.fov, footage=Footage.SIMULATED)
     View.objects.create(
