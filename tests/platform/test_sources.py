@@ -15,7 +15,7 @@ from plumewatch.platform.sealing import seal
 from plumewatch.workers.sources import patrol
 from plumewatch.workers.sources.inlet import Inlet
 from plumewatch.workers.sources.patrol import choose_presets
-from plumewatch.workers.sources.pulling import next_turn
+from plumewatch.workers.sources.schedule import next_turn
 from tests.support import footage
 from tests.support.devices import PASSWORD, USER, WebCamera
 from tests.support.onvif_camera import OnvifCamera, schema

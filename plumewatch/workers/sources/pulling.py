@@ -8,13 +8,7 @@ from plumewatch.apps.sources.http import CameraClient
 from plumewatch.apps.sources.streams import stream_pictures
 from plumewatch.vision.errors import InputError
 from plumewatch.workers.sources.inlet import Inlet
-
-GOLDEN_RATIO = 0.618034
-
-
-def next_turn(now: float, interval_s: float, camera_id: int) -> float:
-    """On a fixed grid, so that a slow answer delays no later poll. Each camera's is offset, to spread the load."""
-    return now + interval_s - (now - camera_id * GOLDEN_RATIO % 1 * interval_s) % interval_s
+from plumewatch.workers.sources.schedule import next_turn
 
 
 def poll_snapshots(inlet: Inlet) -> None:
