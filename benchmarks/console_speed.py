@@ -27,7 +27,7 @@ PAGES = [
     *["/incidents/400/", "/map/?place=40.05,-8", "/cameras/", "/wall/", "/views/5/", "/sequences/", "/log/", "/quiet/"],
     *["/api/v1/alarms/", "/api/v1/frames/", "/api/v1/frames/?view=5", "/api/v1/frames/?camera=camera-0"],
     *["/api/v1/frames/?ordering=-captured_at", "/api/v1/frames/?status=pending", "/api/v1/frames/?smoke=true"],
-    *["/api/v1/incidents/", "/api/v1/map/masts/"],
+    *["/api/v1/incidents/", "/api/v1/map/masts/", "/review/", "/datasets/", "/find/", "/spot-checks/"],
 ]
 FIRES, PAGE_MS, ON_SCREEN_MS = 30, 200, 500
 UPLOAD_TO_SCREEN = "upload to alarm on screen, p95"
@@ -58,12 +58,13 @@ def alarm_delays(installation: Installation, link: str) -> list[float]:
         page = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET_CHROMIUM).new_page()
         page.add_init_script(WATCH_THE_QUEUE)
         page.goto(link)
-        for preset in range(FIRES):
+        for fire in range(FIRES):
+            camera = installation.add_camera(f"fire-{fire}")
             before = installation.listed("alarms", page_size=1)[0]["id"]
             for minute, picture in pictures.items():
-                fields = {"preset": str(preset), "captured_at": str(time.time() + 60 * (minute - 9))}
+                fields = {"captured_at": str(time.time() + 60 * (minute - 9))}
                 sent = time.time()
-                frame = installation.camera.post("frames/", files={"image": picture}, data=fields).json()
+                frame = camera.post("frames/", files={"image": picture}, data=fields).json()
                 time.sleep(0.25)
                 while installation.operator.get(f"frames/{frame['id']}/").json()["status"] == "pending":
                     time.sleep(0.1)
@@ -80,7 +81,7 @@ def measure(views: int, postgres: Postgres | None) -> dict[str, float]:
         if filled.returncode:
             sys.exit(filled.stderr)
         installation.start()
-        figures = page_times(installation, installation.login_link("reader", "operator"))
+        figures = page_times(installation, installation.login_link("reader", "admin"))
         delays = alarm_delays(installation, installation.login_link("watcher", "operator"))
         if len(delays) < FIRES:
             sys.exit(f"Only {len(delays)} of {FIRES} fires alarmed.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from plumewatch.cli import accounts, cameras, demo, evaluate, scan, serve, terrain, train
+from plumewatch.cli import accounts, cameras, datasets, demo, evaluate, models, scan, serve, terrain, train
 from plumewatch.cli.output import complain
 from plumewatch.vision.errors import InputError
 
@@ -14,13 +14,15 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, scan.scan],
     "Run it": [serve.up, serve.web, serve.worker, serve.sources],
-    "Models": [evaluate.evaluate, train.train],
+    "Models": [evaluate.evaluate, train.train, train.experiments],
 }
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 for group in (cameras.cameras, terrain.terrain, accounts.user, accounts.token):
     app.add_typer(group, rich_help_panel="Set it up")
+for group in (datasets.datasets, models.models):
+    app.add_typer(group, rich_help_panel="Models")
 
 
 def _print_version(asked: bool) -> None:

@@ -8,32 +8,37 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plumewatch.cli import output
+from plumewatch.cli.data import Dataset, Paths, labelled
 from plumewatch.cli.options import Model, RuntimeName
+from plumewatch.vision.errors import InputError
 
 if TYPE_CHECKING:
     from plumewatch.vision.evaluation import Report
 
 
 def evaluate(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Sequences in FIgLib's layout.")],
+    paths: Paths = None,
+    dataset: Dataset = "",
     model: Model = "default",
     json_file: Annotated[Path | None, typer.Option("--json", help="Also write every figure and curve here.")] = None,
     seed: Annotated[int, typer.Option(help="Picks the clear frame that each replay starts from.")] = 0,
     whole: Annotated[bool, typer.Option("--whole", help="Start each replay at its first frame instead.")] = False,
     runtime: RuntimeName = "auto",
 ) -> None:
-    """Replay labelled sequences: fires found, delays, false alarms, and both papers' metrics."""
+    """Replay the paths, or a version's held-out sites: fires found, delays, false alarms, and both papers' metrics."""
     from plumewatch.vision import evaluation
     from plumewatch.vision.detector import Detector
-    from plumewatch.vision.figlib import read_sequences
+    from plumewatch.vision.labels.records import Split
     from plumewatch.vision.replay import replay
     from plumewatch.vision.runtimes import Runtime
 
-    sequences, detector = read_sequences(paths), Detector(model, Runtime(runtime))
-    with output.progress() as bar:
+    detector = Detector(model, Runtime(runtime))
+    with labelled(paths, dataset) as (sequences, distances), output.progress() as bar:
+        if not (chosen := [one for one in sequences if paths or one.split is not Split.TRAIN]):
+            raise InputError(f"Dataset {dataset} holds out no site.")
         replays = [
-            replay(detector, sequence, start_seed=None if whole else seed)
-            for sequence in bar.track(sequences, description="Replaying sequences")
+            replay(detector, sequence, start_seed=None if whole else seed, distances=distances)
+            for sequence in bar.track(chosen, description="Replaying sequences")
         ]
     report = evaluation.evaluate(detector.manifest, replays)
     _print(report)

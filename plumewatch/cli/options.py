@@ -11,6 +11,16 @@ Model = Annotated[str, typer.Option(metavar="NAME_OR_PATH", help="A shipped mode
 RuntimeName = Annotated[Literal["auto", "openvino", "onnxruntime"], typer.Option(help="What runs the networks.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
+Network = Annotated[str, typer.Option(help="default; yolov8n to yolo12l; mosaic-b0 to -b3; or a plain- baseline.")]
+DataModel = Annotated[str, typer.Option(help="A YOLO's input channels; by default rgb-temporal.")]
+Budget = Annotated[
+    Literal["full", "small"], typer.Option(help="For the papers, full needs a GPU; small ends on 2 cores.")
+]
+Steps = Annotated[int | None, typer.Option(min=1, help="Batches in each stage, or epoch, in place of the budget's.")]
+Trials = Annotated[int, typer.Option(min=0, help="Of paper B's search for its settings.")]
+Licence = Annotated[str, typer.Option(help="The terms that the data puts on the weights.")]
+ImageNet = Annotated[bool, typer.Option(help="Start from ImageNet weights, fetched from Hugging Face.")]
+Seed = Annotated[int, typer.Option(min=0)]
 RoleName = Literal["operator", "curator", "admin"]
 
 

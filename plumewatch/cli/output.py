@@ -1,6 +1,7 @@
 """How commands talk: results on standard output, everything else on standard error."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
@@ -47,6 +48,14 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 def progress() -> Progress:
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     return Progress(*columns, console=messages, transient=messages.is_terminal, redirect_stdout=False)
+
+
+@contextmanager
+def reporting() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for work that tells its step, how much of that is done, and how much there is."""
+    with progress() as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda step, done, total: bar.update(task, description=step, completed=done, total=total or None)
 
 
 def counted(number: int, noun: str) -> str:

@@ -44,15 +44,20 @@ def worker(
     threads: Annotated[
         int | None, typer.Option(min=1, help="Views to work on at once; by default one per core.")
     ] = None,
+    queues: Annotated[
+        list[str] | None, typer.Option("--queue", help="detection, data or training. Repeatable; by default all.")
+    ] = None,
 ) -> None:
-    """Run detection for a cluster. Needs DATABASE_URL, REDIS_URL and the web process's data folder."""
+    """Run detection and jobs for a cluster. Needs DATABASE_URL, REDIS_URL and the web process's data folder."""
     from plumewatch.platform.startup import start_django
 
     _need_cluster()
     start_django()
-    from plumewatch.workers.running import run_celery_worker
+    from plumewatch.workers.running import QUEUES, run_celery_worker
 
-    run_celery_worker(threads)
+    if unknown := set(queues or ()) - set(QUEUES):
+        raise InputError(f"'{unknown.pop()}' is none of {', '.join(QUEUES)}.")
+    run_celery_worker(threads, queues or list(QUEUES))
 
 
 def sources(

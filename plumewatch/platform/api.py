@@ -64,6 +64,16 @@ class Number(serializers.FloatField):
         return number
 
 
+class Names(serializers.CharField):
+    """With commas between."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=2000, allow_blank=True, default="", **options)
+
+    def run_validation(self, data: Any = serializers.empty) -> list[str]:
+        return [name.strip() for name in super().run_validation(data).split(",") if name.strip()]
+
+
 class BoxField(serializers.ListField):
     child = Number(0, 1)
 

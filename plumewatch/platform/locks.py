@@ -1,4 +1,4 @@
-"""Two kinds of transaction that detection relies on."""
+"""Transactions that exclude each other, or that may fail alone."""
 
 import logging
 from collections.abc import Iterator
@@ -8,19 +8,23 @@ from django.db import OperationalError, connection, transaction
 
 logger = logging.getLogger(__name__)
 
-ALARMS_LOCK = 0x706C756D
+ALARMS_LOCK, JOBS_LOCK, MODELS_LOCK = range(0x706C756D, 0x706C756D + 3)
+
+
+@contextmanager
+def exclusively(lock: int) -> Iterator[None]:
+    """A transaction that runs beside no other with this lock. SQLite has one writer anyway."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock])
+        yield
 
 
 @contextmanager
 def changing_alarms() -> Iterator[None]:
-    """A transaction in which nobody else changes alarms or incidents.
-
-    Two masts that alarm at the same moment must each see the other. SQLite has one writer anyway.
-    """
-    with transaction.atomic():
-        if connection.vendor == "postgresql":
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ALARMS_LOCK])
+    """Nobody else changes alarms or incidents meanwhile: two masts that alarm at once must each see the other."""
+    with exclusively(ALARMS_LOCK):
         yield
 
 

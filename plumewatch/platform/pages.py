@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any], size: int) -> Page[Any]:
+def page_of(request: HttpRequest, rows: QuerySet[Any], size: int, **annotations: Any) -> Page[Any]:
     """Keys are paged first, so that a late page of a long list joins no rows that it then skips."""
     page: Page[Any] = Paginator(rows.values_list("pk", flat=True), size).get_page(request.GET.get("page"))
-    page.object_list = list(rows.filter(pk__in=list(page.object_list)))
+    page.object_list = list(rows.filter(pk__in=list(page.object_list)).annotate(**annotations))
     return page

@@ -11,6 +11,7 @@ from kombu.exceptions import OperationalError
 logger = logging.getLogger(__name__)
 
 WAKE_UP_LASTS_S = 60
+DETECTION = "detection"
 
 app = Celery("plumewatch", broker=settings.REDIS_URL or "memory://")
 app.conf.update(
@@ -30,17 +31,17 @@ def run_tasks_on(executor: Executor | None) -> None:
     _local = executor
 
 
-def wake(task: str, *arguments: object) -> None:
+def wake(task: str, *arguments: object, queue: str = DETECTION) -> None:
     """Once the transaction commits. The database is the truth: the sweep makes up for a wake-up that is lost."""
-    transaction.on_commit(lambda: _send(task, arguments), robust=True)
+    transaction.on_commit(lambda: _send(task, arguments, queue), robust=True)
 
 
-def _send(task: str, arguments: tuple[object, ...]) -> None:
+def _send(task: str, arguments: tuple[object, ...], queue: str) -> None:
     if _local:
         _local.submit(_run_here, task, arguments)
     elif settings.REDIS_URL:
         try:
-            app.send_task(task, arguments, expires=WAKE_UP_LASTS_S, ignore_result=True)
+            app.send_task(task, arguments, queue=str(queue), expires=WAKE_UP_LASTS_S, ignore_result=True)
         except OperationalError as error:
             logger.warning("Redis is unreachable, so %s waits for the sweep: %s", task, error)
 

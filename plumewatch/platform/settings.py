@@ -61,6 +61,10 @@ INSTALLED_APPS = [
     "plumewatch.apps.audit",
     "plumewatch.apps.sources",
     "plumewatch.apps.health",
+    "plumewatch.apps.jobs",
+    "plumewatch.apps.curation",
+    "plumewatch.apps.datasets",
+    "plumewatch.apps.registry",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -124,6 +128,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 MEDIA_ROOT = DATA_FOLDER
+DATA_UPLOAD_MAX_NUMBER_FILES, DATA_UPLOAD_MAX_MEMORY_SIZE = 500, 16 * 2**20
 FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o640, 0o750
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [FRONTEND / "static", ("leaflet", leaflet.BASE_DIR)]

@@ -13,15 +13,22 @@ from plumewatch.apps.audit import api as audit_api
 from plumewatch.apps.audit import views as audit
 from plumewatch.apps.cameras import api as cameras_api
 from plumewatch.apps.cameras import views as cameras
+from plumewatch.apps.curation import api as curation_api
+from plumewatch.apps.curation import views as curation
+from plumewatch.apps.datasets import api as datasets_api
+from plumewatch.apps.datasets import views as datasets
 from plumewatch.apps.health import api as health_api
 from plumewatch.apps.incidents import api as incidents_api
 from plumewatch.apps.incidents import views as incidents
+from plumewatch.apps.jobs import api as jobs_api
 from plumewatch.apps.maps import api as maps_api
 from plumewatch.apps.maps import views as maps
 from plumewatch.apps.notifications import api as notifications_api
 from plumewatch.apps.notifications import views as notifications
 from plumewatch.apps.quieting import api as quieting_api
 from plumewatch.apps.quieting import views as quieting
+from plumewatch.apps.registry import api as registry_api
+from plumewatch.apps.registry import views as registry
 from plumewatch.apps.sequences import api as sequences_api
 from plumewatch.apps.sequences import views as sequences
 from plumewatch.apps.sources import api as sources_api
@@ -48,6 +55,13 @@ router.register("rules", notifications_api.Rules)
 router.register("deliveries", notifications_api.Deliveries)
 router.register("notices", health_api.Notices)
 router.register("fleet", sources_api.Fleet, "fleet")
+router.register("reviews", curation_api.Reviews, "review")
+router.register("labels", curation_api.Labels, "labels")
+router.register("spot-checks", curation_api.SpotChecks)
+router.register("datasets", datasets_api.Datasets)
+router.register("models", registry_api.Models)
+router.register("promotions", registry_api.Promotions)
+router.register("jobs", jobs_api.Jobs)
 router.register("users", accounts_api.Users)
 router.register("tokens", accounts_api.Tokens)
 router.register("log", audit_api.Log)
@@ -82,6 +96,16 @@ urlpatterns = [
     path("views/<int:pk>/calibration/", maps.calibration, name="calibration"),
     path("sequences/", sequences.sequence_list, name="sequences"),
     path("sequences/<int:pk>/", sequences.sequence_detail, name="sequence"),
+    path("sequences/<int:pk>/labels/", curation.editor, name="editor"),
+    path("review/", curation.review, name="review"),
+    path("find/", curation.find, name="find"),
+    path("spot-checks/", curation.spot_checks, name="spot-checks"),
+    path("datasets/", datasets.dataset_list, name="datasets"),
+    path("datasets/<int:pk>/", datasets.dataset, name="dataset"),
+    path("datasets/<int:pk>/since/<int:since>/", datasets.difference, name="difference"),
+    path("models/", registry.model_list, name="models"),
+    path("models/<int:pk>/", registry.model_page, name="model"),
+    path("comparisons/<int:pk>/clips/<int:index>/", registry.clip, name="clip"),
     path("quiet/", quieting.quiet_list, name="quiets"),
     path("messages/", notifications.outbox, name="outbox"),
     path("rules/", notifications.rules, name="rules"),

@@ -12,8 +12,9 @@ from torch.nn import functional
 from ultralytics.nn.modules import Detect
 from ultralytics.utils.loss import v8DetectionLoss
 
-from plumewatch.training.samples import CROP_PX, Sample
+from plumewatch.training.samples import CROP_PX, WINDOW_PX, Sample
 from plumewatch.training.scenes import NAMES
+from plumewatch.vision.boxes import Box
 
 # No squeeze-and-excite: that pools over the whole input, so crops and whole frames would behave differently.
 BACKBONE = "efficientnet_lite0.ra_in1k"
@@ -95,14 +96,19 @@ class DenseMosaic(Network):
         return per_cell + per_peak, worst.detach().sigmoid()
 
 
+def _known_cells(unknown: Sequence[Box], cells: int) -> np.ndarray:
+    known = np.ones((cells, cells), np.float32)
+    for box in unknown:
+        x0, y0, x1, y1 = box.grown(0.25 / cells, 0.25 / cells).clipped().pixels(cells, cells)
+        known[y0:y1, x0:x1] = 0
+    return known
+
+
 def _cell_weights(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """How much each cell counts as smoke (most in a box's middle), and whether it counts as clear."""
     cells = CROP_PX // CELL_PX
     centres = (np.arange(cells, dtype=np.float32) + 0.5) / cells
-    smoke, clear = np.zeros((cells, cells), np.float32), np.ones((cells, cells), np.float32)
-    for box in sample.unknown:
-        x0, y0, x1, y1 = box.grown(0.5 / cells, 0.5 / cells).clipped().pixels(cells, cells)
-        clear[y0:y1, x0:x1] = 0
+    smoke, clear = np.zeros((cells, cells), np.float32), _known_cells(sample.unknown, cells)
     for box in sample.boxes:
         across = np.abs(centres - box.centre[0]) / (box.width / 2 + 0.51 / cells)
         down = np.abs(centres - box.centre[1]) / (box.height / 2 + 0.51 / cells)
@@ -128,14 +134,26 @@ class WindowYolo(Network):
 
     def loss(self, features: list[Tensor], samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
         predictions = self.head(features)
-        rows = [(index, *box.centre, box.width, box.height) for index, one in enumerate(samples) for box in one.boxes]
+        # YOLO's loss cannot skip a region, so a window with no box and an unknown part stays out of it.
+        whole = [index for index, one in enumerate(samples) if one.boxes or not one.unknown]
+        rows = [
+            (row, *box.centre, box.width, box.height) for row, index in enumerate(whole) for box in samples[index].boxes
+        ]
         labels = torch.tensor(rows, dtype=torch.float32).reshape(-1, 5)
         targets = {"batch_idx": labels[:, 0], "cls": torch.zeros(len(labels)), "bboxes": labels[:, 1:]}
         gains = SimpleNamespace(box=1.5, cls=0.5, dfl=0.4)
         as_ultralytics: Any = SimpleNamespace(args=gains, model=[self.head], parameters=self.parameters)
-        parts, _ = v8DetectionLoss(as_ultralytics, tal_topk=6)(predictions, targets)
+        chosen = predictions | {name: predictions[name][whole] for name in ("boxes", "scores")}
+        parts, _ = v8DetectionLoss(as_ultralytics, tal_topk=6)(chosen, targets)
         # YOLO's score estimates overlap, which is low for a vague plume. This term makes it say "smoke or not".
-        peaks = predictions["scores"].flatten(1).amax(dim=1)
+        scores = predictions["scores"].flatten(1)
+        counts = torch.from_numpy(np.stack([_counted_anchors(one) for one in samples])).to(scores.device)
+        peaks = scores.masked_fill(counts == 0, -30).amax(dim=1)
         has_smoke = torch.tensor([float(bool(one.boxes)) for one in samples], device=peaks.device)
         verdict = functional.binary_cross_entropy_with_logits(peaks, has_smoke)
         return parts.sum() / len(samples) + 3 * verdict, peaks.detach().sigmoid() * (1 - has_smoke)
+
+
+def _counted_anchors(sample: Sample) -> np.ndarray:
+    unknown = () if sample.boxes else sample.unknown
+    return np.concatenate([_known_cells(unknown, WINDOW_PX // stride).ravel() for stride in (8, 16)])

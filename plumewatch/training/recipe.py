@@ -1,163 +1,175 @@
-"""From labelled sequences to a model: train without some sites, set the threshold on those, then train on all."""
+"""From labelled sequences to a model. Run again with the same folder, a recipe goes on from its checkpoints."""
 
 import hashlib
-import logging
-import multiprocessing
-import os
-import statistics
-from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from safetensors.torch import load_file
+
+from plumewatch.training import thresholds
 from plumewatch.training.export import export_model
-from plumewatch.training.trainer import NETWORKS, Job, average_checkpoints, fit
+from plumewatch.training.fitting import Curve, run_fits, write_weights
+from plumewatch.training.learner import Fit
+from plumewatch.training.mining import with_mistakes
+from plumewatch.training.paper_b.search import search
+from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances
+from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
-from plumewatch.vision.evaluation import false_alarm_figures, fire_figures
-from plumewatch.vision.figlib import LabelledSequence
+from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.manifest import MANIFEST, Manifest
-from plumewatch.vision.replay import Replay, replay
-
-logger = logging.getLogger(__name__)
+from plumewatch.vision.presets import Family, Preset
+from plumewatch.vision.replay import replay
 
 CHECKPOINTS = "checkpoints"
-FIRST_RATE, LATER_RATE = 2e-3, 1e-3
-THRESHOLDS = tuple(percent / 100 for percent in range(40, 71, 2))
-UNCALIBRATED_THRESHOLD = 0.5
-MISS_COST, MINUTE_COST = 10.0, 0.2
-"""In false alarms."""
+PARTS = {Family.DEFAULT: ("mosaic", "yolo"), Family.YOLO: ("yolo",), Family.MOSAIC: ("mosaic",)}
 
 
 @dataclass(frozen=True)
 class Recipe:
+    preset: Preset
     sequences: tuple[LabelledSequence, ...]
     folder: Path
-    steps: int
-    """For each stage."""
-    licence: str
+    name: str
+    licence: str = "unspecified"
     start_from: Path | None = None
-    """An earlier run's folder: go on from its weights. Sites that it has not seen set the threshold."""
-    imagenet: bool = True
-    seed: int = 0
+    """A model's folder to go on from, or for paper A an Ultralytics `.pt` file."""
+    is_tuning: bool = False
+    """Go on gently, and keep the threshold."""
+    distances: Distances = no_distances
+    progress: Progress = lambda *report: None
+    notify: Callable[[str], None] = lambda notice: None
+    curves: dict[str, Curve] = field(default_factory=dict)
+    """Kept current while it runs."""
 
 
 def train(recipe: Recipe) -> Manifest:
-    """Run again with the same folder, it goes on from its checkpoints."""
-    if not any(frame.boxes for sequence in recipe.sequences for frame in sequence.frames):
-        raise InputError("None of these frames has a smoke box, so there is nothing to learn from.")
-    sites = {sequence.site for sequence in recipe.sequences}
+    frames = [frame for sequence in recipe.sequences for frame in sequence.frames]
+    draws_plumes = recipe.is_tuning and recipe.preset.family is Family.DEFAULT
+    if not (draws_plumes or any(frame.marks for frame in frames)):
+        raise InputError("None of the training frames has outlined smoke, so there is nothing to learn from.")
+    if not any(frame.is_clear or frame.negatives for frame in frames) and recipe.preset.family is Family.MOSAIC:
+        raise InputError("None of the training frames is marked clear, and this network needs some.")
+    if not any(frame.is_complete or frame.negatives for frame in frames):
+        raise InputError("No training frame is clear or fully outlined, and there are no negatives.")
     _claim_folder(recipe)
-    if recipe.start_from:
-        earlier, start = Manifest.read(recipe.start_from), _checkpoints(recipe.start_from, "final")
-        if missing := [path for path in start.values() if not path.exists()]:
-            raise InputError(f"{missing[0]} is missing: only a finished training run can be continued.")
-        unseen = [one for one in recipe.sequences if one.site not in earlier.training_sites]
-        threshold = _calibrate(recipe.start_from, unseen) if unseen else earlier.threshold
-        sites |= set(earlier.training_sites)
+    if (recipe.folder / MANIFEST).exists():
+        return Manifest.read(recipe.folder)
+    earlier = Manifest.read(recipe.start_from) if recipe.start_from and recipe.start_from.is_dir() else None
+    fits, threshold = _go_on(recipe, earlier) if earlier else _from_the_start(recipe)
+    sites = {name for one in recipe.sequences for name in one.site_names} | set(
+        earlier.training_sites if earlier else ()
+    )
+    fires = {fire for one in recipe.sequences for fire in one.fires} | set(earlier.training_fires if earlier else ())
+    facts = {"training_sites": sorted(sites), "training_fires": sorted(fires), "threshold": threshold}
+    if earlier:
+        facts["candidate_threshold"] = min(earlier.candidate_threshold, threshold)
+    recipe.progress("Exporting", 0, 0)
+    manifest = export_model(fits, recipe.folder, name=recipe.name, licence=recipe.licence, **facts)
+    manifest.write(recipe.folder)
+    return manifest
+
+
+def _from_the_start(recipe: Recipe) -> tuple[list[Fit], float]:
+    """Train without some sites, and set the threshold on those. The default networks then go on with all of them."""
+    kept, held_out = thresholds.split_by_site(recipe.sequences)
+    fits = _fits(recipe, "first", kept, dict.fromkeys(PARTS[recipe.preset.family], recipe.start_from), held_out)
+    if recipe.preset.trials:
+        fits = [search(fits[0], lambda trial: _run(recipe, [trial]))]
     else:
-        start, threshold = _first_stage(recipe)
-    final = _fit_networks(recipe, "final", recipe.sequences, start)
-    if recipe.start_from:
-        # Half way back to where it began: that keeps the scores, and so the threshold, from drifting.
-        final = {
-            name: average_checkpoints([start[name], path], path.with_stem(f"{name}-blend"))
-            for name, path in final.items()
-        }
-    name = recipe.folder.resolve().name
-    export_model(final, recipe.folder, name=name, licence=recipe.licence, threshold=threshold, sites=sites)
-    return Manifest.read(recipe.folder)
+        _run(recipe, fits)
+    if held_out:
+        trial = recipe.folder / CHECKPOINTS / "first"
+        export_model(fits, trial, name="first", licence="", threshold=thresholds.UNCALIBRATED).write(trial)
+        threshold = _calibrate(recipe, trial, held_out)
+    else:
+        threshold = thresholds.UNCALIBRATED
+        recipe.notify(f"No site with a fire could be held out to set the threshold on, so it is {threshold}.")
+    if recipe.preset.family is Family.DEFAULT:
+        _run(recipe, fits := _fits(recipe, "final", recipe.sequences, {fit.part: fit.weights for fit in fits}))
+    return fits, threshold
 
 
-def split_by_site(sequences: Sequence[LabelledSequence]) -> tuple[list[LabelledSequence], list[LabelledSequence]]:
-    """Sequences to learn from, and about a third from other sites to judge on. No fire is in both."""
-    counts = Counter(sequence.site for sequence in sequences)
-    held_out: list[LabelledSequence] = []
-    for site in sorted(counts, key=lambda site: (-counts[site], site))[1::2]:
-        if 3 * len(held_out) < len(sequences):
-            held_out += [sequence for sequence in sequences if sequence.site == site]
-    sites, fires = {one.site for one in held_out}, {one.fire for one in held_out}
-    kept = [one for one in sequences if one.site not in sites and one.fire not in fires]
-    return (kept, held_out) if kept else (list(sequences), [])
+def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], float]:
+    """The result lies half way back to where it began. That keeps what it knew, and the scores from drifting."""
+    assert recipe.start_from
+    start = {part: recipe.start_from / f"{part}.safetensors" for part in PARTS[recipe.preset.family]}
+    unseen = [one for one in recipe.sequences if not earlier.has_seen(one)]
+    is_calibrated = not recipe.is_tuning and any(frame.marks for one in unseen for frame in one.frames)
+    threshold = _calibrate(recipe, recipe.start_from, unseen) if is_calibrated else earlier.threshold
+    _run(recipe, fits := _fits(recipe, "final", _mined(recipe) if recipe.is_tuning else recipe.sequences, dict(start)))
+    blends = [replace(fit, weights=fit.weights.with_stem(f"{fit.part}-blend")) for fit in fits]
+    for fit, blend in zip(fits, blends, strict=True):
+        before, after = load_file(start[fit.part]), load_file(fit.weights)
+        mean = {name: old.lerp(after[name], 0.5) if old.is_floating_point() else old for name, old in before.items()}
+        write_weights(mean, blend.weights)
+    return blends, threshold
 
 
-def choose_threshold(replays: Sequence[Replay]) -> float:
-    """The middle one of those at which missed fires, delays and false alarms cost about the least.
+def _mined(recipe: Recipe) -> list[LabelledSequence]:
+    detector, distinct, mined = Detector(str(recipe.start_from)), {one.name: one for one in recipe.sequences}, {}
+    for done, (name, one) in enumerate(distinct.items()):
+        recipe.progress("Finding its mistakes", done, len(distinct))
+        mined[name] = with_mistakes(detector, one, recipe.distances)
+    return [mined[one.name] for one in recipe.sequences]
 
-    A few hours of footage leave a wide plateau, and either end of it is next to a mistake.
-    """
 
-    def cost(threshold: float) -> float:
-        outcomes = [one.at_threshold(threshold).outcome() for one in replays]
-        fires, false = fire_figures(outcomes), false_alarm_figures(outcomes).count
-        logger.info("threshold %.2f: %d of %d found, %d false", threshold, fires.found, fires.fires, false)
-        delay_minutes = fires.found * (fires.mean_delay_s or 0) / 60
-        return MISS_COST * fires.missed + MINUTE_COST * delay_minutes + false
+def _fits(
+    recipe: Recipe,
+    stage: str,
+    sequences: Sequence[LabelledSequence],
+    start: dict[str, Path | None],
+    validation: Sequence[LabelledSequence] = (),
+) -> list[Fit]:
+    metres = {one.name: distances_for(one, recipe.preset.data_model, recipe.distances) for one in sequences}
+    return [
+        Fit(
+            part,
+            recipe.preset,
+            tuple(sequences),
+            recipe.folder / CHECKPOINTS / f"{part}-{stage}.safetensors",
+            tuple(validation),
+            start[part],
+            recipe.is_tuning,
+            metres,
+        )
+        for part in PARTS[recipe.preset.family]
+    ]
 
-    costs = {threshold: cost(threshold) for threshold in THRESHOLDS}
-    return statistics.median_low(one for one in THRESHOLDS if costs[one] < min(costs.values()) + 1)
+
+def _run(recipe: Recipe, fits: list[Fit]) -> None:
+    def watch(curves: dict[str, Curve]) -> None:
+        recipe.curves.update(curves)
+        done = sum(curve["points"][-1]["step"] for curve in curves.values() if curve["points"])
+        recipe.progress(
+            f"Training {' and '.join(curves)}", done, max(one["steps"] for one in curves.values()) * len(fits)
+        )
+
+    run_fits(fits, watch)
+
+
+def _calibrate(recipe: Recipe, model: Path, unseen: Sequence[LabelledSequence]) -> float:
+    sites, detector, replays = ", ".join(sorted({one.site for one in unseen})), Detector(str(model)), []
+    for done, sequence in enumerate(unseen):
+        recipe.progress(f"Setting the threshold on {sites}", done, len(unseen))
+        replays.append(replay(detector, sequence, distances=recipe.distances))
+    threshold = thresholds.choose_threshold(replays, recipe.preset.family)
+    recipe.notify(f"The threshold, {threshold:g}, was set on {sites}.")
+    return threshold
 
 
 def _claim_folder(recipe: Recipe) -> None:
     """Going on from another recipe's checkpoints would give a model that never saw the data that it names."""
-    labels = [(one.name, [(frame.path.name, frame.boxes) for frame in one.frames]) for one in recipe.sequences]
+    labels = [
+        (one.name, [(frame.at, frame.truth, frame.marks, frame.negatives) for frame in one.frames])
+        for one in recipe.sequences
+    ]
     start = recipe.start_from and recipe.start_from.resolve()
-    digest = hashlib.sha256(repr((labels, recipe.steps, start, recipe.imagenet, recipe.seed)).encode()).hexdigest()
+    digest = hashlib.sha256(repr((labels, recipe.preset.model_dump(), start, recipe.is_tuning)).encode()).hexdigest()
     claim = recipe.folder / CHECKPOINTS / "recipe.sha256"
-    is_used = any(claim.parent.glob("*.pt")) or (recipe.folder / MANIFEST).exists()
+    is_used = any(claim.parent.glob("*-*")) or (recipe.folder / MANIFEST).exists()
     if is_used and not (claim.exists() and claim.read_text() == digest):
         raise InputError(f"{recipe.folder} holds another run, with other data or options. Choose a new --out.")
     claim.parent.mkdir(parents=True, exist_ok=True)
     claim.write_text(digest)
-
-
-def _first_stage(recipe: Recipe) -> tuple[dict[str, Path], float]:
-    kept, held_out = split_by_site(recipe.sequences)
-    checkpoints = _fit_networks(recipe, "first", kept, None)
-    if not held_out:
-        logger.warning("One site leaves none to set the threshold on, so it is %.2f.", UNCALIBRATED_THRESHOLD)
-        return checkpoints, UNCALIBRATED_THRESHOLD
-    trial, sites = recipe.folder / CHECKPOINTS / "first", {one.site for one in kept}
-    export_model(checkpoints, trial, name="first", licence=recipe.licence, threshold=THRESHOLDS[0], sites=sites)
-    return checkpoints, _calibrate(trial, held_out)
-
-
-def _calibrate(model: Path, unseen: Sequence[LabelledSequence]) -> float:
-    logger.info("Setting the threshold on %s", ", ".join(sorted({one.site for one in unseen})))
-    detector = Detector(str(model))
-    return choose_threshold([replay(detector, sequence) for sequence in unseen])
-
-
-def _fit_networks(
-    recipe: Recipe, stage: str, sequences: Sequence[LabelledSequence], start: dict[str, Path] | None
-) -> dict[str, Path]:
-    """Side by side, a process each: these networks are too small to keep several cores busy."""
-    checkpoints = _checkpoints(recipe.folder, stage)
-    jobs = [
-        Job(
-            network,
-            tuple(sequences),
-            recipe.steps,
-            LATER_RATE if start else FIRST_RATE,
-            checkpoint,
-            start_from=start[network] if start else None,
-            imagenet=recipe.imagenet,
-            seed=recipe.seed,
-            threads=min(max((os.cpu_count() or 1) // len(NETWORKS), 1), 4),
-        )
-        for network, checkpoint in checkpoints.items()
-    ]
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(len(jobs), context, start_logging, (logger.getEffectiveLevel(),)) as pool:
-        list(pool.map(fit, jobs))
-    return checkpoints
-
-
-def _checkpoints(folder: Path, stage: str) -> dict[str, Path]:
-    return {network: folder / CHECKPOINTS / f"{network}-{stage}.pt" for network in NETWORKS}
-
-
-def start_logging(level: int) -> None:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("plumewatch").setLevel(level)

@@ -8,16 +8,18 @@ import numpy as np
 from numpy.random import Generator
 
 from plumewatch.training.distractors import log_uniform
-from plumewatch.training.scenes import NAMES, WHOLE_FRAME, Scene, replay
+from plumewatch.training.scenes import NAMES, WHOLE_FRAME, Scene, replay, replay_as_filmed
 from plumewatch.vision.arrays import Channels
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.figlib import LabelledSequence
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.windows import cut_window, square_at, window_round
 
 CROP_PX, WINDOW_PX = 128, 96
 CONCURRENT_REPLAYS = 16
 NEGATIVES_PER_SCENE = 3
 SMOKE_SHARE = 0.42
+MOST_BARREN_TURNS = 5000
 
 
 @dataclass(slots=True)
@@ -29,25 +31,23 @@ class Sample:
     """For a sample without smoke: the score that the network last gave it."""
 
 
-Cutter = Callable[[Generator, Scene, Box], Sample | None]
+Cutter = Callable[[Generator, Scene, Box], Sample]
 
 
-def cut_crop(rng: Generator, scene: Scene, subject: Box) -> Sample | None:
+def cut_crop(rng: Generator, scene: Scene, subject: Box) -> Sample:
     """For the mosaic: a piece of the frame at its own scale, with the subject anywhere in it."""
     _, height, width = scene.channels.shape
     x, y = np.add(subject.centre, rng.uniform(-0.36, 0.36, 2) * CROP_PX / (width, height))
     return _cut(scene, square_at((x, y), CROP_PX, width, height), CROP_PX)
 
 
-def cut_close_up(rng: Generator, scene: Scene, subject: Box) -> Sample | None:
+def cut_close_up(rng: Generator, scene: Scene, subject: Box) -> Sample:
     """For YOLO: the window that detection would cut, had the mosaic found the subject only roughly."""
     _, height, width = scene.channels.shape
     x, y = np.add(subject.centre, rng.normal(0, 0.2, 2) * (subject.width + 0.02, subject.height + 0.02))
     zoom = log_uniform(rng, 0.55, 1.5)
     candidate = Box(x, y, x, y).grown(zoom * subject.width / 2 + 4 / width, zoom * subject.height / 2 + 4 / height)
-    sample = _cut(scene, window_round(candidate, width, height), WINDOW_PX)
-    # YOLO's loss cannot skip a region, so a window with unboxed smoke in it teaches nothing safe.
-    return None if sample.unknown and not sample.boxes else sample
+    return _cut(scene, window_round(candidate, width, height), WINDOW_PX)
 
 
 def _cut(scene: Scene, window: Box, size: int) -> Sample:
@@ -65,6 +65,13 @@ def _subjects(rng: Generator, scene: Scene) -> Iterator[Box]:
         expected = (2.0 if smoke.real else 0.8) * (1 if smoke.minutes < 12 else 0.35)
         yield from [smoke.box] * int(expected + rng.random())
 
+    for box in scene.rejected:
+        if WHOLE_FRAME.holds(*box.centre):
+            # Without the margin that its crop was given.
+            yield from [box.grown(-box.width / 6, -box.height / 6)] * NEGATIVES_PER_SCENE
+    if not scene.is_complete:
+        return
+
     _, height, width = scene.channels.shape
     plane = scene.channels[NAMES.index(rng.choice(["recent", "medium", "settled"]))]
     cells = cv2.resize(plane, (width // 8, height // 8), interpolation=cv2.INTER_AREA)
@@ -80,26 +87,39 @@ def _subjects(rng: Generator, scene: Scene) -> Iterator[Box]:
         yield Box(x, y, x, y).grown(reach / width, reach / height)
 
 
-def _stream(rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter) -> Iterator[Sample]:
+def _stream(rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter, plain_share: float) -> Iterator[Sample]:
     replays: list[Iterator[Scene]] = [iter(()) for _ in range(CONCURRENT_REPLAYS)]
-    while True:
+    barren = 0
+    while barren < MOST_BARREN_TURNS:
         for slot, running in enumerate(replays):
+            barren += 1
             if scene := next(running, None):
-                yield from filter(None, (cut(rng, scene, subject) for subject in _subjects(rng, scene)))
+                for subject in _subjects(rng, scene):
+                    barren = 0
+                    yield cut(rng, scene, subject)
             else:
-                replays[slot] = replay(rng, sequences[int(rng.integers(len(sequences)))])
+                source = replay_as_filmed if rng.random() < plain_share else replay
+                replays[slot] = source(rng, sequences[int(rng.integers(len(sequences)))])
+    raise InputError("These sequences give no samples to learn from.")
 
 
 class SamplePool:
     """Fresh samples push out old ones; among those without smoke, the easiest go first."""
 
-    def __init__(self, rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter, capacity: int) -> None:
+    def __init__(
+        self, rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter, capacity: int, plain_share: float = 0
+    ) -> None:
+        """`plain_share` of the replays are as filmed, with nothing drawn into them."""
         self._rng, self._capacity = rng, capacity
-        self._fresh = _stream(rng, sequences, cut)
+        self._fresh = _stream(rng, sequences, cut, plain_share)
         self._smoke: list[Sample] = []
         self._clear: list[Sample] = []
-        while min(len(self._smoke), len(self._clear)) < max(capacity // 8, 1):
+        for _ in range(max(4 * capacity, MOST_BARREN_TURNS)):
             self._take_in()
+            if min(len(self._smoke), len(self._clear)) >= max(capacity // 8, 1):
+                break
+        if not (self._smoke and self._clear):
+            raise InputError("These sequences are too short to learn from: a plume is known by how it changes.")
 
     def batch(self, size: int) -> list[Sample]:
         for _ in range(size * 2 // 3):

@@ -1,8 +1,9 @@
 """Replays of real sequences with smoke and distractors added, run through the live channel code."""
 
 import functools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
@@ -13,19 +14,20 @@ from plumewatch.training.camera_effects import Framing, Sensor
 from plumewatch.training.distractors import log_uniform, scatter_distractors
 from plumewatch.vision.arrays import Channels, Pixels
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
-from plumewatch.vision.figlib import LabelledFrame, LabelledSequence
+from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL, SCREEN_PIXELS
+from plumewatch.vision.datasets.inputs import channels_of
+from plumewatch.vision.errors import InputError, PictureError
+from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 from plumewatch.vision.memory import observe
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.plumes import Plume
 
-LONGEST_REPLAY = 36
+LONGEST_REPLAY, CLOSEST_FRAMES_S = 36, 20.0
 CLEARLY_VISIBLE_LEVELS = 7.0
 FAINTEST_CHANGE = 38
 """In the companded channel: about three grey levels."""
 NOISE_MARGIN = 2.0
 NAMES = DATA_MODELS[DEFAULT_DATA_MODEL]
-SOURCE_PIXELS = 960 * 540
 CACHED_PICTURES = 2400
 WHOLE_FRAME = Box(0, 0, 1, 1)
 
@@ -43,14 +45,32 @@ class Scene:
     smoke: tuple[Smoke, ...]
     unknown: tuple[Box, ...]
     """Places that may hold smoke which nobody boxed, or too faint to ask for. They are no negatives."""
+    rejected: tuple[Box, ...] = ()
+    """Where a model raised a false alarm."""
+    is_complete: bool = True
+
+
+def replay_as_filmed(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
+    """One random stretch of a sequence, just as detection saw it."""
+    stretch = replace(sequence, frames=tuple(sorted(_stretch(rng, sequence), key=lambda frame: frame.time_s)))
+    for frame, channels in channels_of(stretch, DEFAULT_DATA_MODEL, SCREEN_PIXELS):
+        smoke, unknown, rejected = _labels(frame, sequence, lambda box: box)
+        yield Scene(
+            channels,
+            tuple(one for one in smoke if _shows(channels, one.box)),
+            tuple(unknown),
+            rejected,
+            frame.is_complete,
+        )
 
 
 def replay(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
     """One random stretch of a sequence, as another camera might have seen it."""
     frames = _stretch(rng, sequence)
     fire = next(iter(sequence.nearest_boxes(0)), Box(0.5, 0.55, 0.5, 0.55))
+    focus = next((one.box for frame in reversed(frames) for one in frame.negatives), fire)
     first = _source(frames[0].path)
-    framing, sensor = Framing.random(rng, (first.shape[1], first.shape[0]), fire.centre), Sensor.random(rng)
+    framing, sensor = Framing.random(rng, (first.shape[1], first.shape[0]), focus.centre), Sensor.random(rng)
     # A fire stands on land, so the first box says roughly where the land is.
     land_y = framing.box(fire).y1 * framing.size[1]
     pace = log_uniform(rng, 0.5, 1.6) if rng.random() < 0.4 else 1.0
@@ -66,8 +86,7 @@ def replay(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
         image = framing.picture(_source(frame.path), sensor.shake(rng))
         for distractor in distractors:
             distractor.draw(image, minutes)
-        smoke = [Smoke(framing.box(box), frame.since_onset_s / 60, real=True) for box in frame.boxes]
-        unknown = [_with_drift(framing.box(box)) for box in sequence.nearest_boxes(frame.time_s) if frame.has_smoke]
+        smoke, unknown, rejected = _labels(frame, sequence, framing.box)
         for plume, ignition in zip(plumes, ignitions, strict=True):
             if mark := plume.draw(image, minutes - ignition):
                 unknown.append(mark.box.grown(0.02, 0.02))
@@ -75,7 +94,25 @@ def replay(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
                     smoke.append(Smoke(mark.box, minutes - ignition, real=False))
         seen = observe(memory, sensor.record(rng, image), minutes * 60 * pace, DEFAULT_DATA_MODEL)
         memory = seen.memory
-        yield Scene(seen.channels, tuple(one for one in smoke if _shows(seen.channels, one.box)), tuple(unknown))
+        yield Scene(
+            seen.channels,
+            tuple(one for one in smoke if _shows(seen.channels, one.box)),
+            tuple(unknown),
+            rejected,
+            frame.is_complete,
+        )
+
+
+def _labels(
+    frame: LabelledFrame, sequence: LabelledSequence, place: Callable[[Box], Box]
+) -> tuple[list[Smoke], list[Box], tuple[Box, ...]]:
+    smoke = [Smoke(place(box), (frame.time_s - (sequence.onset_s or 0)) / 60, real=True) for box in frame.boxes]
+    rejected = tuple(place(negative.box) for negative in frame.negatives)
+    if frame.is_complete:
+        return smoke, [_with_drift(one.box) for one in smoke], rejected
+    # All but a rejected region, as the four boxes round it.
+    x0, y0, x1, y1 = rejected[0] if rejected else (0, 0, 0, 0)
+    return smoke, [Box(-1, -1, x0, 2), Box(x1, -1, 2, 2), Box(x0, -1, x1, y0), Box(x0, y1, x1, 2)], rejected[:1]
 
 
 def _shows(channels: Channels, box: Box) -> bool:
@@ -96,16 +133,35 @@ def _shows(channels: Channels, box: Box) -> bool:
 
 def _stretch(rng: Generator, sequence: LabelledSequence) -> list[LabelledFrame]:
     """Frames from a random start, so that the memory's age says nothing about onset."""
-    clear = [frame for frame in sequence.frames if not frame.has_smoke]
-    if len(clear) == len(sequence.frames) or (len(clear) > 8 and rng.random() < 0.35):
+    spaced = _spaced(sequence.frames)
+    clear = list(takewhile(lambda frame: frame.is_clear, spaced))
+    onsets = [
+        index for index, frame in enumerate(spaced) if frame.has_smoke and not (index and spaced[index - 1].has_smoke)
+    ]
+    subjects = [
+        index for index, frame in enumerate(spaced) if frame.negatives or (frame.is_clear and index >= len(clear))
+    ]
+    if subjects and rng.random() < (0.5 if onsets else 0.8 if clear else 1):
+        end = int(rng.choice(subjects)) + int(rng.integers(1, 4))
+        frames = spaced[max(end - int(rng.integers(8, 25)), 0) : end]
+    elif clear and (not onsets or (len(clear) > 8 and rng.random() < 0.35)):
         # Clear weather is as real backwards as forwards.
         frames = clear[:: rng.choice([1, -1])]
         frames = frames[rng.integers(max(len(frames) - 12, 1)) :]
     else:
-        frames = list(sequence.frames[max(len(clear) - int(rng.integers(1, 24)), 0) :])
+        frames = spaced[max(int(rng.choice(onsets or [0])) - int(rng.integers(1, 24)), 0) :]
     if rng.random() < 0.15:
         frames = frames[::2]
     return frames[:LONGEST_REPLAY]
+
+
+def _spaced(frames: tuple[LabelledFrame, ...]) -> list[LabelledFrame]:
+    """At a frame a second, a replay would be over before anything had moved."""
+    kept = [frames[0]]
+    for frame in frames[1:]:
+        if frame.negatives or frame.time_s - kept[-1].time_s >= CLOSEST_FRAMES_S:
+            kept.append(frame)
+    return kept
 
 
 def _random_plume(rng: Generator, backdrop: Pixels, land_y: float) -> Plume:
@@ -143,4 +199,7 @@ def _with_drift(box: Box) -> Box:
 
 @functools.lru_cache(maxsize=CACHED_PICTURES)
 def _source(path: Path) -> Pixels:
-    return Picture.from_file(path).reduced(SOURCE_PIXELS)
+    try:
+        return Picture.from_file(path).reduced(SCREEN_PIXELS)
+    except PictureError as error:
+        raise InputError(f"{path.name}: {error}") from error

@@ -12,3 +12,9 @@ DATA_MODELS: dict[str, tuple[str, ...]] = {
 }
 DEFAULT_DATA_MODEL = "change"
 COLOURS = ("blue", "green", "red")
+SCREEN_PIXELS, NATIVE_PIXELS = 960 * 540, 3840 * 2160
+
+
+def pixels_for(data_model: str) -> int:
+    """The area that frames are shrunk to. The paper's data models work at the camera's own size."""
+    return SCREEN_PIXELS if data_model == DEFAULT_DATA_MODEL else NATIVE_PIXELS

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from plumewatch.vision.arrays import Channels, Plane
@@ -15,6 +14,7 @@ from plumewatch.vision.errors import ModelError
 from plumewatch.vision.manifest import DEFAULT_MODEL, Manifest, model_folder
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.runtimes import Network, Runtime, open_network
+from plumewatch.vision.sizing import letterboxed, stretched
 from plumewatch.vision.windows import cut_window, window_round
 
 MOST_CANDIDATES = 6
@@ -37,15 +37,21 @@ class Detector:
         self._confirm = manifest.confirm and self._open(folder / manifest.confirm.file, runtime, threads)
 
     def detect(self, channels: Channels, picture: Picture) -> Findings:
-        fitted = _fitted(channels, self._screen)
-        output = _run(self._screen, fitted)
-        threshold = self.manifest.candidate_threshold
-        if self.manifest.screen.output == "mosaic":
-            grid, candidates = output, mosaic_detections(output, threshold)
-        else:
-            grid, candidates = None, distinct(yolo_detections(output, fitted.shape[2], fitted.shape[1], threshold))
+        grid, candidates = self.candidates(channels)
         detections = [self._second_opinion(found, channels, picture) for found in candidates[:MOST_CANDIDATES]]
         return Findings(tuple(distinct(detections)), grid)
+
+    def candidates(self, channels: Channels) -> tuple[Plane | None, list[Detection]]:
+        """The screen's grid, if it has one, and what it finds, the best first."""
+        threshold, (height, width) = self.manifest.candidate_threshold, self._screen.input_shape[2:]
+        if self.manifest.screen.output == "mosaic":
+            grid = _run(self._screen, stretched(channels, height, width) if height and width else channels)
+            return grid, mosaic_detections(grid, threshold)
+        padded, (left, top, right, bottom) = letterboxed(channels, height, width)
+        rows = _run(self._screen, padded)[[0, 1, 2, 3, 4 + self.manifest.screen.smoke_class]]
+        rows[:2] -= [[left], [top]]
+        found = yolo_detections(rows, right - left, bottom - top, threshold)
+        return None, distinct(one for one in found if one.box.area)
 
     def _second_opinion(self, candidate: Detection, channels: Channels, picture: Picture) -> Detection:
         if not (self._confirm and self.manifest.confirm):
@@ -71,14 +77,6 @@ class Detector:
                 f"'{self.manifest.data_model}' has {len(self._names)}."
             )
         return network
-
-
-def _fitted(channels: Channels, network: Network) -> Channels:
-    """Stretched to the network's size, if it has a fixed one."""
-    height, width = network.input_shape[2:]
-    if not (height and width):
-        return channels
-    return np.stack([cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in channels])
 
 
 def _run(network: Network, channels: Channels) -> Plane:

@@ -1,9 +1,10 @@
 """Both papers' figures, and an operator's, from a set of replays."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.manifest import Manifest
 from plumewatch.vision.metrics import (
     OperatingPoint,
@@ -77,11 +78,11 @@ def evaluate(manifest: Manifest, replays: Sequence[Replay]) -> Report:
     return Report(
         manifest.name,
         manifest.threshold,
-        tuple(sorted({replay.sequence.site for replay in replays} & set(manifest.training_sites))),
+        tuple(sorted({replay.sequence.site for replay in replays if manifest.has_seen(replay.sequence)})),
         outcomes,
         fire_figures(outcomes),
         false_alarm_figures(outcomes),
-        _frame_figures(frames, manifest.threshold),
+        _frame_figures([one for one in frames if one.label.has_smoke or one.label.is_clear], manifest.threshold),
         _box_figures(frames),
         1000 * statistics.median(frame.seconds for frame in frames),
     )
@@ -134,14 +135,17 @@ def _frame_figures(frames: Sequence[Judged], threshold: float) -> FrameFigures:
 
 
 def _box_figures(frames: Sequence[Judged]) -> BoxFigures:
-    """Frames whose smoke nobody boxed are left out."""
+    """Frames whose smoke is not all boxed are left out."""
+    return box_figures((frame.label.boxes, frame.detections) for frame in frames if frame.label.is_complete)
+
+
+def box_figures(pictures: Iterable[tuple[Sequence[Box], Sequence[Detection]]]) -> BoxFigures:
+    """From each picture's labels, and its detections with the best first."""
     scores, hits, positives = [], [], 0
-    for frame in frames:
-        if frame.label.has_smoke and not frame.label.boxes:
-            continue
-        unmatched = list(frame.label.boxes)
+    for boxes, detections in pictures:
+        unmatched = list(boxes)
         positives += len(unmatched)
-        for detection in frame.detections:
+        for detection in detections:
             nearest = max(unmatched, key=detection.box.iou, default=None)
             hit = nearest is not None and detection.box.iou(nearest) >= MATCHING_IOU
             if nearest and hit:

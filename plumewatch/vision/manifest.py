@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.errors import ModelError, describe
+from plumewatch.vision.labels.records import LabelledSequence
+from plumewatch.vision.presets import Preset
 
 MANIFEST = "manifest.json"
 SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
@@ -26,6 +28,8 @@ class _Strict(BaseModel):
 class NetworkFile(_Strict):
     file: str = Field(pattern=r"^[\w.-]+\.onnx$")
     output: Literal["mosaic", "yolo"]
+    smoke_class: int = Field(default=0, ge=0)
+    """Among a YOLO's classes."""
 
 
 class WindowNetworkFile(NetworkFile):
@@ -45,6 +49,23 @@ class Manifest(_Strict):
     candidate_threshold: float = Field(default=0.15, gt=0, lt=1)
     threshold: float = Field(gt=0, lt=1)
     training_sites: tuple[str, ...] = ()
+    training_fires: tuple[str, ...] = ()
+    preset: Preset | None = None
+    """How it was trained. With the `.safetensors` beside its ONNX files, it can be trained further."""
+
+    def trainable(self, folder: Path) -> Preset:
+        networks = filter(None, (self.screen, self.confirm))
+        if not self.preset or not all((folder / one.file).with_suffix(".safetensors").is_file() for one in networks):
+            raise ModelError(f"{self.name} cannot be trained further: it came without its trainable weights.")
+        return self.preset
+
+    def has_seen_site(self, sequence: LabelledSequence) -> bool:
+        return not {name.lower() for name in self.training_sites}.isdisjoint(map(str.lower, sequence.site_names))
+
+    def has_seen(self, sequence: LabelledSequence) -> bool:
+        """Whether it trained on this site, or on any view of this fire."""
+        fires = {name.lower() for name in self.training_fires}
+        return self.has_seen_site(sequence) or not fires.isdisjoint(map(str.lower, sequence.fires))
 
     @model_validator(mode="after")
     def _thresholds_in_order(self) -> Self:
@@ -62,7 +83,7 @@ class Manifest(_Strict):
             raise ModelError(f"{folder / MANIFEST} is not a model's manifest: {describe(error)}") from error
 
     def write(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        (folder / MANIFEST).write_text(self.model_dump_json(indent=2, exclude_none=True) + "\n", encoding="utf-8")
 
 
 def model_folder(name_or_path: str) -> Path:

@@ -20,6 +20,9 @@ MAX_PIXELS = 120_000_000
 MIN_SIDE = 64
 MAX_ASPECT = 16
 FORMATS = ("JPEG", "PNG")
+LOOP_FRAME_MS, LOOP_REST_MS = 260, 900
+# Bound now, since Ultralytics replaces it.
+_pillow_open = Image.open
 _SIDEWAYS = {5, 6, 7, 8}
 _REDUCED = {
     8: cv2.IMREAD_REDUCED_COLOR_8,
@@ -111,7 +114,7 @@ def check_length(length: int) -> None:
 def read_exif(path: Path) -> Image.Exif:
     """A file's EXIF without reading its pixels; empty if the file is unreadable."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with _pillow_open(path, formats=FORMATS) as image:
             return _exif(image)
     except (OSError, ValueError, Image.DecompressionBombError):
         return Image.Exif()
@@ -121,9 +124,17 @@ def encode_jpeg(pixels: Pixels, quality: int = 88) -> bytes:
     return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
+def encode_loop(pictures: list[Pixels]) -> bytes:
+    """An animated WebP that rests on its last picture."""
+    opening, *others = (Image.fromarray(one[..., ::-1]).resize(pictures[-1].shape[1::-1]) for one in pictures)
+    buffer, durations = io.BytesIO(), [LOOP_FRAME_MS] * len(others) + [LOOP_REST_MS]
+    opening.save(buffer, "WEBP", save_all=True, append_images=others, duration=durations, quality=85, method=0, kmax=1)
+    return buffer.getvalue()
+
+
 def _open(content: bytes) -> Image.Image:
     try:
-        return Image.open(io.BytesIO(content), formats=FORMATS)
+        return _pillow_open(io.BytesIO(content), formats=FORMATS)
     except Image.DecompressionBombError as error:
         raise _too_many_pixels() from error
     except UnidentifiedImageError as error:

@@ -1,20 +1,23 @@
 """Runs a detector through a labelled sequence, and says which of its alarms were right."""
 
+import math
 import random
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import pairwise, takewhile
 
 import numpy as np
 
 from plumewatch.vision.arrays import Plane
 from plumewatch.vision.boxes import Box, Detection
+from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances, picture_of
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError, PictureError
-from plumewatch.vision.figlib import LabelledFrame, LabelledSequence
 from plumewatch.vision.frames import Frame
-from plumewatch.vision.pictures import Picture
+from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
+from plumewatch.vision.memory import LONG_GAP_S
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.tracking import Tracker, track
 
@@ -26,7 +29,7 @@ CLEAR_FRAMES_KEPT = 5
 class Judged:
     label: LabelledFrame
     plume: tuple[Box, ...]
-    """This frame's boxes, or the nearest boxed frame's; none before onset."""
+    """This frame's boxes, or the nearest boxed frame's; none on a clear frame."""
     score: float
     detections: tuple[Detection, ...]
     opened: tuple[Box, ...]
@@ -58,18 +61,28 @@ class Replay:
     sequence: LabelledSequence
     frames: tuple[Judged, ...]
 
+    def is_false(self, frame: Judged, box: Box) -> bool:
+        """Where nobody has labelled the frame, only a box on a rejected region is known to be."""
+        if frame.is_on_plume(box):
+            return False
+        if frame.label.is_clear or (frame.label.has_smoke and frame.plume):
+            return True
+        near = (one for one in self.sequence.frames if abs(one.time_s - frame.label.time_s) <= FOUND_WITHIN_S)
+        return any(box.overlaps(negative.box) for one in near for negative in one.negatives)
+
     def outcome(self) -> Outcome:
-        alarms = [(frame.label, frame.is_on_plume(box)) for frame in self.frames for box in frame.opened]
-        first_true = next((label for label, on_plume in alarms if on_plume), None)
-        first_boxed = next((label for label in self.sequence.frames if label.boxes), None)
-        clear = [frame.label.time_s for frame in self.frames if not frame.label.has_smoke]
+        alarms = [(frame, box) for frame in self.frames for box in frame.opened]
+        first_true = next((frame.label for frame, box in alarms if frame.is_on_plume(box)), None)
+        first_boxed = next((label for label in self.sequence.frames if label.marks), None)
+        pairs = pairwise(frame.label for frame in self.frames)
+        clear_s = sum(min(b.time_s - a.time_s, LONG_GAP_S) for a, b in pairs if a.is_clear and b.is_clear)
         return Outcome(
             self.sequence.name,
             has_fire=first_boxed is not None,
             delay_s=max(first_true.time_s - first_boxed.time_s, 0) if first_true and first_boxed else None,
-            delay_from_onset_s=first_true.since_onset_s if first_true else None,
-            false_alarms=sum(not on_plume for _, on_plume in alarms),
-            clear_hours=(clear[-1] - clear[0]) / 3600 if clear else 0,
+            delay_from_onset_s=max(first_true.time_s - (self.sequence.onset_s or 0), 0) if first_true else None,
+            false_alarms=sum(self.is_false(frame, box) for frame, box in alarms),
+            clear_hours=clear_s / 3600,
         )
 
     def at_threshold(self, threshold: float) -> "Replay":
@@ -82,22 +95,33 @@ class Replay:
         return Replay(self.sequence, tuple(frames))
 
 
-def replay(detector: Detector, sequence: LabelledSequence, *, start_seed: int | None = None) -> Replay:
+def replay(
+    detector: Detector,
+    sequence: LabelledSequence,
+    *,
+    start_seed: int | None = None,
+    distances: Distances = no_distances,
+) -> Replay:
     """With `start_seed`, from a random clear frame, so that counting frames cannot find the onset."""
     labels = sequence.frames
     if start_seed is not None:
-        spare = sum(not label.has_smoke for label in labels) - CLEAR_FRAMES_KEPT
+        spare = len(list(takewhile(lambda label: label.is_clear, labels))) - CLEAR_FRAMES_KEPT
         labels = labels[random.Random(f"{start_seed} {sequence.name}").randint(0, max(spare, 0)) :]
-    state, frames = ViewState(), []
+    state, frames = ViewState(distance_m=distances_for(sequence, detector.manifest.data_model, distances)), []
     for label in labels:
         started = time.perf_counter()
         try:
-            frame = Frame(Picture.from_file(label.path), datetime.fromtimestamp(label.time_s, UTC))
+            frame = Frame(picture_of(label, sequence), datetime.fromtimestamp(label.time_s, UTC), series=label.series)
             state, decision = step(detector, state, frame)
         except PictureError as error:
             raise InputError(f"{label.path}: {error}") from error
         seconds = time.perf_counter() - started
-        plume = sequence.nearest_boxes(label.time_s) if label.has_smoke else ()
+        # On a frame that nobody labelled, an alarm may well come before the first box.
+        plume = (
+            ()
+            if label.is_clear
+            else sequence.nearest_boxes(label.time_s, math.inf if label.has_smoke else FOUND_WITHIN_S)
+        )
         cells = _firing_cells(decision.grid, detector.manifest.threshold, label.boxes)
         opened = tuple(one.box for one in decision.opened)
         frames.append(Judged(label, plume, decision.score, decision.detections, opened, *cells, seconds))

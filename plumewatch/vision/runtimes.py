@@ -89,6 +89,7 @@ class OnnxRuntimeNetwork:
         self._session = onnxruntime.InferenceSession(path, options, providers=providers)
         port = self._session.get_inputs()[0]
         self._input_name = port.name
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.input_shape = tuple(axis if isinstance(axis, int) else None for axis in port.shape)
         self.takes_bytes: bool = port.type == "tensor(uint8)"
 

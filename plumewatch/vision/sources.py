@@ -50,7 +50,7 @@ def find_sources(paths: Iterable[Path], reading: Reading) -> list[Source]:
     for path in paths:
         for file in _footage(path):
             is_picture = file.suffix.lower() in PICTURE_SUFFIXES
-            views[_view_folder(file, path) if is_picture else file].add(file)
+            views[view_folder(file, path) if is_picture else file].add(file)
     names = _distinct_names(list(views))
     return [
         _folder(names[view], files, reading) if view.is_dir() else _video(names[view], view, reading)
@@ -76,7 +76,7 @@ def _footage(path: Path) -> list[Path]:
     return sorted(files)
 
 
-def _view_folder(file: Path, asked_for: Path) -> Path:
+def view_folder(file: Path, asked_for: Path) -> Path:
     undated = Path(_DATED_FOLDERS.sub("", file.parent.as_posix()) or "/")
     if asked_for.is_file():
         return file.parent
@@ -95,7 +95,7 @@ def _distinct_names(views: list[Path]) -> dict[Path, str]:
 
 
 def _folder(name: str, files: set[Path], reading: Reading) -> Source:
-    ordered = sorted(files, key=_natural_order)
+    ordered = sorted(files, key=natural_order)
     times = {file: time for file in ordered if (time := capture_time(read_exif(file), file.as_posix(), reading.zone))}
     if 2 * len(times) < len(ordered) or (len(ordered) > 1 and len(set(times.values())) == 1):
         interval_s = reading.interval_s or ASSUMED_INTERVAL_S
@@ -116,7 +116,7 @@ def _folder(name: str, files: set[Path], reading: Reading) -> Source:
     return Source(name, len(times), frames)
 
 
-def _natural_order(file: Path) -> list[str | int]:
+def natural_order(file: Path) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(file).lower()))]
 
 

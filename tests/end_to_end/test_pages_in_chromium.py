@@ -9,6 +9,8 @@ PAGES = [
     *["/", "/alarms/", "/incidents/", "/incidents/1/", "/incidents/1/report/", "/map/?place=40.05,-8", "/map/data/"],
     *["/cameras/", "/wall/", "/views/1/", "/views/1/masks/", "/views/1/calibration/", "/sequences/", "/sequences/1/"],
     *["/setup/", "/setup/cameras/1/", "/setup/import/", "/setup/people/", "/setup/storage/"],
+    *["/review/", "/find/?view=1&time=2026-07-14T12:00", "/spot-checks/", "/sequences/1/labels/", "/datasets/"],
+    *["/datasets/1/", "/datasets/1/since/1/", "/models/", "/models/1/"],
     *["/quiet/", "/messages/", "/rules/", "/rules/1/", "/log/", "/password/", "/login/", "/no-such-page/"],
 ]
 
@@ -19,6 +21,8 @@ def test_every_page_is_clean_under_axe_light_at_a_desk_and_dark_on_a_phone(embed
     receiver.status = 500
     embedded.send(range(-4, 7))
     embedded.settle()
+    embedded.operator.post("verdicts/", json={"alarm": 1, "decision": "confirmed"})
+    admin.post("datasets/").raise_for_status()
     admin.post("snoozes/", json={"view": 1, "minutes": 60}).raise_for_status()
     page, faults = open_page(embedded.login_link("ana", "admin")), []
     for scheme, width in [("light", 1366), ("dark", 360)]:

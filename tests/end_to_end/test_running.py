@@ -60,7 +60,7 @@ def test_racing_repeats_are_stored_once(either):
 def test_frames_wait_for_a_worker_and_two_workers_share_them(cluster):
     cluster.processes["worker"].kill()
     for preset in "012":
-        cluster.send(FIRE, preset=preset)
+        cluster.send(FIRE, preset=preset, camera=cluster.add_camera(f"camera-{preset}"))
     assert len(cluster.listed("frames", status="pending")) == 33
     cluster.processes["worker"].start()
     cluster.launch("second", [*PLUMEWATCH, "worker"])

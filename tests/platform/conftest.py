@@ -6,14 +6,21 @@ from plumewatch.apps.accounts.models import Token, User
 from plumewatch.apps.alarms.detection import pending_frames, work_through
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Site
+from plumewatch.apps.datasets.services import start_import
+from plumewatch.apps.jobs.models import Lane
+from plumewatch.apps.jobs.runs import Run
+from plumewatch.apps.jobs.services import claim
 from plumewatch.apps.sequences.intake import store_frame
+from plumewatch.workers.job_process import perform
 from tests.support import footage
 from tests.support.masts import EAST, WEST, Mast
 
 
 @pytest.fixture(autouse=True)
-def _own_storage(db, settings, tmp_path):
+def _own_storage(db, settings, tmp_path, monkeypatch):
     settings.MEDIA_ROOT = tmp_path
+    # A job's heartbeat has a connection of its own, which cannot see into a test's transaction.
+    monkeypatch.setattr("plumewatch.apps.jobs.runs.REPORT_EVERY_S", 3600)
 
 
 @pytest.fixture
@@ -103,3 +110,24 @@ def call(api):
         return response.json() if response.content else None
 
     return called
+
+
+@pytest.fixture
+def run_jobs():
+    """Runs what waits, in this process. Gives the last job."""
+
+    def ran():
+        last = None
+        while job := claim(Lane.DATA) or claim(Lane.TRAINING):
+            last = perform(Run(job))
+        return last
+
+    return ran
+
+
+@pytest.fixture
+def take_in():
+    def imported(path, **options):
+        return perform(Run(start_import({"path": str(path)} | options, None)))
+
+    return imported

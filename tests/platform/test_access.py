@@ -12,18 +12,19 @@ from plumewatch.platform.urls import router
 LISTS = [
     f"/api/v1/{prefix}/"
     for prefix, _, _ in router.registry
-    if prefix not in {"map", "rules", "fleet", "users", "tokens"}
+    if prefix not in {"map", "rules", "fleet", "users", "tokens", "labels"}
 ]
 WRITERS = {
     "frames": {"camera", "admin"},
     "verdicts": {"operator", "curator", "admin"},
-    "sequences": {"curator", "admin"},
+    **{name: {"curator", "admin"} for name in ("sequences", "reviews", "datasets/import")},
     "cameras": {"admin"},
     "alarms": {"operator", "admin"},
     "incidents": {"operator", "admin"},
     "snoozes": {"operator", "admin"},
     "burns": {"operator", "admin"},
     **{name: {"admin"} for name in ("sites", "masks", "terrain", "layers", "rules", "fleet", "users", "tokens")},
+    **{name: {"admin"} for name in ("promotions", "models/import")},
 }
 
 
@@ -58,11 +59,17 @@ def test_what_each_role_may_read_and_write(api, role):
         "/setup/import/",
         "/setup/people/",
         "/setup/storage/",
+        "/models/",
     ],
 )
 def test_only_admins_reach_their_pages(signed_in, store, path):
     store([0])
     assert [signed_in(role).get(path).status_code for role in ("operator", "curator", "admin")] == [403, 403, 200]
+
+
+@pytest.mark.parametrize("path", ["/review/", "/find/", "/spot-checks/", "/datasets/", "/sequences/1/labels/"])
+def test_operators_do_not_curate(signed_in, alarm, path):
+    assert [signed_in(role).get(path).status_code for role in ("operator", "curator", "admin")] == [403, 200, 200]
 
 
 def test_a_revoked_token_and_a_disabled_users_token_stop_at_once(api):

@@ -46,7 +46,7 @@ def test_frames_are_judged_in_capture_order_exactly_as_scan_does(watch, scanned)
 
 def test_a_worker_with_no_memory_rebuilds_it_and_decides_the_same(watch, scanned, monkeypatch):
     for minute in FIRE:
-        monkeypatch.setattr(detection, "memories", timelines.Memories())
+        monkeypatch.setattr(timelines, "memories", timelines.Memories())
         watch([minute])
     assert (scores(), Alarm.objects.count()) == (scanned, 1)
 
@@ -54,7 +54,7 @@ def test_a_worker_with_no_memory_rebuilds_it_and_decides_the_same(watch, scanned
 def test_two_workers_that_take_turns_decide_the_same(watch, scanned, monkeypatch):
     workers = [timelines.Memories(), timelines.Memories()]
     for minute in FIRE:
-        monkeypatch.setattr(detection, "memories", workers[minute % 2])
+        monkeypatch.setattr(timelines, "memories", workers[minute % 2])
         watch([minute])
     assert scores() == scanned
 

@@ -7,7 +7,7 @@ from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.apps.incidents.models import OPEN_STAGES, Incident
 from plumewatch.apps.maps.terrain import add_terrain
 from plumewatch.apps.sequences.intake import store_frame
-from plumewatch.vision.figlib import read_sequences
+from plumewatch.vision.datasets.reading import read_dataset
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.notation import decimal
 from plumewatch.vision.pictures import encode_jpeg
@@ -189,9 +189,13 @@ def replay_together(shared_data, watch, fire):
         watch()
 
 
-def test_cranston_seen_from_two_masts_is_one_incident(shared_data, watch):
+def test_cranston_seen_from_two_masts_is_one_incident(shared_data, watch, tmp_path):
     replay_together(shared_data, watch, "Cranston")
-    labelled = {one.site: one for one in read_sequences(shared_data.glob("figlib/train/*_Cranston*"))}
+    labelled = {
+        one.site: one
+        for folder in shared_data.glob("figlib/train/*_Cranston*")
+        for one in read_dataset(folder, tmp_path)
+    }
     on_the_plume = [
         alarm
         for alarm in Alarm.objects.filter(last_seen_at__gte=datetime(2018, 7, 25, 18, 56, tzinfo=UTC))

@@ -20,6 +20,10 @@ LISTS = [
     "/log/",
     "/quiet/",
     "/messages/",
+    "/review/",
+    "/datasets/",
+    "/find/",
+    "/models/",
     "/setup/",
 ]
 API_LISTS = [
@@ -36,7 +40,7 @@ def test_lists_make_as_many_queries_for_three_cameras_as_for_one(signed_in, alar
             assert browser.get(path).status_code == 200
         return len(queries)
 
-    count("/")
+    count("/models/")
     for_one = {path: count(path) for path in LISTS + API_LISTS}
     for name in ("second", "third"):
         watch(

@@ -70,6 +70,8 @@ class Handler(BaseHTTPRequestHandler):
             elif self.is_let_in(device.scheme):
                 self.stream() if path == "/video" else self.reply(200, device.jpeg(), Content_Type="image/jpeg")
 
+    do_HEAD = do_GET  # noqa: N815
+
     def stream(self):
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")

@@ -1,5 +1,6 @@
 """Real servers on loopback: Plumewatch's own commands, PostgreSQL and Redis."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -66,6 +67,10 @@ class Process:
             return self._process.wait(20)
         finally:
             self.kill()
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     @property
     def megabytes(self):
@@ -157,9 +162,17 @@ class Installation:
     def wait_until_up(self):
         eventually(lambda: httpx.get(f"{self.url}/healthz", timeout=30).status_code == 200)
 
-    def upload(self, minute, *, fire=True, **fields):
+    def add_camera(self, name):
+        """On a mast of its own. One camera that showed one scene at two presets would be stuck."""
+        (listed := self.folder / "more.csv").write_text(f"site,camera,latitude,longitude\n{name},{name},{len(name)},0")
+        self.command("cameras", "import", listed)
+        return self.client("--camera", name)
+
+    def upload(self, minute, *, fire=True, camera=None, **fields):
         fields = {"captured_at": footage.at(minute).isoformat()} | fields
-        return self.camera.post("frames/", files={"image": ("frame.jpg", footage.jpeg(minute, fire=fire))}, data=fields)
+        return (camera or self.camera).post(
+            "frames/", files={"image": ("frame.jpg", footage.jpeg(minute, fire=fire))}, data=fields
+        )
 
     def send(self, minutes, **fields):
         assert {self.upload(minute, **fields).status_code for minute in minutes} == {201}
@@ -173,3 +186,9 @@ class Installation:
     def close(self):
         for process in reversed(self.processes.values()):
             process.kill()
+
+
+def needs_extra(module):
+    """Skips where an extra is not installed, except in CI."""
+    is_missing = not (os.environ.get("CI") or importlib.util.find_spec(module))
+    return pytest.mark.skipif(is_missing, reason=f"{module} is not installed.")

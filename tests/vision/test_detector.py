@@ -88,7 +88,7 @@ def write_constant_yolo(folder, channels, data_model):
 @pytest.mark.parametrize("runtime", [Runtime.AUTO, Runtime.ONNXRUNTIME])
 def test_a_plain_yolo_runs_behind_the_same_interface(tmp_path, runtime):
     detector = Detector(write_constant_yolo(tmp_path, 5, "rgb-temporal"), runtime)
-    [decision] = decisions(detector, [Frame(Picture.from_pixels(np.full((200, 300, 3), 204, np.uint8)), footage.NOON)])
+    [decision] = decisions(detector, [Frame(Picture.from_pixels(np.full((200, 400, 3), 204, np.uint8)), footage.NOON)])
     [found] = decision.detections
     assert found.box == pytest.approx(Box(0.1875, 0.1875, 0.3125, 0.3125))
     assert found.score == pytest.approx(0.8, abs=0.01)

@@ -1,22 +1,23 @@
-from pathlib import Path
-
 import pytest
 
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.errors import InputError
 from plumewatch.vision.evaluation import false_alarm_figures
-from plumewatch.vision.figlib import LabelledFrame, LabelledSequence, read_sequences
+from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Mark, Negative, Truth
 from plumewatch.vision.metrics import average_precision, operating_point, partial_auroc, poisson_interval
 from plumewatch.vision.replay import Judged, Replay
-from tests.support.footage import round_the_fire, write_labelled
 
 PLUME, SKY = Box(0.4, 0.4, 0.5, 0.5), Box(0.1, 0.1, 0.2, 0.2)
 
 
-def outcome(alarms):
+def outcome(alarms, before=Truth.CLEAR, rejected=()):
     """Of half an hour either side of onset, boxed from minute 3, with alarms opening at {minute: box}."""
-    labels = [LabelledFrame(Path(), 60 * minute, 60 * minute, (PLUME,) * (minute >= 3)) for minute in range(-31, 30)]
-    sequence, frames = LabelledSequence("fire", "site", "fire", tuple(labels)), []
+    labels = [
+        LabelledFrame("", 60 * minute, Truth.SMOKE, (Mark(1, PLUME),))
+        if minute >= 3
+        else LabelledFrame("", 60 * minute, Truth.UNBOXED if minute >= 0 else before, negatives=rejected)
+        for minute in range(-31, 30)
+    ]
+    sequence, frames = LabelledSequence("fire", "site", ("fire",), tuple(labels)), []
     for label in labels:
         plume = sequence.nearest_boxes(label.time_s) if label.has_smoke else ()
         opened = tuple(box for minute, box in alarms.items() if 60 * minute == label.time_s)
@@ -68,11 +69,7 @@ def test_average_precision_and_f1_by_hand():
     assert (point.precision, point.recall, point.f1) == pytest.approx((2 / 3, 1 / 2, 4 / 7))
 
 
-def test_figlib_folders_give_site_fire_onset_and_boxes(tmp_path):
-    [sequence] = read_sequences([write_labelled(tmp_path, ["20260714_Cork_ch-n-mobo-c"], range(-1, 2))])
-    assert (sequence.site, sequence.fire) == ("ch", "20260714_Cork")
-    assert [(frame.has_smoke, len(frame.boxes)) for frame in sequence.frames] == [(False, 0), (True, 0), (True, 1)]
-    assert sequence.frames[2].boxes[0] == pytest.approx(round_the_fire())
-    (tmp_path / "annotations.json").unlink()
-    with pytest.raises(InputError, match="boxes none of them"):
-        read_sequences([tmp_path])
+def test_on_unlabelled_frames_only_an_alarm_on_a_rejected_region_is_false():
+    assert outcome({-20: SKY}, Truth.UNKNOWN).false_alarms == 0
+    assert outcome({-20: SKY}, Truth.UNKNOWN, (Negative(SKY, "cloud", 1),)).false_alarms == 1
+    assert outcome({}, Truth.UNKNOWN).clear_hours == 0

@@ -43,11 +43,16 @@ def person(request: HttpRequest | Request) -> User:
     return request.user
 
 
-def admins_only(page: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+Page = Callable[..., HttpResponse]
+
+
+def _only(may: Callable[[User], bool], page: Page) -> Page:
     @functools.wraps(page)
     def guarded(request: HttpRequest, **arguments: object) -> HttpResponse:
-        if not person(request).is_admin:
-            return render(request, "403.html", status=403)
-        return page(request, **arguments)
+        return page(request, **arguments) if may(person(request)) else render(request, "403.html", status=403)
 
     return guarded
+
+
+admins_only = functools.partial(_only, lambda user: user.is_admin)
+curators_only = functools.partial(_only, lambda user: user.may_curate)

@@ -13,6 +13,7 @@ from plumewatch.apps.alarms.sighting import take_sight
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.incidents.grouping import regroup
+from plumewatch.apps.incidents.models import OPEN_STAGES
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.outbox import correct, notify
 from plumewatch.apps.quieting.models import Kind
@@ -23,6 +24,8 @@ from plumewatch.platform.errors import ConflictError, NotAllowedError
 from plumewatch.platform.locks import changing_alarms
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.errors import InputError
+
+HISTORY_AFTER = timedelta(hours=12)
 
 
 @changing_alarms()
@@ -49,7 +52,9 @@ def give_verdict(*, alarm_id: int, user: User, decision: str, reason: str = "", 
             answer = {"user": standing.user, "decision": standing.get_decision_display()}
             raise ConflictError(_("%(user)s has already answered this alarm: %(decision)s.") % answer)
         _check_may_overturn(user, standing)
-    verdict = alarm.verdicts.create(user=user, decision=decision, reason=reason)
+    verdict = alarm.verdicts.create(
+        user=user, decision=decision, reason=reason, reviewed_by=user if user.may_curate else None
+    )
     if alarm.is_new:
         _mark_seen(alarm, user, verdict.given_at)
     log(Action(decision), verdict.get_reason_display(), user=user, alarm=alarm)
@@ -154,18 +159,22 @@ def _abide_by(alarm: Alarm, verdict: Verdict | None) -> None:
     before, now = alarm.state, timezone.now()
     alarm.state, alarm.reason = (verdict.decision, verdict.reason) if verdict else (State.OPEN, "")
     alarm.quieted_by = None
+    alarm.learn_from(verdict)
     alarm.save()
     ended = [Kind.REJECTION] if alarm.state == State.REJECTED else [Kind.REJECTION, Kind.SNOOZE]
     alarm.quiets.filter(kind__in=ended, ends_at__gt=now).update(ends_at=now)
     # A curator who corrects last week's alarm must not quiet the view today.
     if verdict and alarm.state == State.REJECTED and now - alarm.frame.received_at < REJECTION_LASTS:
         quiet_spot(Kind.REJECTION, alarm, verdict.user, REJECTION_LASTS)
-    regroup(alarm)
+    # Nor may that put a fire on the map, or call out a crew.
+    is_history = now - alarm.heard_at > HISTORY_AFTER
+    if not is_history or (alarm.incident and alarm.incident.state in OPEN_STAGES):
+        regroup(alarm)
     if before == State.CONFIRMED != alarm.state:
         correct([Event.CONFIRMED], Event.RETRACTED, alarm)
-    elif before == State.REJECTED != alarm.state:
+    elif before == State.REJECTED != alarm.state and not is_history:
         correct([Event.REJECTED], Event.REOPENED, alarm)
-    if verdict and before != alarm.state:
+    if verdict and before != alarm.state and not is_history:
         notify(Event(verdict.decision), alarm=alarm)
     announce(alarm, "answered")
 

@@ -1,11 +1,9 @@
 """Works through a view's pending frames in capture order, committing each result with the view's progress."""
 
-import functools
 import logging
 from dataclasses import replace
 from datetime import timedelta
 
-from django.conf import settings
 from django.db import DatabaseError, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
@@ -17,16 +15,18 @@ from plumewatch.apps.alarms.models import Watch
 from plumewatch.apps.alarms.recording import record
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.inspecting import Inspection, inspect
-from plumewatch.apps.maps.terrain import distance_map
+from plumewatch.apps.registry import shadow
+from plumewatch.apps.registry.live import detector_at, promoted_for, starting_detector, tell_of_failure
 from plumewatch.apps.sequences.intake import DETECT_TASK
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.platform.locks import never_blocking
 from plumewatch.platform.queue import wake
+from plumewatch.vision import frames
 from plumewatch.vision.boxes import Box, Detection
-from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.data_models import SCREEN_PIXELS
 from plumewatch.vision.detector import Detector
+from plumewatch.vision.errors import PictureError
 from plumewatch.vision.pipeline import Decision, ViewState, accept, step
-from plumewatch.vision.runtimes import Runtime
 
 logger = logging.getLogger(__name__)
 
@@ -35,13 +35,6 @@ FRAMES_PER_TURN = 20
 BEHIND_AFTER = timedelta(seconds=30)
 THINNED_TO_S = 30.0
 OVERLOOKED_AFTER = timedelta(seconds=2)
-
-memories = timelines.Memories()
-
-
-@functools.cache
-def live_detector() -> Detector:
-    return Detector(settings.MODEL, Runtime(settings.RUNTIME))
 
 
 def pending_frames() -> QuerySet[Frame]:
@@ -97,10 +90,11 @@ def _thin(lease: Lease, known: list[timelines.Timeline], frame: Frame, pending: 
 
 
 def _judge(lease: Lease, known: list[timelines.Timeline], frame: Frame) -> list[timelines.Timeline]:
-    detector, timeline = live_detector(), timelines.timeline_for(known, frame.captured_at.timestamp())
+    detector, timeline = starting_detector(), timelines.timeline_for(known, frame.captured_at.timestamp())
     state, decision, outcome = ViewState(tracker=timeline.tracker), None, Progress.NIGHT
     try:
-        state, decision = _decide(lease, detector, timeline, frame)
+        footage = frame.for_detection()
+        detector, state, decision = _decide(lease, timeline, frame, footage)
     except (LeaseLostError, DatabaseError):
         raise
     except Exception as error:
@@ -124,23 +118,45 @@ def _judge(lease: Lease, known: list[timelines.Timeline], frame: Frame) -> list[
     with transaction.atomic():
         lease.renew(timelines=timelines.dump(known))
         record(frame=frame, decision=decision, tracker=state.tracker, model=model, threshold=threshold)
-    memories.keep(timeline, state.memory)
+    timelines.memories.keep(detector, timeline, state.memory)
+    if outcome != Progress.FAILED and frame.reported is None:
+        _in_shadow(lease, frame, footage)
     return known
 
 
 def _decide(
-    lease: Lease, detector: Detector, timeline: timelines.Timeline, frame: Frame
-) -> tuple[ViewState, Decision | None]:
+    lease: Lease, timeline: timelines.Timeline, frame: Frame, footage: frames.Frame
+) -> tuple[Detector, ViewState, Decision | None]:
     """No decision at night. By day no fault of the camera stops it, since thick smoke looks like a covered lens."""
-    footage, inspection = frame.for_detection(), Inspection()
-    image = footage.picture.reduced(detector.manifest.max_pixels)
+    image, inspection = footage.picture.reduced(SCREEN_PIXELS), Inspection()
     with never_blocking():
         inspection = inspect(frame, image)
     if inspection.is_night:
-        return ViewState(tracker=timeline.tracker), None
-    needs_distances = "distance" in DATA_MODELS[detector.manifest.data_model]
-    start = ViewState(tracker=timeline.tracker, distance_m=distance_map(frame.view) if needs_distances else None)
-    before = memories.recall(detector, frame.view_id, timeline.key, start, lease.renew)
-    after, decision = step(detector, before, footage, is_spoilt=inspection.is_spoilt)
-    frame.is_spoilt = after.memory is before.memory
-    return after, decision
+        return starting_detector(), ViewState(tracker=timeline.tracker), None
+
+    def judged_by(detector: Detector) -> tuple[Detector, ViewState, Decision]:
+        before = timelines.memories.recall(detector, frame.view, timeline, lease.renew)
+        after, decision = step(detector, before, footage, is_spoilt=inspection.is_spoilt)
+        frame.is_spoilt = after.memory is before.memory
+        return detector, after, decision
+
+    if promoted := promoted_for(frame.view.camera_id):
+        try:
+            return judged_by(detector_at(promoted))
+        except (LeaseLostError, DatabaseError, PictureError):
+            raise
+        except Exception as error:
+            # A broken model must not leave a camera unwatched.
+            with never_blocking():
+                tell_of_failure(frame.view, error)
+    return judged_by(starting_detector())
+
+
+def _in_shadow(lease: Lease, frame: Frame, footage: frames.Frame) -> None:
+    """Outside any transaction, since it runs a network."""
+    try:
+        shadow.follow(frame, footage, lease.renew)
+    except (LeaseLostError, DatabaseError):
+        raise
+    except Exception as error:
+        logger.warning("The model in shadow fails on %s: %s", frame.view, error)

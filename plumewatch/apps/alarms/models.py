@@ -12,6 +12,7 @@ from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting, could_be_one_fire
 from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
+from plumewatch.vision.labels.resolving import Lesson
 
 NEAR = 0.02
 """In a picture: the slack round a plume's box."""
@@ -105,6 +106,9 @@ class Alarm(Boxed):
     acknowledged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     response_s = models.FloatField(null=True, help_text="From being raised to being acknowledged or answered.")
 
+    lesson = models.CharField(max_length=8, blank=True, help_text="For training: `smoke`, `negative` or `unsure`.")
+    is_reviewed = models.BooleanField(default=False, help_text="By a curator.")
+
     quieted_by = models.ForeignKey("quieting.Quiet", models.PROTECT, null=True, related_name="alarms")
     gave_way = models.CharField(max_length=16, choices=GaveWay, blank=True, help_text="Why it is not quiet.")
     largest_area = models.FloatField(default=0)
@@ -115,6 +119,8 @@ class Alarm(Boxed):
         indexes = [
             models.Index(fields=["view", "track"], name="alarm_by_track"),
             models.Index(fields=["state", "raised_at"], name="alarm_by_state"),
+            models.Index(fields=["is_reviewed", "view"], name="alarm_by_review"),
+            models.Index(fields=["lesson", "sequence"], name="alarm_by_lesson"),
             # It holds all that the history's charts read.
             models.Index(fields=["raised_at", "state", "reason", "response_s", "view"], name="alarm_by_time"),
         ]
@@ -145,6 +151,14 @@ class Alarm(Boxed):
         return Sighting(
             self.pk, self.view_id, sight, self.first_seen_at.timestamp(), self.last_seen_at.timestamp(), slope
         )
+
+    def learn_from(self, verdict: "Verdict | None") -> None:
+        """A wrong rejection would teach the model to miss a fire, so it counts only once a curator has seen it."""
+        self.is_reviewed = bool(verdict and verdict.reviewed_by_id)
+        if verdict and (verdict.decision == Decision.CONFIRMED or verdict.reason == Reason.KNOWN_BURN):
+            self.lesson = Lesson.SMOKE
+        else:
+            self.lesson = Lesson.NEGATIVE if self.is_reviewed else Lesson.NONE
 
     def contemporaries(self) -> "models.QuerySet[Alarm]":
         """Alarms near enough in time and place to be the same fire, the newest first."""
@@ -196,6 +210,7 @@ class Verdict(models.Model):
     reason = models.CharField(max_length=16, choices=Reason, blank=True, help_text="For a rejection.")
     given_at = models.DateTimeField(default=timezone.now)
     undone_at = models.DateTimeField(null=True)
+    reviewed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
 
     class Meta:
         ordering = ["id"]

@@ -36,7 +36,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
             *["id", "state", "reason", "incident", "site", "camera", "view", "preset", "footage"],
             *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "misaim", "range_m"],
             *["frame", "image", "sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
-            *["acknowledged_at", "acknowledged_by", "quieted_by", "gave_way"],
+            *["acknowledged_at", "acknowledged_by", "quieted_by", "gave_way", "lesson", "is_reviewed"],
         ]
 
     def get_image(self, alarm: Alarm) -> str:
@@ -49,7 +49,7 @@ class SourceSerializer(serializers.Serializer[Any]):
 
 
 class ByHandSerializer(SourceSerializer):
-    frame = serializers.PrimaryKeyRelatedField(queryset=Frame.objects.all())
+    frame = serializers.PrimaryKeyRelatedField(queryset=Frame.objects.filter(view__is_imported=False))
 
 
 class SnoozeSerializer(serializers.Serializer[Any]):

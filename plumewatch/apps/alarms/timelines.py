@@ -9,14 +9,17 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from django.conf import settings
 from pydantic import TypeAdapter
 
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.models import Frame, Progress
+from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.memory import LONG_GAP_S, ViewMemory
@@ -70,26 +73,35 @@ class Memories:
         self._by_timeline: OrderedDict[str, ViewMemory | None] = OrderedDict()
         self._lock = threading.Lock()
 
-    def keep(self, timeline: Timeline, memory: ViewMemory | None) -> None:
+    def keep(self, detector: Detector, timeline: Timeline, memory: ViewMemory | None) -> None:
+        key = _key(detector, timeline)
         with self._lock:
-            self._by_timeline[timeline.key] = memory
-            self._by_timeline.move_to_end(timeline.key)
+            self._by_timeline[key] = memory
+            self._by_timeline.move_to_end(key)
             while len(self._by_timeline) > settings.VIEWS_IN_MEMORY:
                 self._by_timeline.popitem(last=False)
 
-    def recall(
-        self, detector: Detector, view_id: int, key: str, start: ViewState, keep_alive: Callable[[], None]
-    ) -> ViewState:
-        """`start` with its timeline's memory, and whatever other workers judged meanwhile added to that."""
-        state, until_s = replace(start, memory=self._by_timeline.get(key)), start.tracker.time_s
+    def recall(self, detector: Detector, view: View, timeline: Timeline, keep_alive: Callable[[], None]) -> ViewState:
+        """The timeline's state, with whatever other workers or other models judged meanwhile added to its memory."""
+        needs_distances = "distance" in DATA_MODELS[detector.manifest.data_model]
+        memory, until_s = self._by_timeline.get(_key(detector, timeline)), timeline.tracker.time_s
+        state = ViewState(memory, timeline.tracker, distance_map(view) if needs_distances else None)
         if until_s is None or (state.memory and state.memory.time_s >= until_s):
             return state
         after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
-        for frame in _spaced_frames(view_id, after_s, until_s):
+        for frame in _spaced_frames(view.pk, after_s, until_s):
             with suppress(FileNotFoundError, PictureError):
                 state = remember(detector, state, frame.for_detection())
             keep_alive()
         return state
+
+
+memories = Memories()
+
+
+def _key(detector: Detector, timeline: Timeline) -> str:
+    """Models with the same input share a memory, so a promotion among them costs nothing."""
+    return f"{timeline.key} {detector.manifest.data_model} {detector.manifest.max_pixels}"
 
 
 def _spaced_frames(view_id: int, after_s: float, until_s: float) -> list[Frame]:

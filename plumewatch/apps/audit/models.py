@@ -11,6 +11,7 @@ class Action(models.TextChoices):
     ACKNOWLEDGED = "acknowledged", _("Acknowledged")
     CONFIRMED = "confirmed", _("Confirmed")
     REJECTED = "rejected", _("Rejected")
+    REVIEWED = "reviewed", _("Reviewed")
     UNDONE = "undone", _("Undone")
     SOURCE_MARKED = "source_marked", _("Source marked")
     REPORTED = "reported", _("Fire reported")

@@ -119,7 +119,9 @@ class Sites(Audited, viewsets.ModelViewSet[Site]):
     @action(detail=True)
     def coverage(self, request: Request, pk: str) -> Response:
         """What its views see, as GeoJSON."""
-        views = View.objects.filter(camera__site=self.get_object()).select_related("camera__site", "latest_frame")
+        views = View.objects.filter(camera__site=self.get_object(), is_imported=False).select_related(
+            "camera__site", "latest_frame"
+        )
         return Response(features.coverage(list(views[:MOST_VIEWS_DRAWN])))
 
 
@@ -142,7 +144,7 @@ class Cameras(Audited, viewsets.ModelViewSet[Camera]):
 class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
     """A camera's presets. Each appears with its first frame; an admin then sets where it points."""
 
-    queryset = View.objects.select_related("camera", "latest_frame")
+    queryset = View.objects.filter(is_imported=False).select_related("camera", "latest_frame")
     serializer_class = ViewSerializer
     filterset_fields = ["camera", "health"]
 

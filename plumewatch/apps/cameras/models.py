@@ -55,6 +55,15 @@ class Footage(models.TextChoices):
     REPLAYED = "replayed", _("Replayed")
 
 
+IMPORTED = "imported"
+"""The footage of a camera that only stands for an imported dataset's."""
+
+
+class Installed(models.Manager["Camera"]):
+    def get_queryset(self) -> models.QuerySet["Camera"]:
+        return super().get_queryset().exclude(footage=IMPORTED)
+
+
 class Camera(models.Model):
     site = models.ForeignKey(Site, models.PROTECT, related_name="cameras")
     name = models.CharField(max_length=100, validators=[printable])
@@ -70,9 +79,17 @@ class Camera(models.Model):
     told_severity = models.PositiveSmallIntegerField(default=0, editable=False)
     """The worst that has been told of it since it was last well."""
 
+    objects = Installed()
+    with_imported = models.Manager["Camera"]()
+
     class Meta:
         constraints = [
-            models.UniqueConstraint(Lower("name"), name="camera_name", violation_error_message="That name is taken.")
+            models.UniqueConstraint(
+                Lower("name"),
+                name="camera_name",
+                condition=~models.Q(footage=IMPORTED),
+                violation_error_message="That name is taken.",
+            )
         ]
 
     def __str__(self) -> str:
@@ -120,6 +137,7 @@ class View(models.Model):
     scene = models.BinaryField(null=True)
     """What it shows, for a camera whose frames are sorted by that."""
 
+    is_imported = models.BooleanField(default=False, editable=False)
     is_watched = models.BooleanField(default=True, help_text="False retires it from health, until its next frame.")
     health = models.CharField(max_length=8, choices=Health, default=Health.OK, editable=False)
     health_since = models.DateTimeField(default=timezone.now, editable=False)

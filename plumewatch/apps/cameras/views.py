@@ -64,7 +64,7 @@ def _alarming_views() -> set[int]:
 
 
 def view_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    view = get_object_or_404(View.objects.select_related("camera__site", "latest_frame"), pk=pk)
+    view = get_object_or_404(View.objects.select_related("camera__site", "latest_frame"), pk=pk, is_imported=False)
     context = {
         "view": view,
         "siblings": view.camera.views.watched().order_by("id"),

@@ -38,6 +38,7 @@ class Topic(models.TextChoices):
     RECOVERY = "recovery", _("Camera recovered")
     GLOW = "glow", _("Glow at night")
     STORAGE = "storage", _("Storage is short")
+    MODEL = "model", _("Model fault")
 
 
 class Notice(models.Model):

@@ -8,7 +8,13 @@ from plumewatch.apps.health.models import Notice, Topic
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.outbox import notify
 
-EVENTS = {Topic.FAULT: Event.CAMERA, Topic.RECOVERY: Event.CAMERA, Topic.GLOW: Event.GLOW, Topic.STORAGE: Event.STORAGE}
+EVENTS = {
+    Topic.FAULT: Event.CAMERA,
+    Topic.RECOVERY: Event.CAMERA,
+    Topic.GLOW: Event.GLOW,
+    Topic.STORAGE: Event.STORAGE,
+    Topic.MODEL: Event.CAMERA,
+}
 
 
 @transaction.atomic

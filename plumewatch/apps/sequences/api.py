@@ -13,10 +13,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role, Token
-from plumewatch.apps.accounts.permissions import CAMERA
-from plumewatch.apps.audit.log import Audited
+from plumewatch.apps.accounts.permissions import CAMERA, person
+from plumewatch.apps.audit.log import Audited, log_record
+from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.cameras.services import find_camera
+from plumewatch.apps.datasets.removing import remove_sequence
 from plumewatch.apps.sequences.images import CACHED, SIZES, image_response
 from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.apps.sequences.models import Frame, Sequence
@@ -94,10 +96,14 @@ def _uploading_camera(request: Request, name: str | None) -> Camera:
     return find_camera(name)
 
 
-class Sequences(Audited, mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Sequence]):
+class Sequences(Audited, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Sequence]):
     """Stretches of one view. Each alarm keeps one, and curators may add more. `frames/?sequence=` lists its frames."""
 
     queryset = Sequence.objects.select_related("view__camera").prefetch_related("alarms")
     serializer_class = SequenceSerializer
     filterset_fields = ["view"]
     writers = [Role.CURATOR]
+
+    def perform_destroy(self, instance: Sequence) -> None:
+        remove_sequence(instance)
+        log_record(Action.REMOVED, instance, person(self.request))

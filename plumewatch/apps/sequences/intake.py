@@ -42,7 +42,7 @@ def store_frame(
     picture = Picture.from_bytes(content)
     with DECODING:
         thumbnail = picture.check_whole()
-    now, zone, digest = timezone.now(), camera.site.zone, hashlib.sha256(content)
+    now, zone, digest = timezone.now(), camera.site.zone, digest_of(content)
     # Without the top and bottom, where a clock runs on over a frozen picture.
     margin = len(thumbnail) // 6
     content_key = hashlib.sha256(thumbnail[margin : len(thumbnail) - margin].tobytes()).hexdigest()[:16]
@@ -50,8 +50,7 @@ def store_frame(
     if stated and not stated.tzinfo:
         stated = stated.replace(tzinfo=zone)
     # The time of arrival is left out, or a retry would never count as a repeat.
-    digest.update(repr((stated and stated.timestamp(), reported or None)).encode())
-    key = digest.hexdigest()[:32]
+    key = digest_of(repr((digest, stated and stated.timestamp(), reported or None)).encode())
     named = view_of(camera, preset) if preset or not camera.patrols_itself else None
     if repeat := Frame.objects.filter(view__in=[named] if named else camera.views.all(), repeat_key=key).first():
         View.objects.filter(pk=repeat.view_id).update(heard_at=now)
@@ -63,6 +62,7 @@ def store_frame(
         # The camera's clock stands still. Evidence is gathered over time, so no alarm would ever open.
         time = now
     frame = Frame(view=view, captured_at=time, received_at=now, series=_series(view, time), repeat_key=key)
+    frame.digest = digest
     frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
     frame.status = Progress.SKIPPED if view.preset == STEERED else Progress.PENDING
     path = f"frames/{view.pk}/{now:%Y-%m-%d}/{key}.{'png' if picture.format == 'PNG' else 'jpg'}"
@@ -76,6 +76,10 @@ def store_frame(
         default_storage.delete(saved)
         return view.frames.get(repeat_key=key), False
     return frame, True
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def _news(view: View, frame: Frame, content_key: str) -> dict[str, object]:

@@ -28,6 +28,8 @@ class Frame(models.Model):
     received_at = models.DateTimeField(default=timezone.now)
     series = models.PositiveIntegerField(null=True, help_text="Which stop of a patrol; null for a fixed camera.")
     repeat_key = models.CharField(max_length=32)
+    digest = models.CharField(max_length=32, db_index=True)
+    """Of the picture's bytes alone."""
     file = models.FileField(max_length=200)
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
@@ -76,6 +78,7 @@ class Sequence(models.Model):
     LONGEST = timedelta(hours=6)
 
     view = models.ForeignKey(View, models.PROTECT, related_name="sequences", db_index=False)
+    name = models.CharField(max_length=120, blank=True, db_index=True, help_text="Of an imported one.")
     starts_at = models.DateTimeField()
     ends_at = models.DateTimeField()
 
@@ -83,7 +86,13 @@ class Sequence(models.Model):
         indexes = [models.Index(fields=["view", "ends_at"], name="sequence_by_time")]
 
     def __str__(self) -> str:
-        return f"Sequence {self.pk}"
+        return self.name or str(self.view)
+
+    @classmethod
+    def holding(cls, frames: models.QuerySet[Frame]) -> "models.QuerySet[Sequence]":
+        span = (models.OuterRef("starts_at"), models.OuterRef("ends_at"))
+        within = frames.filter(view=models.OuterRef("view"), captured_at__range=span)
+        return cls.objects.filter(models.Exists(within), view__in=frames.values("view"))
 
     @property
     def frames(self) -> models.QuerySet[Frame]:

@@ -8,6 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from PIL import Image
 from rest_framework import serializers
 
+from plumewatch.apps.cameras.models import View
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.platform.api import BoxField
 from plumewatch.platform.validators import printable
@@ -84,7 +85,9 @@ class SequenceSerializer(serializers.ModelSerializer[Sequence]):
 
     class Meta:
         model = Sequence
-        fields = ["id", "camera", "view", "starts_at", "ends_at", "alarms"]
+        fields = ["id", "name", "camera", "view", "starts_at", "ends_at", "alarms"]
+        read_only_fields = ["name"]
+        extra_kwargs = {"view": {"queryset": View.objects.filter(is_imported=False)}}
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs["ends_at"] <= attrs["starts_at"] or attrs["ends_at"] - attrs["starts_at"] > Sequence.LONGEST:

@@ -1,19 +1,26 @@
 from django.conf import settings
+from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from plumewatch.apps.accounts.permissions import admins_only
-from plumewatch.apps.sequences.models import Sequence
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.apps.sequences.retention import usage
 from plumewatch.platform.pages import page_of
 
 SEQUENCES_PER_PAGE = 24
-_sequences = Sequence.objects.select_related("view__camera__site").prefetch_related("alarms__frame")
+_sequences = Sequence.objects.select_related("view__camera__site", "labelling").prefetch_related("alarms__frame")
 
 
 def sequence_list(request: HttpRequest) -> HttpResponse:
-    page = page_of(request, _sequences.order_by("-id"), SEQUENCES_PER_PAGE)
-    return render(request, "sequences/list.html", {"page": page})
+    wanted, sequences = request.GET.get("q", "").replace("\0", "").strip(), _sequences.defer("labelling__document")
+    if wanted:
+        views = View.objects.filter(Q(camera__name__icontains=wanted) | Q(camera__site__name__icontains=wanted))
+        sequences = sequences.filter(Q(view__in=views) | Q(name__icontains=wanted))
+    shown = Frame.objects.filter(view=OuterRef("view"), captured_at__lte=OuterRef("ends_at")).order_by("-captured_at")
+    page = page_of(request, sequences.order_by("-id"), SEQUENCES_PER_PAGE, cover=Subquery(shown.values("pk")[:1]))
+    return render(request, "sequences/list.html", {"page": page, "wanted": wanted})
 
 
 def sequence_detail(request: HttpRequest, pk: int) -> HttpResponse:

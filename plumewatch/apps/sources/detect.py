@@ -16,7 +16,7 @@ from rest_framework.views import APIView
 
 from plumewatch.apps.accounts.models import Role, Token
 from plumewatch.apps.accounts.permissions import CAMERA
-from plumewatch.apps.alarms.detection import live_detector
+from plumewatch.apps.registry.live import live_detector
 from plumewatch.apps.sequences.intake import DECODING
 from plumewatch.apps.sequences.serializers import CaptureTimeField
 from plumewatch.platform.api import BoxField, valid

@@ -89,6 +89,13 @@ class Migration(migrations.Migration):
                     models.FloatField(help_text="From being raised to being acknowledged or answered.", null=True),
                 ),
                 (
+                    "lesson",
+                    models.CharField(
+                        blank=True, help_text="For training: `smoke`, `negative` or `unsure`.", max_length=8
+                    ),
+                ),
+                ("is_reviewed", models.BooleanField(default=False, help_text="By a curator.")),
+                (
                     "gave_way",
                     models.CharField(
                         blank=True,

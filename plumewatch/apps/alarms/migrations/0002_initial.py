@@ -103,6 +103,17 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="verdict",
+            name="reviewed_by",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="verdict",
             name="user",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="verdicts", to=settings.AUTH_USER_MODEL
@@ -115,6 +126,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="alarm",
             index=models.Index(fields=["state", "raised_at"], name="alarm_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="alarm",
+            index=models.Index(fields=["is_reviewed", "view"], name="alarm_by_review"),
+        ),
+        migrations.AddIndex(
+            model_name="alarm",
+            index=models.Index(fields=["lesson", "sequence"], name="alarm_by_lesson"),
         ),
         migrations.AddIndex(
             model_name="alarm",

@@ -28,6 +28,7 @@ class Migration(migrations.Migration):
                             ("acknowledged", "Acknowledged"),
                             ("confirmed", "Confirmed"),
                             ("rejected", "Rejected"),
+                            ("reviewed", "Reviewed"),
                             ("undone", "Undone"),
                             ("source_marked", "Source marked"),
                             ("reported", "Fire reported"),

@@ -234,6 +234,7 @@ class Migration(migrations.Migration):
                 ("skipped_frames", models.PositiveBigIntegerField(default=0, editable=False)),
                 ("stored_bytes", models.BigIntegerField(default=0, editable=False)),
                 ("scene", models.BinaryField(null=True)),
+                ("is_imported", models.BooleanField(default=False, editable=False)),
                 (
                     "is_watched",
                     models.BooleanField(default=True, help_text="False retires it from health, until its next frame."),

@@ -27,6 +27,7 @@ class Migration(migrations.Migration):
             model_name="camera",
             constraint=models.UniqueConstraint(
                 django.db.models.functions.text.Lower("name"),
+                condition=models.Q(("footage", "imported"), _negated=True),
                 name="camera_name",
                 violation_error_message="That name is taken.",
             ),

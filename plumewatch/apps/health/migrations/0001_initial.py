@@ -41,6 +41,7 @@ class Migration(migrations.Migration):
                             ("recovery", "Camera recovered"),
                             ("glow", "Glow at night"),
                             ("storage", "Storage is short"),
+                            ("model", "Model fault"),
                         ],
                         max_length=16,
                     ),

@@ -24,6 +24,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("repeat_key", models.CharField(max_length=32)),
+                ("digest", models.CharField(db_index=True, max_length=32)),
                 ("file", models.FileField(max_length=200, upload_to="")),
                 ("width", models.PositiveIntegerField()),
                 ("height", models.PositiveIntegerField()),
@@ -86,6 +87,7 @@ class Migration(migrations.Migration):
             name="Sequence",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(blank=True, db_index=True, help_text="Of an imported one.", max_length=120)),
                 ("starts_at", models.DateTimeField()),
                 ("ends_at", models.DateTimeField()),
                 (

@@ -7,7 +7,7 @@ const toast = document.querySelector("#toast");
 let toastTimer;
 let sending = Promise.resolve();
 
-function say(text) {
+export function say(text) {
   toast.textContent = text;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (toast.textContent = ""), TOAST_MS);
@@ -16,17 +16,19 @@ function say(text) {
 /** The API's faults, each after the label of the field that it is about. */
 export function describe(form, faults, name) {
   if (typeof faults === "string") {
-    const label = form.elements[name]?.labels?.[0]?.firstChild.textContent;
+    const label = form?.elements[name]?.labels?.[0]?.firstChild.textContent;
     return label ? `${label}: ${faults}` : faults;
   }
   return Object.entries(faults).map(([key, inner]) => describe(form, inner, name ?? key)).join(" ");
 }
 
+/** From the cookie, which stays right when another tab signs in again. */
+export const csrfHeader = () => ({ "X-CSRFToken": document.cookie.match(/plumewatch_csrf=([^;]*)/)?.[1] });
+
 export function request(form, submitter) {
   const fields = new FormData(form, submitter);
   const method = submitter?.dataset.method ?? form.dataset.method ?? "POST";
-  // From the cookie, which stays right when another tab signs in again.
-  const headers = { "X-CSRFToken": document.cookie.match(/plumewatch_csrf=([^;]*)/)?.[1] };
+  const headers = csrfHeader();
   if (!("json" in form.dataset)) return { method, headers, body: fields };
   const values = [...fields].map(([name, value]) => [name, "json" in form.elements[name].dataset ? JSON.parse(value) : value]);
   return { method, headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(Object.fromEntries(values)) };

@@ -38,5 +38,5 @@ addEventListener("popstate", () => arrive().catch(() => {}));
 afterChange();
 setInterval(showTimes, 1000);
 listen(refresh);
-// For a live picture, which should not wait for the next heartbeat.
-if (document.querySelector("[data-eager]")) setInterval(() => refresh().catch(() => {}), 700);
+// For a live picture or a progress bar, which should not wait for the next heartbeat.
+setInterval(() => document.querySelector("[data-eager]") && refresh().catch(() => {}), 700);

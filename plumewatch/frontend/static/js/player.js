@@ -1,4 +1,4 @@
-// <frame-player src="frames API address" [latest="count"] [alarm="id" first-seen="time"] [picking]>
+// <frame-player src="frames API address" [latest="count"] [alarm="id" first-seen="time"] [still] [picking]>
 
 import { changeBetween, glowOf } from "./lenses.js";
 import { Reel } from "./reel.js";
@@ -11,6 +11,7 @@ const LAST_FRAME_MS = 1400;
 const FLICKER_MS = 450;
 const LEAD_IN_MS = 5 * 60_000;
 const LOOP_FRAMES = 40;
+const STEPS_AHEAD = [1, -1, 2, -2, 3, -3];
 const WEAKEST_SHOWN = 0.3;
 
 class FramePlayer extends HTMLElement {
@@ -47,7 +48,7 @@ class FramePlayer extends HTMLElement {
     this.resizing.observe(this);
     this.update = () => this.#update().catch(() => {});
     document.addEventListener("refreshed", this.update);
-    this.update();
+    this.loaded = this.update();
   }
 
   disconnectedCallback() {
@@ -62,7 +63,7 @@ class FramePlayer extends HTMLElement {
     this.#pause();
   }
 
-  /** Shapes ({points, closed, colour, label}) to draw over the picture. */
+  /** Shapes ({points, closed, colour, label}) to draw over the picture, or a function that gives them for a frame. */
   set overlay(shapes) {
     this.#overlay = shapes;
     this.#draw();
@@ -82,6 +83,7 @@ class FramePlayer extends HTMLElement {
   goTo(index) {
     this.#pause();
     this.#show(index);
+    for (const step of STEPS_AHEAD) if (this.reel.frames[this.index + step]) this.reel.picture(this.reel.frames[this.index + step]);
   }
 
   play() {
@@ -116,11 +118,11 @@ class FramePlayer extends HTMLElement {
     if (!this.isConnected) return;
     this.#loaded = true;
     const { frames, latest } = this.reel;
-    const followsNewest = !this.#timer && this.slider.value === this.slider.max;
+    const followsNewest = !this.#timer && !this.hasAttribute("still") && this.slider.value === this.slider.max;
     this.slider.max = Math.max(frames.length - 1, 0);
     if (this.#current !== null) return this.#show(followsNewest ? frames.length - 1 : this.index);
-    this.#show(this.alarm || latest ? this.#latestSighting() : 0);
-    if (!latest && frames.length) this.play();
+    this.#show(this.alarm || latest || this.hasAttribute("still") ? this.#latestSighting() : 0);
+    if (!latest && frames.length && !this.hasAttribute("still")) this.play();
   }
 
   #latestSighting() {
@@ -192,7 +194,8 @@ class FramePlayer extends HTMLElement {
     if (draw !== this.#draws) return;
 
     const source = this.#source();
-    const marks = [...(this.#showsBoxes && frame && !this.#flicker ? this.#marks(frame, source) : []), ...this.#overlay];
+    const overlay = Array.isArray(this.#overlay) ? this.#overlay : this.#overlay(frame ?? {});
+    const marks = [...(this.#showsBoxes && frame && !this.#flicker ? this.#marks(frame, source) : []), ...overlay];
     const aim = this.hasAttribute("picking") && this.viewport.aim ? [{ points: [this.viewport.aim], colour: "#fff" }] : [];
     this.viewport.placing = drawPicture(this.canvas, layers, this.viewport.box, [...marks, ...aim]);
     if (source) {
@@ -207,6 +210,7 @@ class FramePlayer extends HTMLElement {
     this.querySelector(".position").textContent = this.slider.ariaValueText = frame ? formatTime(frame.time, "brief") : "";
     this.toggleAttribute("zoomed", this.viewport.zoom > 1);
     this.dataset.frame = frame?.id ?? "";
+    this.dispatchEvent(new Event("drawn"));
   }
 
   #marks(frame, source) {

@@ -5,7 +5,7 @@ export const GUIDE_COLOUR = "#ffd84d";
 const BOX_MARGIN_PX = 4;
 
 /** The canvas's context, cleared, in CSS pixels at the screen's own sharpness. */
-function clear(canvas) {
+export function clear(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
@@ -30,8 +30,10 @@ export function drawPicture(canvas, layers, subject, marks) {
 }
 
 /** A `box`, a pointer `under` a spot, or `points`: one is a ring, and more are a line. None hides what it marks. */
-function drawMark(context, { box, under, points, closed, colour, label }, place) {
+function drawMark(context, { box, under, points, closed, dashed, handles, colour, label }, place) {
   Object.assign(context, { lineWidth: 2, strokeStyle: colour, fillStyle: colour, font: "bold 15px system-ui" });
+  context.setLineDash(dashed ? [6, 4] : []);
+  if (handles) for (const [x, y] of points.map(place)) context.fillRect(x - 3, y - 3, 6, 6);
   context.beginPath();
   if (box) {
     const [[x0, y0], [x1, y1]] = [place(box), place(box.slice(2))];

@@ -13,6 +13,8 @@ export class Viewport {
   aim = null;
   /** Where the picture was last drawn, in the canvas's CSS pixels. */
   placing = null;
+  /** Takes a drag's first point and event. It may answer with `{move(point), end(isKept)}` to have the drag itself. */
+  grab = () => null;
 
   constructor(canvas, { redraw, isPicking, pick }) {
     this.redraw = redraw;
@@ -22,18 +24,23 @@ export class Viewport {
       this.zoomBy(Math.exp(-Math.sign(event.deltaY) / 4), this.#pointAt(event));
     }, { passive: false });
     canvas.onpointerdown = (event) => {
-      drag = this.placing && { x: event.clientX, y: event.clientY, centre: this.centre, moved: false };
+      drag = this.placing && { x: event.clientX, y: event.clientY, centre: this.centre, moved: false, tool: this.grab(this.#pointAt(event), event) };
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
       if (!drag) return;
       const [dx, dy] = [event.clientX - drag.x, event.clientY - drag.y];
       drag.moved ||= Math.hypot(dx, dy) > DRAG_FROM_PX;
-      if (drag.moved) this.#look([drag.centre[0] - dx / this.placing.across, drag.centre[1] - dy / this.placing.down]);
+      if (drag.moved && drag.tool) drag.tool.move(this.#pointAt(event));
+      else if (drag.moved) this.#look([drag.centre[0] - dx / this.placing.across, drag.centre[1] - dy / this.placing.down]);
     };
-    canvas.onpointercancel = () => (drag = null);
+    canvas.onpointercancel = () => {
+      drag?.tool?.end(false);
+      drag = null;
+    };
     canvas.onpointerup = (event) => {
       const point = drag && !drag.moved && this.#pointAt(event);
+      drag?.tool?.end(true);
       drag = null;
       if (point && isPicking() && point.every((part) => part >= 0 && part <= 1)) pick(point);
     };

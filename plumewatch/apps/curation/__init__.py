@@ -1,0 +1,1 @@
+"""Turns verdicts and curators' work into labels."""

@@ -1,0 +1,136 @@
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.curation import assisting, queue, spot_checks
+from plumewatch.apps.curation.evidence import Evidence
+from plumewatch.apps.curation.labelling import author_of, save_sheet
+from plumewatch.apps.curation.loops import loop_response
+from plumewatch.apps.curation.models import SpotCheck
+from plumewatch.apps.curation.reviewing import review
+from plumewatch.apps.curation.serializers import (
+    GroupSerializer,
+    LabelsSerializer,
+    PlumeSerializer,
+    ReviewSerializer,
+    SpotCheckSerializer,
+)
+from plumewatch.apps.sequences.models import Sequence
+from plumewatch.platform.api import AnyAccept, valid
+
+LOOP_LEAD_IN, LOOP_LASTS = timedelta(minutes=3), timedelta(minutes=12)
+
+
+class Labels(viewsets.GenericViewSet[Sequence]):
+    """A sequence's labels, by the sequence's id. docs/curating.md describes the sheet."""
+
+    queryset = Sequence.objects.all()
+    serializer_class = LabelsSerializer
+    writers = [Role.CURATOR]
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        """The sheet, and what it and the verdicts make of each frame."""
+        evidence = Evidence.of(self.get_object())
+        frames = [
+            {
+                "id": key,
+                "at": frame.at,
+                "truth": frame.truth,
+                "marks": [mark._asdict() for mark in frame.marks],
+                "negatives": [one._asdict() for one in frame.negatives],
+            }
+            for key, frame in evidence.frames.items()
+        ]
+        labels = {
+            "revision": evidence.labelling.revision,
+            "changed_by": author_of(evidence.labelling) if evidence.labelling.revision else None,
+            "sheet": replace(evidence.sheet, plumes=tuple(evidence.plumes)),
+            "frames": frames,
+        }
+        return Response(LabelsSerializer(labels).data)
+
+    def update(self, request: Request, pk: str) -> Response:
+        """Replace the sheet. If `revision` is not the latest, someone else has saved: that answers 409."""
+        save_sheet(sequence=self.get_object(), user=person(request), **valid(LabelsSerializer, request.data))
+        return self.retrieve(request, pk)
+
+    @action(["POST"], detail=True, serializer_class=PlumeSerializer)
+    def trace(self, request: Request, pk: str) -> Response:
+        """The plume, followed from its keys back to its first frame and on to its last. Nothing is saved."""
+        traced = assisting.trace(Evidence.of(self.get_object()), **valid(PlumeSerializer, request.data))
+        return Response(PlumeSerializer({"plume": traced}).data)
+
+    @extend_schema(request=None, responses=PlumeSerializer(many=True))
+    @action(["POST"], detail=True, pagination_class=None)
+    def propose(self, request: Request, pk: str) -> Response:
+        """Plumes that the live model finds and nobody has outlined. Nothing is saved."""
+        plumes = assisting.propose(Evidence.of(self.get_object()))
+        return Response(PlumeSerializer([{"plume": plume} for plume in plumes], many=True).data)
+
+
+class Reviews(viewsets.GenericViewSet[Alarm]):
+    queryset = Alarm.objects.all()
+    serializer_class = GroupSerializer
+    pagination_class = None
+    writers = [Role.CURATOR]
+
+    @extend_schema(parameters=[OpenApiParameter("unsure", bool, description="Those answered as unsure instead.")])
+    def list(self, request: Request) -> Response:
+        """The queue: groups of like alarms, those that would teach the most first."""
+        groups = queue.ranked(queue.waiting(unsure=request.query_params.get("unsure") == "true"))
+        return Response(GroupSerializer(groups, many=True).data)
+
+    @extend_schema(request=ReviewSerializer, responses={204: None})
+    def create(self, request: Request) -> Response:
+        """One answer for many alarms, all or none."""
+        fields = valid(ReviewSerializer, request.data)
+        review(seen=dict(fields["alarms"]), answer=fields["answer"], user=person(request))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(responses={(200, "image/webp"): bytes})
+    @action(detail=True, content_negotiation_class=AnyAccept)
+    def loop(self, request: Request, **kwargs: Any) -> HttpResponse:
+        """A looping close-up of an alarm's first minutes, by the alarm's id."""
+        alarm = self.get_object()
+        last = min(alarm.last_seen_at, alarm.first_seen_at + LOOP_LASTS)
+        shown = alarm.detections.filter(frame__captured_at__lte=last).order_by("score").last()
+        return loop_response(alarm.view_id, alarm.first_seen_at - LOOP_LEAD_IN, last, (shown or alarm).box)
+
+
+class SpotChecks(mixins.ListModelMixin, viewsets.GenericViewSet[SpotCheck]):
+    """Random audits of frames on which the detector saw nothing."""
+
+    queryset = SpotCheck.objects.all()
+    serializer_class = SpotCheckSerializer
+    filterset_fields = ["finding"]
+    writers = [Role.CURATOR]
+
+    @extend_schema(request=None, responses=SpotCheckSerializer(many=True))
+    @action(["POST"], detail=False, pagination_class=None, filter_backends=[])
+    def draw(self, request: Request) -> Response:
+        """Draw until six wait for an answer."""
+        return Response(SpotCheckSerializer(spot_checks.draw(), many=True).data)
+
+    @action(["POST"], detail=True)
+    def answer(self, request: Request, pk: str) -> Response:
+        """Say what the frame, and the eight minutes before it, show."""
+        finding = valid(SpotCheckSerializer, request.data)["finding"]
+        check = spot_checks.answer(check_id=self.get_object().pk, finding=finding, user=person(request))
+        return Response(SpotCheckSerializer(check).data)
+
+    @extend_schema(responses={(200, "image/webp"): bytes})
+    @action(detail=True, content_negotiation_class=AnyAccept)
+    def loop(self, request: Request, **kwargs: Any) -> HttpResponse:
+        """Those minutes as a looping picture."""
+        frame = self.get_object().frame
+        return loop_response(frame.view_id, frame.captured_at - spot_checks.SHOWN, frame.captured_at)

@@ -1,0 +1,96 @@
+"""Gathers what is known of a stretch of a view: its frames, its sheets and its alarms."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+
+from plumewatch.apps.alarms.models import Alarm, Detection, Reason
+from plumewatch.apps.curation.models import Labelling
+from plumewatch.apps.sequences.models import Frame, Sequence
+from plumewatch.vision import boxes
+from plumewatch.vision.boxes import Box
+from plumewatch.vision.labels.outlines import bounds, tidy
+from plumewatch.vision.labels.proposing import keys_of
+from plumewatch.vision.labels.records import LabelledFrame, Origin
+from plumewatch.vision.labels.resolving import Lesson, Sighted, resolve, standing_plumes
+from plumewatch.vision.labels.sheets import Key, Plume, Sheet
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+EDGES = ("x0", "y0", "x1", "y1")
+
+
+def milliseconds(time: datetime) -> int:
+    return (time - EPOCH) // timedelta(milliseconds=1)
+
+
+def moment_of(at: int) -> datetime:
+    return EPOCH + timedelta(milliseconds=at)
+
+
+def unlabelled(frames: QuerySet[Frame]) -> dict[int, LabelledFrame]:
+    """By id, in capture order."""
+    rows = frames.order_by("captured_at", "id").values_list(
+        "pk", "file", "captured_at", "width", "height", "series", "digest"
+    )
+    return {
+        pk: LabelledFrame(file, milliseconds(time) / 1000, width=width, height=height, series=series, digest=digest)
+        for pk, file, time, width, height, series, digest in rows
+    }
+
+
+def sighted(alarms: QuerySet[Alarm]) -> list[tuple[Any, Sighted]]:
+    """Each with its `view_id`, `sequence_id` and `incident_id`."""
+    found = defaultdict(list)
+    detections = Detection.objects.filter(alarm__in=alarms.values("pk"))
+    for alarm_id, time, score, *edges in detections.values_list("alarm", "frame__captured_at", "score", *EDGES):
+        found[alarm_id].append((milliseconds(time), boxes.Detection(Box(*edges), score)))
+    fields = ["pk", "view_id", "sequence_id", "incident_id", "lesson", "reason", "model", "first_seen_at"]
+    results = []
+    for row in alarms.order_by("id").values_list(*fields, "last_seen_at", *EDGES, named=True):
+        first, last, box = milliseconds(row.first_seen_at), milliseconds(row.last_seen_at), Box(*row[-4:])
+        keys, lesson = keys_of(found[row.pk], row.model), Lesson(row.lesson)
+        # The box of an alarm raised by hand is only a pointer: good enough to crop, but no outline of smoke.
+        if not keys and lesson is Lesson.NEGATIVE:
+            keys = (Key(last, tidy(box), Origin.MODEL),)
+        reach = Box.around([box, *(bounds(key.outline) for key in keys)])
+        results.append((row, Sighted(row.pk, lesson, row.reason or Reason.OTHER.value, first, last, reach, keys)))
+    return results
+
+
+def labelled(frames: Iterable[LabelledFrame], sheets: list[Sheet], alarms: list[Sighted]) -> list[LabelledFrame]:
+    stretches = [stretch for sheet in sheets for stretch in sheet.stretches]
+    return resolve(list(frames), standing_plumes(sheets, alarms), stretches, alarms)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For one sequence. Others may share its frames, so their labels show too, as plumes after its own."""
+
+    labelling: Labelling
+    sheet: Sheet
+    plumes: list[Plume]
+    frames: dict[int, LabelledFrame]
+    alarms: list[Sighted]
+
+    @classmethod
+    def of(cls, sequence: Sequence) -> "Evidence":
+        sharing = Sequence.objects.filter(
+            view=sequence.view_id, starts_at__lte=sequence.ends_at, ends_at__gte=sequence.starts_at
+        )
+        labellings = Labelling.objects.filter(sequence__in=sharing).select_related("changed_by").order_by("changed_at")
+        labelling = next((one for one in labellings if one.pk == sequence.pk), Labelling(sequence=sequence))
+        sheets = {one.pk: one.sheet for one in labellings}
+        alarms = sighted(Alarm.objects.filter(sequence__in=sharing))
+        sheet, ours = sheets.get(sequence.pk, Sheet()), [one for row, one in alarms if row.sequence_id == sequence.pk]
+        plumes = standing_plumes([sheet], ours)
+        others = standing_plumes(
+            [one for pk, one in sheets.items() if pk != sequence.pk],
+            [one for row, one in alarms if row.sequence_id != sequence.pk],
+        )
+        frames, stretches = unlabelled(sequence.frames), [one for sheet in sheets.values() for one in sheet.stretches]
+        resolved = resolve(list(frames.values()), plumes + others, stretches, [one for _, one in alarms])
+        return cls(labelling, sheet, plumes, dict(zip(frames, resolved, strict=True)), ours)

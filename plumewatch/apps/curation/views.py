@@ -1,0 +1,86 @@
+import re
+from collections import Counter
+from datetime import timedelta
+
+from django import forms
+from django.db.models import prefetch_related_objects
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext_lazy as _
+
+from plumewatch.apps.accounts.permissions import curators_only
+from plumewatch.apps.alarms.models import Alarm, Reason
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.curation import queue
+from plumewatch.apps.curation.models import Finding, SpotCheck
+from plumewatch.apps.sequences.models import Sequence
+from plumewatch.apps.sequences.services import LEAD_IN
+from plumewatch.platform.validators import plausible_day
+from plumewatch.vision.metrics import poisson_interval
+
+GROUPS_SHOWN = 12
+ROUND_A_FIRE = timedelta(minutes=30)
+
+
+@curators_only
+def review(request: HttpRequest) -> HttpResponse:
+    is_unsure = "unsure" in request.GET
+    again = re.findall(r"\d{1,18}", request.GET.get("again", ""))[: queue.LARGEST_GROUP]
+    alarms = Alarm.objects.filter(pk__in=again) if again else queue.waiting(unsure=is_unsure)
+    groups = queue.ranked(alarms)
+    wanted = request.GET.get("alarm")
+    place = next((index for index, one in enumerate(groups) if wanted in {str(alarm.pk) for alarm in one.alarms}), 0)
+    shown = groups[place : place + GROUPS_SHOWN]
+    prefetch_related_objects([one.alarms[0] for one in shown], "view__camera__site", "frame")
+    context = {"groups": shown, "waiting": alarms.count(), "is_unsure": is_unsure, "reasons": Reason.choices}
+    return render(request, "curation/review.html", context | {"answered": request.GET.get("answered")})
+
+
+@curators_only
+def editor(request: HttpRequest, pk: int) -> HttpResponse:
+    sequence = get_object_or_404(Sequence.objects.select_related("view__camera__site", "labelling"), pk=pk)
+    return render(request, "curation/editor.html", {"sequence": sequence})
+
+
+class Search(forms.Form):
+    view = forms.ModelChoiceField(
+        View.objects.filter(is_imported=False).select_related("camera").order_by("camera__name", "preset"),
+        label=_("View"),
+    )
+    time = forms.DateTimeField(
+        label=_("About when"), validators=[plausible_day], widget=forms.DateTimeInput({"type": "datetime-local"})
+    )
+
+
+@curators_only
+def find(request: HttpRequest) -> HttpResponse:
+    form, context = Search(request.GET or None), {}
+    if form.is_valid():
+        view, time = form.cleaned_data["view"], form.cleaned_data["time"]
+        first, last = time - ROUND_A_FIRE, time + ROUND_A_FIRE
+        frames = view.frames.order_by("captured_at")
+        context = {
+            "view": view,
+            "first": first,
+            "last": last,
+            "kept_from": first - LEAD_IN,
+            "count": frames.filter(captured_at__range=(first, last)).count(),
+            "nearest": [frames.filter(captured_at__lt=first).last(), frames.filter(captured_at__gt=last).first()],
+            "kept": view.sequences.filter(starts_at__lte=last, ends_at__gte=first),
+        }
+    return render(request, "curation/find.html", context | {"form": form})
+
+
+@curators_only
+def spot_checks(request: HttpRequest) -> HttpResponse:
+    checks = SpotCheck.objects.select_related("frame__view__camera").order_by("id")
+    findings = Counter(checks.values_list("finding", flat=True))
+    judged, missed = findings[Finding.CLEAR] + findings[Finding.SMOKE], findings[Finding.SMOKE]
+    context = {
+        "waiting": checks.filter(finding=""),
+        "missed": checks.filter(finding=Finding.SMOKE).reverse()[:10],
+        "judged": judged,
+        "missed_count": missed,
+        "at_most": min(100 * poisson_interval(missed)[1] / judged, 100) if judged else None,
+    }
+    return render(request, "curation/spot_checks.html", context)

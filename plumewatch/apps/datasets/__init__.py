@@ -1,0 +1,1 @@
+"""Versions of the labelled data, and its way in and out."""

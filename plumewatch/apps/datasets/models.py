@@ -1,0 +1,72 @@
+from dataclasses import replace
+from functools import cached_property
+
+from django.core.files.storage import default_storage
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.sequences.models import Sequence
+from plumewatch.vision.datasets import versions
+from plumewatch.vision.datasets.summary import Summary
+from plumewatch.vision.labels.records import LabelledSequence
+
+SUMMARY = TypeAdapter(Summary)
+
+
+class Version(models.Model):
+    """The labels as they stood at one time. It never changes, and it holds its frames."""
+
+    digest = models.CharField(max_length=64, unique=True, help_text="SHA-256 of its pictures, labels and splits.")
+    note = models.CharField(max_length=200, blank=True)
+    file = models.FileField(max_length=200)
+    figures = models.JSONField()
+    held = models.ManyToManyField(Sequence, related_name="versions")
+    created_at = models.DateTimeField(default=timezone.now)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        verbose_name = "dataset version"
+
+    def __str__(self) -> str:
+        return f"v{self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("dataset", args=[self.pk])
+
+    @cached_property
+    def summary(self) -> Summary:
+        return SUMMARY.validate_python(self.figures)
+
+    def recorded(self) -> tuple[LabelledSequence, ...]:
+        with default_storage.open(str(self.file.name)) as stored:
+            return versions.decode(stored.read())
+
+    def sequences(self) -> list[LabelledSequence]:
+        """With the paths at which their pictures lie now."""
+        root = default_storage.path("")
+        return [
+            replace(one, frames=tuple(frame._replace(file=f"{root}/{frame.file}") for frame in one.frames))
+            for one in self.recorded()
+        ]
+
+
+class Uses(models.QuerySet["Use"]):
+    def overturned(self) -> "Uses":
+        return self.exclude(lesson=models.F("alarm__lesson"))
+
+
+class Use(models.Model):
+    """A version took an alarm for smoke, or for a negative."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="uses")
+    alarm = models.ForeignKey(Alarm, models.PROTECT, related_name="uses")
+    lesson = models.CharField(max_length=8)
+
+    objects = Uses.as_manager()
+
+    def __str__(self) -> str:
+        return f"Alarm {self.alarm_id} as {self.lesson}"

@@ -1,0 +1,48 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from plumewatch.apps.datasets.models import Version
+from plumewatch.platform.api import Names, Number
+from plumewatch.platform.validators import known_zone, printable
+from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.datasets.exporting import Format
+
+
+class VersionSerializer(serializers.ModelSerializer[Version]):
+    created_by = serializers.CharField(source="created_by.username", allow_null=True)
+    overturned = serializers.IntegerField(help_text="How many of the verdicts in it no longer stand.")
+
+    class Meta:
+        model = Version
+        fields = ["id", "digest", "note", "created_at", "created_by", "overturned", "figures"]
+
+
+def _sites(help_text: str) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(allow_blank=True), default=list, help_text=help_text)
+
+
+class CutSerializer(serializers.Serializer[Any]):
+    note = serializers.CharField(max_length=200, allow_blank=True, default="", validators=[printable])
+    train = _sites("With all three lists empty, sites keep their last split and new ones are shared out.")
+    val = _sites("Sites' names. A site that no list names goes to training.")
+    test = _sites("Sites' names.")
+
+
+class DiffSerializer(serializers.Serializer[Any]):
+    since = serializers.PrimaryKeyRelatedField(queryset=Version.objects.all())
+
+
+class ExportSerializer(serializers.Serializer[Any]):
+    format = serializers.ChoiceField([kind.value for kind in Format])
+    data_model = serializers.ChoiceField(list(DATA_MODELS), default="rgb", help_text="Others give TIFFs, for YOLO.")
+
+
+class ImportSerializer(serializers.Serializer[Any]):
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True, max_length=200), min_length=1)
+    site = serializers.CharField(max_length=100, allow_blank=True, default="", validators=[printable])
+    classes = Names(help_text="Those that are smoke, with commas between.")
+    every = serializers.IntegerField(min_value=1, max_value=100_000, default=1, help_text="Of a video's frames.")
+    interval_s = Number(0.001, 86_400, allow_null=True, default=None, help_text="Between frames that give no times.")
+    timezone = serializers.CharField(allow_blank=True, default="", validators=[known_zone])
+    replace = serializers.BooleanField(default=False, help_text="The labels of pictures that are here already.")

@@ -1,0 +1,1 @@
+"""Long work, such as an import or a training run, with its progress."""

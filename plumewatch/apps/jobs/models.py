@@ -1,0 +1,75 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from plumewatch.apps.accounts.models import User
+
+
+class Task(models.TextChoices):
+    IMPORT = "import", _("Import")
+    EXPORT = "export", _("Export")
+    ADOPT = "adopt", _("Import of a model")
+    TRAIN = "train", _("Training")
+    TUNE = "tune", _("Fine-tuning")
+    COMPARE = "compare", _("Comparison")
+
+
+class Lane(models.TextChoices):
+    """Each is a queue, and runs one job at a time."""
+
+    DATA = "data"
+    TRAINING = "training"
+
+
+class Status(models.TextChoices):
+    WAITING = "waiting", _("Waiting")
+    RUNNING = "running", _("Running")
+    DONE = "done", _("Done")
+    FAILED = "failed", _("Failed")
+    CANCELLED = "cancelled", _("Cancelled")
+
+
+UNFINISHED = (Status.WAITING, Status.RUNNING)
+
+
+class Job(models.Model):
+    task = models.CharField(max_length=16, choices=Task)
+    lane = models.CharField(max_length=16, choices=Lane)
+    title = models.CharField(max_length=255)
+    options = models.JSONField(default=dict)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    status = models.CharField(max_length=16, choices=Status, default=Status.WAITING, db_index=True)
+    step = models.CharField(max_length=100, blank=True)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0, help_text="Of this step; 0 while that is unknown.")
+    notices = models.JSONField(default=list)
+    outcome = models.TextField(blank=True, help_text="What it made, or why it failed.")
+    result = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+    holder = models.UUIDField(null=True)
+    leased_until = models.DateTimeField(null=True)
+    crashes = models.PositiveSmallIntegerField(default=0)
+    has_files = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def folder(self) -> Path:
+        return Path(settings.MEDIA_ROOT) / "jobs" / str(self.pk)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in UNFINISHED
+
+    @property
+    def may_resume(self) -> bool:
+        return self.lane == Lane.TRAINING and self.has_files and self.status in {Status.FAILED, Status.CANCELLED}
+
+    @property
+    def download(self) -> Path | None:
+        return self.folder / self.result["file"] if self.has_files and "file" in self.result else None

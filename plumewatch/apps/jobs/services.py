@@ -1,0 +1,117 @@
+"""Starts, hands out and cancels jobs. The database says who runs one; a task is only a wake-up."""
+
+import shutil
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.jobs.models import UNFINISHED, Job, Lane, Status, Task
+from plumewatch.platform.locks import JOBS_LOCK, exclusively
+from plumewatch.platform.queue import wake
+from plumewatch.vision.errors import InputError
+
+JOB_TASK = "plumewatch.job"
+LEASE_LASTS = timedelta(seconds=60)
+MOST_CRASHES, MOST_WAITING = 3, 50
+FILES_KEPT = timedelta(days=7)
+UPLOADS = "uploads"
+
+
+def start(
+    task: Task,
+    title: str,
+    options: dict[str, Any],
+    user: User | None,
+    *,
+    uploads: Iterable[UploadedFile] = (),
+    lane: Lane = Lane.DATA,
+    here: bool = False,
+) -> Job:
+    """With `here` it is the caller's to run, and no worker takes it unless the caller dies."""
+    if Job.objects.filter(status=Status.WAITING).count() >= MOST_WAITING:
+        raise InputError(_("%(most)s jobs are waiting already, which is the limit.") % {"most": MOST_WAITING})
+    (jobs := Path(settings.MEDIA_ROOT) / "jobs").mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=jobs) as scratch:
+        (received := Path(scratch) / UPLOADS).mkdir()
+        for upload in uploads:
+            if (file := received / str(upload.name)).exists():
+                raise InputError(_("Two files are named %(name)s.") % {"name": upload.name})
+            with file.open("wb") as written:
+                shutil.copyfileobj(upload, written)
+        with transaction.atomic():
+            lease = _new_lease() if here else {}
+            job = Job.objects.create(task=task, lane=lane, title=title[:255], options=options, user=user, **lease)
+            # What a rolled-back job of the same number left.
+            shutil.rmtree(job.folder, ignore_errors=True)
+            job.folder.mkdir()
+            received.rename(job.folder / UPLOADS)
+            log_record(Action.ADDED, job, user)
+            if not here:
+                wake(JOB_TASK, lane, queue=lane)
+    return job
+
+
+def claim(lane: str) -> Job | None:
+    """The lane's next job, unless one is running."""
+    with exclusively(JOBS_LOCK):
+        for dead in Job.objects.filter(lane=lane, status=Status.RUNNING, leased_until__lt=Now()):
+            give_back(dead, crashed=True)
+        jobs = Job.objects.filter(lane=lane).order_by("id")
+        if jobs.filter(status=Status.RUNNING).exists() or not (job := jobs.filter(status=Status.WAITING).first()):
+            return None
+        is_taken = jobs.filter(pk=job.pk, status=Status.WAITING).update(**_new_lease())
+        return jobs.get(pk=job.pk) if is_taken else None
+
+
+def give_back(job: Job, *, crashed: bool) -> None:
+    """For a job whose process has gone. It does nothing if the job has ended, or has another holder by now."""
+    held = Job.objects.filter(pk=job.pk, status=Status.RUNNING, holder=job.holder)
+    if crashed and job.crashes + 1 >= MOST_CRASHES:
+        cause = _("Its process died %(times)s times. The machine may be short of memory.") % {"times": MOST_CRASHES}
+        held.update(status=Status.FAILED, outcome=cause, finished_at=timezone.now())
+    else:
+        held.update(status=Status.WAITING, holder=None, crashes=F("crashes") + int(crashed))
+
+
+def cancel(job: Job, user: User) -> None:
+    if Job.objects.filter(pk=job.pk, status__in=UNFINISHED).update(status=Status.CANCELLED, finished_at=timezone.now()):
+        log_record(Action.REMOVED, job, user)
+
+
+def resume(job: Job, user: User) -> None:
+    """From its checkpoints."""
+    fresh = {"status": Status.WAITING, "holder": None, "crashes": 0, "outcome": "", "finished_at": None}
+    if not (job.may_resume and Job.objects.filter(pk=job.pk, status=job.status).update(**fresh)):
+        raise InputError(_("Only work on a model that failed or was cancelled can be resumed, within a week."))
+    log_record(Action.CHANGED, job, user)
+    wake(JOB_TASK, job.lane, queue=job.lane)
+
+
+def wake_waiting() -> None:
+    due = Job.objects.filter(status__in=UNFINISHED).exclude(status=Status.RUNNING, leased_until__gte=Now())
+    for lane in due.values_list("lane", flat=True).distinct():
+        wake(JOB_TASK, lane, queue=lane)
+
+
+def clear_old_files() -> None:
+    for job in Job.objects.filter(has_files=True, finished_at__lt=timezone.now() - FILES_KEPT):
+        shutil.rmtree(job.folder, ignore_errors=True)
+        Job.objects.filter(pk=job.pk).update(has_files=False)
+
+
+def _new_lease() -> dict[str, Any]:
+    return {"status": Status.RUNNING, "holder": uuid.uuid4(), "leased_until": Now() + LEASE_LASTS}

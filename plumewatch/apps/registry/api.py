@@ -1,0 +1,114 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.text import slugify
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.jobs.api import JobSerializer
+from plumewatch.apps.jobs.models import Job
+from plumewatch.apps.registry import promoting, serializers, services
+from plumewatch.apps.registry.models import Deployment, Schedule, StoredModel
+from plumewatch.apps.registry.shadow import set_shadow
+from plumewatch.apps.registry.storing import archive_of, starting_model
+from plumewatch.platform.api import AnyAccept, valid
+from plumewatch.platform.downloads import download
+from plumewatch.vision.foreign.importing import HUB
+from plumewatch.vision.presets import Preset
+
+STARTS_A_JOB = {202: JobSerializer}
+
+
+def _started(job: Job) -> Response:
+    return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+
+class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
+    """The registry. Follow what these calls start at `jobs/`."""
+
+    queryset = services.with_flags().prefetch_related("comparisons")
+    serializer_class = serializers.ModelSerializer
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        starting_model()
+        return super().filter_queryset(queryset)
+
+    @extend_schema(request=serializers.TrainingSerializer, responses=STARTS_A_JOB)
+    @action(["POST"], detail=False)
+    def train(self, request: Request) -> Response:
+        """Train a new model on a version's training split, and compare it with the live one."""
+        fields = valid(serializers.TrainingSerializer, request.data)
+        version, name, licence = (fields.pop(key) for key in ("version", "name", "licence"))
+        return _started(services.start_training(Preset.of(**fields), version, name, licence, person(request)))
+
+    @extend_schema(request=serializers.TuningSerializer, responses=STARTS_A_JOB)
+    @action(["POST"], detail=False)
+    def tune(self, request: Request) -> Response:
+        """Fine-tune a model on the labels as they stand, and compare the result. It does not go live."""
+        fields = valid(serializers.TuningSerializer, request.data)
+        return _started(services.start_tuning(fields["model"], person(request), steps=fields["steps"]))
+
+    @extend_schema(request=serializers.ModelImportSerializer, responses=STARTS_A_JOB)
+    @action(["POST"], detail=False, url_path="import", url_name="import")
+    def take_in(self, request: Request) -> Response:
+        """Import a model. No code in its files is run."""
+        claims = valid(serializers.ModelImportSerializer, request.data)
+        repository, file = claims.pop("repository").removeprefix(HUB), claims.pop("file", None)
+        uploads = [file] if file else []
+        return _started(
+            services.start_import(repository and HUB + repository, claims, person(request), uploads=uploads)
+        )
+
+    @extend_schema(request=None, responses=STARTS_A_JOB)
+    @action(["POST"], detail=True)
+    def compare(self, request: Request, pk: str) -> Response:
+        """Compare it with each live model, on the labelled sites that neither trained on."""
+        return _started(services.start_comparison(self.get_object(), person(request)))
+
+    @extend_schema(request=serializers.ShadowSerializer)
+    @action(["POST"], detail=True)
+    def shadow(self, request: Request, pk: str) -> Response:
+        """Run it on live frames without raising alarms, in place of any other that does so; or stop."""
+        is_on = valid(serializers.ShadowSerializer, request.data)["on"]
+        set_shadow(self.get_object(), is_on=is_on, user=person(request))
+        return Response(serializers.ModelSerializer(self.get_object()).data)
+
+    @extend_schema(responses={(200, "application/zip"): bytes})
+    @action(detail=True, content_negotiation_class=AnyAccept)
+    def file(self, request: Request, **kwargs: Any) -> StreamingHttpResponse:
+        """Its folder, as a zip."""
+        model = self.get_object()
+        return download(archive_of(model), f"{slugify(model.name) or 'model'}.zip")
+
+    @extend_schema(request=serializers.ScheduleSerializer, responses=serializers.ScheduleSerializer)
+    @action(["GET", "PUT"], detail=False)
+    def schedule(self, request: Request) -> Response:
+        """How often the live model is fine-tuned by itself."""
+        schedule = Schedule.current()
+        if request.method == "PUT":
+            (given := serializers.ScheduleSerializer(schedule, request.data)).is_valid(raise_exception=True)
+            log_record(Action.CHANGED, given.save(), person(request))
+        return Response(serializers.ScheduleSerializer(schedule).data)
+
+
+class Promotions(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Deployment]):
+    """A camera is watched by the model of the latest promotion that covers it and is not rolled back."""
+
+    queryset = Deployment.objects.prefetch_related("cameras")
+    serializer_class = serializers.PromotionSerializer
+
+    def perform_create(self, serializer: Any) -> None:
+        serializer.instance = promoting.promote(**serializer.validated_data, user=person(self.request))
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True, url_path="roll-back")
+    def roll_back(self, request: Request, pk: str) -> Response:
+        """Its cameras go back to the model that they had."""
+        return Response(serializers.PromotionSerializer(promoting.roll_back(self.get_object(), person(request))).data)

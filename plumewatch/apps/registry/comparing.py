@@ -1,0 +1,57 @@
+"""Replays a candidate and each live model on the labelled sites that neither has trained on."""
+
+from contextlib import suppress
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.datasets.cutting import NothingLabelledError, cut_version
+from plumewatch.apps.datasets.exporting import distances
+from plumewatch.apps.datasets.models import Version
+from plumewatch.apps.jobs.runs import Run
+from plumewatch.apps.registry.live import detector_at
+from plumewatch.apps.registry.models import STANDINGS, Comparison, StoredModel
+from plumewatch.apps.registry.promoting import doubts, live_models
+from plumewatch.vision.comparison import clip_of, standings
+from plumewatch.vision.datasets.reading import Progress
+from plumewatch.vision.replay import replay
+
+MOST_CLIPS = 24
+
+
+def compare(candidate: StoredModel, version: Version | None, progress: Progress) -> None:
+    sequences = [one for one in version.sequences() if not one.is_simulated] if version else []
+    for live in live_models().keys() - {candidate}:
+        # A site that either has seen one sequence of is seen, under whichever name.
+        seen = {one.site for one in sequences for model in (candidate, live) if model.manifest.has_seen_site(one)}
+        fair = [
+            one
+            for one in sequences
+            if one.site not in seen and not (candidate.manifest.has_seen(one) or live.manifest.has_seen(one))
+        ]
+        detectors, pairs = [detector_at(str(model.folder)) for model in (live, candidate)], {}
+        for done, one in enumerate(fair):
+            progress(f"Comparing with {live}", done, len(fair))
+            ours, theirs = (replay(detector, one, distances=distances) for detector in detectors)
+            pairs[one.name] = ours, theirs
+        comparison = Comparison(candidate=candidate, live=live, version=version)
+        if pairs:
+            figures = standings(list(pairs.values()))
+            clips = (ContentFile(clip_of(*pairs[one.live.sequence])) for one in figures.differences[:MOST_CLIPS])
+            comparison.clips = [default_storage.save(f"comparisons/{candidate.pk}/clip.webp", clip) for clip in clips]
+            comparison.figures = STANDINGS.dump_python(figures, mode="json")
+        comparison.save()
+
+
+def verdict_on(candidate: StoredModel) -> str:
+    return " ".join(doubts(candidate)) or _("It loses no held-out fire.")
+
+
+def run_comparison(run: Run) -> None:
+    candidate, version = StoredModel.objects.get(pk=run.job.options["model"]), None
+    with suppress(NothingLabelledError):
+        version = cut_version(user=run.job.user)[0]
+    compare(candidate, version, run.progress)
+    with run.finishing() as job:
+        job.result, job.outcome = {"model": candidate.pk}, verdict_on(candidate)

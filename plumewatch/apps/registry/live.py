@@ -1,0 +1,55 @@
+"""Which detector judges a camera. It is looked up for each frame, so a promotion needs no restart."""
+
+import functools
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.health.models import Notice, Topic
+from plumewatch.apps.health.notices import give_notice
+from plumewatch.apps.registry.models import Deployment, folder_of
+from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.detector import Detector
+from plumewatch.vision.runtimes import Runtime
+
+logger = logging.getLogger(__name__)
+
+FAILURE_TOLD_EVERY = timedelta(hours=6)
+
+
+@functools.lru_cache(maxsize=16)
+def detector_at(name_or_path: str) -> Detector:
+    return Detector(name_or_path, Runtime(settings.RUNTIME))
+
+
+def starting_detector() -> Detector:
+    return detector_at(settings.MODEL)
+
+
+def promoted_for(camera_id: int | None) -> str | None:
+    """The folder of the model that was promoted for this camera, or for all."""
+    covering = Deployment.objects.standing().filter(Q(is_for_all=True) | Q(cameras=camera_id or 0))
+    digest = covering.values_list("model__digest", flat=True).first()
+    return digest and str(folder_of(digest))
+
+
+def live_detector(camera_id: int | None = None) -> Detector:
+    """For callers that have no distance map: the installed model stands in for one that needs it."""
+    detector = detector_at(promoted_for(camera_id) or settings.MODEL)
+    return starting_detector() if "distance" in DATA_MODELS[detector.manifest.data_model] else detector
+
+
+def tell_of_failure(view: View, error: Exception) -> None:
+    if not Notice.objects.filter(topic=Topic.MODEL, created_at__gte=timezone.now() - FAILURE_TOLD_EVERY).exists():
+        logger.error("The promoted model fails on %s", view, exc_info=error)
+        text = _("The promoted model fails on %(view)s, so the installed one stands in: %(cause)s")
+        give_notice(
+            Topic.MODEL,
+            (text % {"view": view, "cause": str(error).replace(f"{settings.MEDIA_ROOT}/", "")})[:300],
+            view=view,
+        )

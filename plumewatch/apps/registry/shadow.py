@@ -1,0 +1,94 @@
+"""Runs a candidate on live frames after the live model. It raises no alarm, and gives way when detection is behind."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Sum
+from django.utils import timezone
+
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.alarms import timelines
+from plumewatch.apps.alarms.models import NEAR, Alarm
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.registry.live import detector_at
+from plumewatch.apps.registry.models import ShadowAlarm, ShadowWatch, StoredModel
+from plumewatch.apps.sequences.models import Frame
+from plumewatch.platform.locks import MODELS_LOCK, exclusively
+from plumewatch.vision.frames import Frame as Footage
+from plumewatch.vision.pipeline import step
+
+GIVES_WAY_AFTER = timedelta(seconds=5)
+SAME_PLUME_WITHIN = timedelta(minutes=10)
+MOST_TALLIED = 2000
+
+
+@exclusively(MODELS_LOCK)
+def set_shadow(model: StoredModel, *, is_on: bool, user: User | None) -> None:
+    """One at a time, since each costs as much as detection itself. Its tally starts afresh."""
+    StoredModel.objects.filter(**({} if is_on else {"pk": model.pk})).update(shadow_since=None)
+    if is_on:
+        model.shadow_watches.all().delete()
+        model.shadow_alarms.all().delete()
+        StoredModel.objects.filter(pk=model.pk).update(shadow_since=timezone.now())
+    log_record(Action.CHANGED, model, user, " (shadow on)" if is_on else " (shadow off)")
+
+
+def follow(frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> None:
+    """Call it while holding the view's lease."""
+    is_behind = timezone.now() - frame.received_at > GIVES_WAY_AFTER
+    if is_behind or not (model := StoredModel.objects.exclude(shadow_since=None).only("digest").first()):
+        return
+    detector, (watch, _) = (
+        detector_at(str(model.folder)),
+        ShadowWatch.objects.get_or_create(model=model, view=frame.view),
+    )
+    known = timelines.load(watch.timelines)
+    timeline = timelines.timeline_for(known, footage.clock_s)
+    before = timelines.memories.recall(detector, frame.view, timeline, keep_alive)
+    state, decision = step(detector, before, footage, is_spoilt=frame.is_spoilt)
+    timelines.memories.keep(detector, timeline, state.memory)
+    watch.timelines = timelines.dump(timelines.with_latest(known, timelines.Timeline(state.tracker, timeline.key)))
+    watch.frames += 1
+    watch.save()
+    for track in decision.opened:
+        ShadowAlarm.objects.create(model=model, frame=frame, score=decision.score, **track.box.clipped()._asdict())
+
+
+@dataclass(frozen=True)
+class Tally:
+    frames: int
+    both: int
+    only_shadow: list[ShadowAlarm]
+    only_live: list[Alarm]
+
+
+def tally(model: StoredModel) -> Tally | None:
+    """Since the shadow began, or since the oldest frame that is still kept."""
+    if not model.shadow_since:
+        return None
+    ours = list(model.shadow_alarms.select_related("frame__view__camera").order_by("-id")[:MOST_TALLIED])
+    since = ours[-1].frame.received_at if len(ours) == MOST_TALLIED else model.shadow_since
+    since = max(since, timezone.now() - timedelta(hours=settings.KEEP_HOURS))
+    live = (
+        Alarm.objects.filter(heard_at__gte=since).select_related("view__camera", "frame").order_by("-id")[:MOST_TALLIED]
+    )
+    by_view = defaultdict(list)
+    for alarm in live:
+        by_view[alarm.view_id].append(alarm)
+    matched, only_shadow = set(), []
+    for one in ours:
+        time, reach = one.frame.captured_at, one.box.grown(NEAR, NEAR)
+        twins = {
+            alarm.pk
+            for alarm in by_view[one.frame.view_id]
+            if alarm.first_seen_at - SAME_PLUME_WITHIN <= time <= alarm.last_seen_at + SAME_PLUME_WITHIN
+            and (reach.overlaps(alarm.box) or reach.holds(alarm.source_x, alarm.source_y))
+        }
+        matched |= twins
+        only_shadow += [] if twins else [one]
+    only_live = [alarm for alarm in live if alarm.pk not in matched and alarm.raised_at >= since]
+    return Tally(model.shadow_watches.aggregate(sum=Sum("frames"))["sum"] or 0, len(matched), only_shadow, only_live)

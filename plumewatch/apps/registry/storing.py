@@ -1,0 +1,78 @@
+"""Takes a model's folder into the registry."""
+
+import hashlib
+import shutil
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.jobs.runs import Run
+from plumewatch.apps.registry.models import Provenance, StoredModel, folder_of
+from plumewatch.platform.locks import MODELS_LOCK, exclusively
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.foreign.importing import Claims, bring_in, copy_files
+from plumewatch.vision.manifest import Manifest, model_folder
+
+
+def register(source: Path, provenance: Provenance, **fields: Any) -> StoredModel:
+    """The same networks with the same settings are one model, whatever they are called."""
+    manifest = Manifest.read(source)
+    digest = hashlib.sha256(manifest.model_dump_json(exclude={"name"}, exclude_defaults=True).encode())
+    for network in filter(None, (manifest.screen, manifest.confirm)):
+        digest.update((source / network.file).read_bytes())
+    folder = folder_of(digest.hexdigest()[:32])
+    if known := StoredModel.objects.filter(digest=folder.name).first():
+        return known
+    folder.parent.mkdir(exist_ok=True)
+    with exclusively(MODELS_LOCK), TemporaryDirectory(dir=folder.parent) as scratch:
+        if known := StoredModel.objects.filter(digest=folder.name).first():
+            return known
+        names = (manifest.name if number == 1 else f"{manifest.name[:90]} ({number})" for number in count(1))
+        name = next(name for name in names if not StoredModel.objects.filter(name__iexact=name).exists())
+        manifest, partial = manifest.model_copy(update={"name": name}), Path(scratch) / "model"
+        partial.mkdir()
+        copy_files(manifest, source, partial)
+        manifest.write(partial)
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+        facts = manifest.model_dump(mode="json")
+        model = StoredModel.objects.create(name=name, digest=folder.name, facts=facts, provenance=provenance, **fields)
+        model.lineage.add(*filter(None, [model.version]), *(model.parent.lineage.all() if model.parent else ()))
+        log_record(Action.ADDED, model, model.created_by)
+    return model
+
+
+def starting_model() -> StoredModel:
+    """The one that the settings name. It watches every camera that no promotion covers."""
+    return register(model_folder(settings.MODEL), Provenance.STARTING)
+
+
+def find_model(name: str) -> StoredModel:
+    starting_model()
+    if model := StoredModel.objects.filter(name__iexact=name).first():
+        return model
+    raise InputError(f"There is no model named '{name}'. `plumewatch models list` shows them.")
+
+
+def archive_of(model: StoredModel) -> Path:
+    """A zip of its folder, which imports anywhere and runs in `scan` once unpacked."""
+    if not (archive := model.folder.with_suffix(".zip")).exists():
+        with TemporaryDirectory(dir=archive.parent) as scratch:
+            Path(shutil.make_archive(f"{scratch}/model", "zip", model.folder)).replace(archive)
+    return archive
+
+
+def run_import(run: Run) -> None:
+    given = run.job.options
+    run.progress("Checking", 0, 0)
+    claims = Claims(**given["claims"] | {"training_sites": tuple(given["claims"].get("training_sites", ()))})
+    folder = bring_in(given.get("repository") or str(run.source), run.scratch, claims)
+    with run.finishing() as job:
+        model = register(folder, Provenance.IMPORTED, created_by=job.user)
+        job.result, job.outcome = {"model": model.pk}, _("It is in the registry as %(name)s.") % {"name": model}

@@ -1,0 +1,135 @@
+"""Trains and measures an experiment's models. Whatever is finished is kept in its folder, and not done again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from plumewatch.training.fitting import load_network
+from plumewatch.training.learner import Fit, batch_of, best_device
+from plumewatch.training.paper_a.learner import WINDOW_PX
+from plumewatch.training.paper_a.sampler import windows
+from plumewatch.training.paper_b.attention import attend, lies_on
+from plumewatch.training.paper_b.learner import image_of, input_of, judged_shots
+from plumewatch.training.paper_b.network import cells_under
+from plumewatch.training.recipe import Recipe, train
+from plumewatch.vision.datasets.inputs import Distances, distances_for
+from plumewatch.vision.datasets.reading import Progress
+from plumewatch.vision.datasets.splits import refuse_leaks
+from plumewatch.vision.datasets.versions import digest_of
+from plumewatch.vision.detector import Detector
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.evaluation import BoxFigures, Report, box_figures, evaluate
+from plumewatch.vision.labels.records import LabelledSequence, Split
+from plumewatch.vision.manifest import Manifest
+from plumewatch.vision.presets import Budget, Preset
+from plumewatch.vision.replay import replay
+
+Figures = TypeVar("Figures")
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What paper B's network made of one frame."""
+
+    has_smoke: bool
+    score: float
+    is_attended: bool
+    cells: list[float]
+    cells_on_box: list[float] | None
+    """The scores of the cells that overlap a box, if the frame has one."""
+
+
+class Lab:
+    def __init__(
+        self,
+        sequences: Sequence[LabelledSequence],
+        folder: Path,
+        budget: Budget,
+        settings: dict[str, Any],
+        distances: Distances,
+        progress: Progress,
+    ) -> None:
+        refuse_leaks(sequences)
+        self.training, self.validation, test = (
+            tuple(one for one in sequences if one.split is split) for split in Split
+        )
+        if not self.training or not (self.validation or test):
+            raise InputError("Experiments need sites to train on, and others in a `val` or a `test` split.")
+        self.validation, self.test = self.validation or test, test or self.validation
+        self.folder, self.budget, self.settings = folder, budget, settings
+        self._distances, self._progress = distances, progress
+        self._judged_on = digest_of(self.validation + self.test)[:8]
+
+    @property
+    def has_distances(self) -> bool:
+        return all(self._distances(one) is not None for one in (*self.training, *self.validation, *self.test))
+
+    def model(self, network: str, data_model: str = "", **more: object) -> Path:
+        preset = Preset.of(network, data_model, budget=self.budget, **self.settings, **more)
+        notes = ["unaugmented"] * (not preset.augment) + ["searched"] * bool(preset.trials)
+        name = "_".join([network, preset.data_model, *notes])
+
+        def progress(step: str, done: int, total: int) -> None:
+            self._progress(f"{name}: {step}", done, total)
+
+        train(Recipe(preset, self.training, self.folder / name, name, distances=self._distances, progress=progress))
+        return self.folder / name
+
+    def replayed(self, model: Path) -> Report:
+        """Whole test sequences in order, at full resolution, with the channels made as they go."""
+
+        def measure() -> Report:
+            detector, replays = Detector(str(model)), []
+            for done, sequence in enumerate(self.test):
+                self._progress(f"{model.name}: Replaying", done, len(self.test))
+                replays.append(replay(detector, sequence, distances=self._distances))
+            return evaluate(detector.manifest, replays)
+
+        return self._kept(model, "replay", TypeAdapter(Report), measure)
+
+    def on_windows(self, model: Path) -> BoxFigures:
+        """On the validation sequences' windows, which are the same for every model."""
+
+        def measure() -> BoxFigures:
+            detector, rng, pictures = Detector(str(model)), np.random.default_rng(0), []
+            data_model = detector.manifest.data_model
+            for done, one in enumerate(self.validation):
+                self._progress(f"{model.name}: Windows", done, len(self.validation))
+                cut = windows(
+                    rng, one, data_model, WINDOW_PX[self.budget], 0, distances_for(one, data_model, self._distances)
+                )
+                pictures += [(window.boxes, detector.candidates(window.channels)[1]) for window in cut]
+            return box_figures(pictures)
+
+        return self._kept(model, "windows", TypeAdapter(BoxFigures), measure)
+
+    def glances(self, model: Path) -> list[Glance]:
+        def measure() -> list[Glance]:
+            preset, weights, device = Manifest.read(model).preset, model / "mosaic.safetensors", best_device()
+            assert preset
+            network: Any = load_network(Fit("mosaic", preset, (), weights), weights).to(device)
+            glances, shots = [], judged_shots(self.test)
+            for done, shot in enumerate(shots):
+                self._progress(f"{model.name}: Grad-CAM", done, len(shots))
+                (frame, sequence), (grid, attention) = (
+                    shot,
+                    attend(network, batch_of([input_of(image_of(shot))], device)),
+                )
+                on_box = grid[cells_under(frame.boxes, len(grid)) > 0].tolist() if frame.marks else None
+                is_attended = frame.has_smoke and lies_on(attention, sequence.nearest_boxes(frame.time_s))
+                glances.append(Glance(frame.has_smoke, float(grid.max()), is_attended, grid.ravel().tolist(), on_box))
+            return glances
+
+        return self._kept(model, "glances", TypeAdapter(list[Glance]), measure)
+
+    def _kept(self, model: Path, what: str, kind: TypeAdapter[Figures], measure: Callable[[], Figures]) -> Figures:
+        file = self.folder / "figures" / f"{model.name}-{what}-{self._judged_on}.json"
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            (partial := file.with_suffix(".partial")).write_bytes(kind.dump_json(measure()))
+            partial.replace(file)
+        return kind.validate_json(file.read_bytes())

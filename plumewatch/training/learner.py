@@ -1,0 +1,80 @@
+"""What the one training loop needs to know of a network."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from plumewatch.vision.arrays import Channels, Plane
+from plumewatch.vision.labels.records import LabelledSequence
+from plumewatch.vision.presets import Preset
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One network's training."""
+
+    part: str
+    """`mosaic` or `yolo`."""
+    preset: Preset
+    sequences: tuple[LabelledSequence, ...]
+    weights: Path
+    """Where the result goes. Its checkpoint and its curve lie beside it."""
+    validation: tuple[LabelledSequence, ...] = ()
+    start_from: Path | None = None
+    is_tuning: bool = False
+    """A short, gentle run that must not undo what `start_from` knows."""
+    distances: dict[str, Plane | None] = field(default_factory=dict)
+    """By sequence."""
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.weights.with_suffix(".pt")
+
+    @property
+    def curve(self) -> Path:
+        return self.weights.with_suffix(".curve.json")
+
+
+class Learner(ABC):
+    steps: int
+    learning_rate: float
+    epoch_steps: int | None = None
+    """If set, the best epoch's weights are kept. Otherwise a running average is."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.preset = fit, fit.preset
+
+    @abstractmethod
+    def build(self, *, pretrained: bool) -> nn.Module:
+        """A network that takes uint8 channels, and in eval mode gives what the manifest calls its output."""
+
+    @abstractmethod
+    def begin(self, rng: np.random.Generator) -> None:
+        """Get ready to give batches."""
+
+    @abstractmethod
+    def loss(self, network: Any, device: torch.device) -> Tensor:
+        """On the next batch."""
+
+    def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(network.parameters(), self.learning_rate, weight_decay=0.03, fused=True)
+
+    def rate_at(self, progress: float) -> float:
+        return float(self.learning_rate * min(progress / 0.03, 1) * (0.05 + 0.475 * (1 + np.cos(np.pi * progress))))
+
+    def validate(self, network: nn.Module, device: torch.device) -> dict[str, float]:
+        """After an epoch. The figure `score` decides which is kept."""
+        raise NotImplementedError
+
+
+def batch_of(inputs: list[Channels], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.stack(inputs)).to(device, memory_format=torch.channels_last)
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")

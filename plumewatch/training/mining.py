@@ -1,0 +1,25 @@
+"""Finds where a model is wrong on frames that are known to be clear, so that training can dwell there."""
+
+from dataclasses import replace
+
+from plumewatch.vision.datasets.inputs import Distances
+from plumewatch.vision.detector import Detector
+from plumewatch.vision.labels.records import LabelledSequence, Negative
+from plumewatch.vision.labels.resolving import crop_round
+from plumewatch.vision.replay import replay
+
+SHARE_OF_THRESHOLD = 0.5
+"""Near misses count too: tomorrow's cloud will be a little more like smoke than today's."""
+
+
+def with_mistakes(detector: Detector, sequence: LabelledSequence, distances: Distances) -> LabelledSequence:
+    last_clear = max((index for index, frame in enumerate(sequence.frames) if frame.is_clear), default=-1)
+    judged = replay(detector, replace(sequence, frames=sequence.frames[: last_clear + 1]), distances=distances).frames
+    least, frames = SHARE_OF_THRESHOLD * detector.manifest.threshold, list(sequence.frames)
+    for index, one in enumerate(judged):
+        if one.label.is_clear:
+            wrong = (
+                Negative(crop_round(found.box, one.label), "", 0) for found in one.detections if found.score >= least
+            )
+            frames[index] = one.label._replace(negatives=(*one.label.negatives, *wrong))
+    return replace(sequence, frames=tuple(frames))

@@ -1,0 +1,1 @@
+"""Paper A: multichannel YOLO, with its sampler and its augmentation."""

@@ -1,0 +1,147 @@
+import shutil
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.datasets.cutting import cut_version
+from plumewatch.apps.health.models import Notice
+from plumewatch.apps.jobs.models import Job
+from plumewatch.apps.notifications.models import Delivery, Rule
+from plumewatch.apps.registry import promoting, shadow
+from plumewatch.apps.registry.models import Provenance, Schedule, StoredModel
+from plumewatch.apps.registry.services import keep_schedule
+from plumewatch.apps.registry.storing import archive_of, register, starting_model
+from plumewatch.apps.sequences.models import Frame
+from plumewatch.vision.foreign.importing import Claims, bring_in
+from plumewatch.vision.manifest import model_folder
+from tests.support import footage
+from tests.support.networks import constant_network, yolo_rows
+
+
+@pytest.fixture
+def adopt(tmp_path_factory):
+    def adopted(source, fields=None, **claims):
+        folder = bring_in(str(source), tmp_path_factory.mktemp("scratch"), Claims(**claims))
+        return register(folder, Provenance.IMPORTED, **fields or {})
+
+    return adopted
+
+
+@pytest.fixture
+def blind(adopt, tmp_path):
+    return adopt(constant_network(tmp_path / "blind.onnx", yolo_rows((9, 9, 9, 9, 0))), training_sites=("elsewhere",))
+
+
+@pytest.fixture
+def twin(adopt):
+    return adopt(model_folder("default"), {"parent": starting_model()}, name="twin", threshold=0.45)
+
+
+@pytest.fixture
+def compared(take_in, call, run_jobs, tmp_path):
+    def comparing(model, site="new"):
+        take_in(footage.write_labelled(tmp_path / site, [f"20260714_Oak_{site}-n"], range(-4, 8)))
+        call("post", f"models/{model.pk}/compare", "admin")
+        return run_jobs().outcome
+
+    return comparing
+
+
+def test_a_model_goes_out_and_comes_back_as_the_same_one(twin, api, run_jobs):
+    with archive_of(twin).open("rb") as archive:
+        assert api("admin").post("/api/v1/models/import/", {"file": archive, "repository": ""}).status_code == 202
+    assert run_jobs().result == {"model": twin.pk}
+    assert (twin.manifest.licence, twin.manifest.trainable(twin.folder).network) == ("CC-BY-NC-SA-4.0", "default")
+
+
+def test_a_candidate_that_loses_a_fire_needs_a_person_to_insist(blind, compared, call, signed_in):
+    assert compared(blind) == "It loses 1 fire that default finds."
+    page = signed_in("admin").get(blind.get_absolute_url()).text
+    assert "1 fire lost" in page
+    assert signed_in("admin").get("/comparisons/1/clips/0/").content.startswith(b"RIFF")
+    assert "loses 1 fire" in call("post", "promotions", "admin", 409, model=blind.pk)["detail"]
+    assert "loses 1 fire" in call("post", "promotions", "admin", model=blind.pk, insist=True)["overruled"]
+
+
+def test_a_site_that_either_trained_on_is_no_evidence(twin, compared, call, signed_in):
+    assert compared(twin, site="lp").startswith("Not compared")
+    assert "Not compared" in signed_in("admin").get(twin.get_absolute_url()).text
+    call("post", "promotions", "admin", 409, model=twin.pk)
+    assert not promoting.promote_if_better(twin)
+
+
+def test_a_candidate_that_loses_nothing_goes_live_without_a_fuss(twin, compared):
+    assert compared(twin) == "It loses no held-out fire."
+    assert promoting.promote_if_better(twin)
+    assert list(promoting.live_models()) == [twin]
+
+
+def test_promotion_and_roll_back_take_hold_at_the_next_frame_for_their_cameras_only(blind, twin, watch, call, camera):
+    other = camera.site.cameras.create(name="other")
+    watch(range(-4, 2))
+    watch(range(-4, 2), camera=other)
+    promotion = call("post", "promotions", "admin", model=blind.pk, cameras=[other.pk], insist=True)
+    watch(range(2, 6))
+    watch(range(2, 6), camera=other)
+    assert [(one.view.camera, one.model) for one in Alarm.objects.all()] == [(camera, "default")]
+    call("post", f"promotions/{promotion['id']}/roll-back", "admin")
+    call("post", "promotions", "admin", model=twin.pk, insist=True)
+    watch([6, 7], camera=other)
+    # Two frames suffice, since its memory was rebuilt from those that the blind model judged.
+    assert other.views.get().alarms.get().model == "twin"
+    assert set(Frame.objects.values_list("status", flat=True)) == {"judged"}
+
+
+def test_a_promoted_model_that_fails_leaves_no_camera_unwatched(adopt, watch, call, tmp_path):
+    needy = adopt(
+        constant_network(tmp_path / "x.onnx", yolo_rows((9, 9, 9, 9, 0)), (1, 4, 64, 64)), data_model="rgb-distance"
+    )
+    call("post", "promotions", "admin", model=needy.pk, insist=True)
+    watch(range(-4, 7))
+    assert Alarm.objects.get().model == "default"
+    assert "needs a distance map" in Notice.objects.get().text
+
+
+def test_a_model_whose_files_are_gone_is_not_promoted(blind, call):
+    shutil.rmtree(blind.folder)
+    assert "missing from storage" in call("post", "promotions", "admin", 400, model=blind.pk, insist=True)["detail"]
+
+
+def test_a_shadow_pages_nobody_and_shows_where_it_differs(twin, blind, watch, call, signed_in, monkeypatch):
+    monkeypatch.setattr(shadow, "GIVES_WAY_AFTER", timedelta(hours=1))
+    Rule.objects.create(name="Duty", channel="webhook", events=["raised"])
+    call("post", "promotions", "admin", model=blind.pk, insist=True)
+    call("post", f"models/{twin.pk}/shadow", "admin", on=True)
+    watch(range(-4, 7))
+    assert (Alarm.objects.count(), Delivery.objects.count()) == (0, 0)
+    tally = shadow.tally(StoredModel.objects.get(pk=twin.pk))
+    assert (tally.frames, tally.both, len(tally.only_shadow)) == (11, 0, 1)
+    assert "Only in shadow" in signed_in("admin").get(twin.get_absolute_url()).text
+
+
+def test_an_overturned_verdict_flags_a_model_and_those_tuned_from_it(alarm, adopt, call):
+    call("post", "verdicts", "curator", alarm=alarm.pk, decision="rejected")
+    first = adopt(model_folder("default"), {"version": cut_version(user=None)[0]}, name="first", threshold=0.5)
+    adopt(model_folder("default"), {"parent": first}, name="second", threshold=0.6)
+    call("post", "reviews", "curator", alarms=[alarm.pk], answer="smoke")
+    flags = {one["name"]: one["overturned"] for one in call("get", "models")["results"]}
+    assert flags == {"first": 1, "second": 1, "default": 0}
+
+
+def test_the_schedule_starts_one_job_when_it_is_due_and_there_is_news(alarm, call):
+    call("put", "models/schedule", "admin", every_days=7)
+    Schedule.objects.update(last_at=timezone.now() - timedelta(8))
+    keep_schedule()
+    assert not Job.objects.exists()
+    call("post", "verdicts", alarm=alarm.pk, decision="confirmed")
+    keep_schedule()
+    keep_schedule()
+    assert (Job.objects.get().task, Job.objects.get().options["promotes"]) == ("tune", False)
+
+
+def test_settings_that_cannot_work_are_refused_at_once(blind, call):
+    refusal = call("post", "models/train", "admin", 400, network="mosaic-b0", data_model="all")
+    assert refusal["detail"] == "mosaic-b0 does not take 'all'. It takes rgb."
+    assert "cannot be trained further" in call("post", "models/tune", "admin", 400, model=blind.pk)["detail"]

@@ -1,0 +1,123 @@
+"""Training and live detection build the same input, and an exported network is the trained one."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import torch
+
+from plumewatch.training.export import export_model
+from plumewatch.training.fitting import learner_for, load_network, write_weights
+from plumewatch.training.learner import Fit
+from plumewatch.training.paper_a.sampler import chosen_frames, windows
+from plumewatch.training.paper_b.learner import image_of, input_of
+from plumewatch.training.scenes import replay_as_filmed
+from plumewatch.vision import detector as detection
+from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.datasets.exporting import Format, export
+from plumewatch.vision.frames import Frame
+from plumewatch.vision.manifest import model_folder
+from plumewatch.vision.pictures import Picture
+from plumewatch.vision.pipeline import ViewState, step
+from plumewatch.vision.presets import Preset
+from plumewatch.vision.runtimes import Runtime
+
+METRES = np.linspace(500, 30_000, 9 * 16, dtype=np.float32).reshape(9, 16)
+
+
+def exported(preset, sequence, folder):
+    """After a few batches, so that its answers depend on its input."""
+    part = "yolo" if preset.network.startswith("yolo") else "mosaic"
+    fit = Fit(part, preset, (sequence,), folder / "trained.safetensors")
+    network = learner_for(fit).build(pretrained=False).train()
+    for module in network.modules():
+        module.momentum = 1.0
+    with torch.no_grad():
+        network(torch.randint(256, (2, len(DATA_MODELS[preset.data_model]), 192, 192), dtype=torch.uint8))
+    write_weights(network.state_dict(), fit.weights)
+    export_model([fit], folder / "model", name="x", licence="", threshold=0.5).write(folder / "model")
+    return load_network(fit, fit.weights), folder / "model"
+
+
+@pytest.fixture
+def live(monkeypatch):
+    """Each frame's input to the screen and its answer, as detection ran them."""
+
+    def detected(folder, frames):
+        calls, run = [], detection._run
+        detector, state = detection.Detector(str(folder), Runtime.ONNXRUNTIME), ViewState(distance_m=METRES)
+
+        def noted(network, channels):
+            answer = run(network, channels)
+            calls.extend([(channels, answer.copy())] * (network is detector._screen))
+            return answer
+
+        monkeypatch.setattr(detection, "_run", noted)
+        for one in frames:
+            state, _ = step(
+                detector, state, Frame(Picture.from_file(one.path), datetime.fromtimestamp(one.time_s, UTC))
+            )
+        return calls
+
+    return detected
+
+
+def assert_same_answer(network, channels, answer):
+    with torch.no_grad():
+        trained = network(torch.from_numpy(channels)[None])[0].numpy()
+    assert np.ptp(trained) > 0
+    np.testing.assert_allclose(answer, trained, rtol=2e-2, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "data_model"), [*(("yolov8n", name) for name in DATA_MODELS), ("yolo11n", "rgb"), ("yolo12n", "rgb")]
+)
+def test_paper_a(sequence, tmp_path, live, name, data_model):
+    network, folder = exported(Preset.of(name, data_model), sequence, tmp_path)
+    calls, chosen = live(folder, sequence.frames), chosen_frames(sequence)
+    seen = [
+        channels[:, 12:-12] for frame, (channels, _) in zip(sequence.frames, calls, strict=True) if frame.at in chosen
+    ]
+    taught = list(windows(np.random.default_rng(0), sequence, data_model, 640, distance_m=METRES))
+    assert len(taught) == len(seen) == 8
+    for window, channels in zip(taught, seen, strict=True):
+        rows = np.flatnonzero((window.channels != 114).any(axis=(0, 2)))
+        np.testing.assert_array_equal(window.channels[:, rows], channels)
+    assert_same_answer(network, *calls[-1])
+
+
+@pytest.mark.parametrize(("name", "cells"), [("mosaic-b0", 7), ("plain-mobilenet", 1)])
+def test_paper_b(sequence, tmp_path, live, name, cells):
+    network, folder = exported(Preset.of(name), sequence, tmp_path)
+    [(channels, answer)] = live(folder, sequence.frames[-1:])
+    np.testing.assert_array_equal(input_of(image_of((sequence.frames[-1], sequence))), channels)
+    assert (channels.shape, answer.shape) == ((3, 349, 620), (cells, cells))
+    with torch.no_grad():
+        np.testing.assert_allclose(answer, network(torch.from_numpy(channels)[None])[0], atol=1e-3)
+
+
+def test_the_default_and_the_weights_that_ship_beside_it(sequence, live, monkeypatch):
+    monkeypatch.setattr("plumewatch.training.scenes._stretch", lambda rng, one: one.frames)
+    folder = model_folder("default")
+    calls = live(folder, sequence.frames)
+    np.testing.assert_array_equal([one.channels for one in replay_as_filmed(None, sequence)], [one for one, _ in calls])
+    mosaic, yolo = (
+        load_network(Fit(part, Preset(), (), folder), folder / f"{part}.safetensors") for part in ("mosaic", "yolo")
+    )
+    assert_same_answer(mosaic, *calls[-1])
+    window = calls[-1][0][:, 100:196, 300:396].copy()
+    assert_same_answer(yolo, window, detection.Detector(runtime=Runtime.ONNXRUNTIME)._confirm(window))
+
+
+@pytest.mark.parametrize("data_model", ["temporal", "rgb-temporal-distance"])
+def test_ultralytics_feeds_an_exports_channels_in_the_order_that_detection_does(sequence, tmp_path, live, data_model):
+    from ultralytics.cfg import get_cfg
+    from ultralytics.data import build_yolo_dataset
+    from ultralytics.data.utils import check_det_dataset
+
+    export([sequence], tmp_path / "out", Format.YOLO, data_model, lambda one: METRES)
+    (tmp_path / "model").mkdir()
+    data = check_det_dataset(str(tmp_path / "out/data.yaml"), autodownload=False)
+    fed = build_yolo_dataset(get_cfg(), data["val"], 1, data, mode="val")[-1]["img"].numpy()
+    _, folder = exported(Preset.of("yolov8n", data_model), sequence, tmp_path)
+    np.testing.assert_array_equal(fed[:, 140:-140], live(folder, sequence.frames)[-1][0][:, 12:-12])
