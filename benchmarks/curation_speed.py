@@ -3,7 +3,7 @@
     .venv/bin/python -m benchmarks.curation_speed
 
 A step is timed from the key to the paint, on simulated 1080p frames, at eight steps a second. A version is cut through
-the API, from sequences of 80 frames: half are confirmed alarms, and half have a curator's keyframes and a clear stretch.
+the API, from sequences of 80 frames: half are confirmed alarms, and half have a curator's labels.
 """
 
 import sys
