@@ -66,9 +66,8 @@ def main(folder: str) -> None:
             page.goto(f"{site.url}/sequences/{ids[one.name]}/labels/")
             actions, off, ious = label(page, one)
             overlaps += ious
-            print(
-                f"{one.name:34}{actions} actions, traced start {off:+3} frames off, median IoU {statistics.median(ious):.2f}"
-            )
+            median = statistics.median(ious)
+            print(f"{one.name:34}{actions} actions, traced start {off:+3} frames off, median IoU {median:.2f}")
     print(
         f"{len(overlaps)} frames: median IoU {statistics.median(overlaps):.2f}, mean {statistics.fmean(overlaps):.2f}"
     )

@@ -47,7 +47,13 @@ def train(
     start = Path(start_from) if start_from.endswith(".pt") else model_folder(start_from) if start_from else None
     if start and start.is_dir():
         earlier = Manifest.read(start)
-        preset = earlier.trainable(start).model_copy(update={"steps": steps, "seed": seed, "trials": 0})
+        preset = earlier.trainable(start).model_copy(
+            update={"budget": budget, "steps": steps, "augment": augment, "seed": seed, "trials": 0}
+        )
+        if network not in {"default", preset.network} or data_model not in {"", preset.data_model} or trials:
+            raise InputError(
+                f"{earlier.name} is a {preset.network} on {preset.data_model}, and can only go on as that."
+            )
         licence = earlier.licence if licence == "unspecified" else licence
     elif start and preset.family is not Family.YOLO:
         raise InputError("Only a YOLO can start from a .pt file. Choose one with --network.")
@@ -83,8 +89,10 @@ def experiments(
 
     with labelled(paths, dataset) as (sequences, distances), output.reporting() as progress:
         lab = Lab(sequences, out, budget, {"steps": steps, "imagenet": imagenet, "seed": seed}, distances, progress)
-        study = {"a": studies.paper_a, "b": studies.paper_b, "both": lambda lab: studies.side_by_side(lab, default)}
-        sections = study[paper](lab)
+        if paper == "both":
+            sections = studies.side_by_side(lab, default)
+        else:
+            sections = studies.paper_a(lab) if paper == "a" else studies.paper_b(lab)
     write_report(report := out / f"report-{paper}.html", TITLES[paper], [setting(lab), *sections])
     for table in (table for section in sections for table in section.tables):
         output.results.print(output.table(table.headings, table.rows))

@@ -21,7 +21,7 @@ from plumewatch.training.default_learner import DefaultLearner
 from plumewatch.training.learner import Fit, Learner, best_device
 from plumewatch.training.paper_a.learner import YoloLearner
 from plumewatch.training.paper_b.learner import MosaicLearner
-from plumewatch.vision.errors import InputError, ModelError
+from plumewatch.vision.errors import InputError, ModelError, ProcessDiedError
 from plumewatch.vision.presets import Family
 
 LEARNERS: dict[Family, Callable[[Fit], Learner]] = {
@@ -74,8 +74,9 @@ def run_fits(fits: Sequence[Fit], watcher: Watcher) -> None:
         if not faults.empty():
             raise InputError(faults.get())
         if codes := [process.exitcode for process in processes if process.exitcode]:
-            cause = "was killed, perhaps for lack of memory" if codes[0] < 0 else "met a fault, which the log shows"
-            raise InputError(f"A training process {cause}. Run it again to go on from its checkpoint.")
+            if codes[0] < 0:
+                raise ProcessDiedError("Training was killed, perhaps for lack of memory. Repeat the command to go on.")
+            raise InputError("Training met a fault in Plumewatch. The log has the details.")
         watcher({fit.weights.stem: curve_of(fit) for fit in fits})
     finally:
         for process in processes:

@@ -33,17 +33,23 @@ class Difference:
 
     @property
     def is_lost(self) -> bool:
-        return self.live.found and not self.candidate.found
+        return _finds_more(self.live, self.candidate)
 
     @property
     def is_gained(self) -> bool:
-        return self.candidate.found and not self.live.found
+        return _finds_more(self.candidate, self.live)
 
     @property
     def is_notable(self) -> bool:
         slower_s = (self.candidate.delay_s or 0) - (self.live.delay_s or 0) if self.live.found else 0
         is_noisier = self.live.false_alarms != self.candidate.false_alarms
         return self.is_lost or self.is_gained or is_noisier or abs(slower_s) >= NOTABLE_DELAY_S
+
+
+def _finds_more(one: Outcome, other: Outcome) -> bool:
+    """The sequence's fire, or any one of several plumes."""
+    only_ours = (delay is not None and other.plumes.get(plume) is None for plume, delay in one.plumes.items())
+    return one.found and (not other.found or (len(one.plumes) > 1 and any(only_ours)))
 
 
 @dataclass(frozen=True)

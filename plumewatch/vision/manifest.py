@@ -1,5 +1,6 @@
 """What a model's folder says of itself, in `manifest.json`."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -95,3 +96,12 @@ def model_folder(name_or_path: str) -> Path:
     if not path.exists():
         raise ModelError(f"'{name_or_path}' is neither a path nor a shipped model ({', '.join(shipped)}).")
     return path if path.is_dir() else path.parent
+
+
+def digest_of_model(folder: Path) -> str:
+    """The same networks with the same settings are one model, whatever they are called."""
+    manifest = Manifest.read(folder)
+    digest = hashlib.sha256(manifest.model_dump_json(exclude={"name"}, exclude_defaults=True).encode())
+    for network in filter(None, (manifest.screen, manifest.confirm)):
+        digest.update((folder / network.file).read_bytes())
+    return digest.hexdigest()[:32]

@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import pairwise, takewhile
 
@@ -16,6 +16,7 @@ from plumewatch.vision.datasets.inputs import Distances, distances_for, no_dista
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError, PictureError
 from plumewatch.vision.frames import Frame
+from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 from plumewatch.vision.memory import LONG_GAP_S
 from plumewatch.vision.pipeline import ViewState, step
@@ -50,6 +51,8 @@ class Outcome:
     delay_from_onset_s: float | None
     false_alarms: int
     clear_hours: float
+    plumes: dict[int, float | None] = field(default_factory=dict)
+    """Each labelled plume's own delay, if an alarm covered it in time. One alarm may cover several."""
 
     @property
     def found(self) -> bool:
@@ -83,7 +86,18 @@ class Replay:
             delay_from_onset_s=max(first_true.time_s - (self.sequence.onset_s or 0), 0) if first_true else None,
             false_alarms=sum(self.is_false(frame, box) for frame, box in alarms),
             clear_hours=clear_s / 3600,
+            plumes=self._plume_delays(),
         )
+
+    def _plume_delays(self) -> dict[int, float | None]:
+        firsts, delays = dict[int, float](), dict[int, float | None]()
+        for frame in self.frames:
+            for mark in frame.label.marks:
+                late_s = frame.label.time_s - firsts.setdefault(mark.plume, frame.label.time_s)
+                is_covered = any(one.alarm and one.box.overlaps(bounds(mark.outline)) for one in frame.detections)
+                if delays.setdefault(mark.plume, None) is None and is_covered and late_s <= FOUND_WITHIN_S:
+                    delays[mark.plume] = late_s
+        return delays
 
     def at_threshold(self, threshold: float) -> "Replay":
         """The same detections tracked at another threshold, without running the networks again."""

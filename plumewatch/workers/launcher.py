@@ -17,8 +17,8 @@ def launch_next(lane: str) -> None:
     if _closing.is_set() or not (job := claim(lane)):
         return
     command = [sys.executable, "-m", "plumewatch.workers.job_process", str(job.pk), str(job.holder)]
-    # In a session of its own, or Ctrl+C at the server would count as cancelling it.
-    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+    # Its own group spares it the server's Ctrl+C. Its own session would also undo its low priority, on Linux.
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
     _running[process] = watcher = threading.Thread(target=_see_out, args=[process, job], daemon=True)
     watcher.start()
 

@@ -59,11 +59,16 @@ def run_training(run: Run) -> None:
     model = register(
         recipe.folder, provenance, version=version, parent=parent, curves=recipe.curves, created_by=job.user
     )
-    compare(model, version, run.progress)
+    compare(model, run.progress, job.user)
+    verdict = verdict_on(model)
+    # It raises if the job was cancelled meanwhile.
+    run.progress("Deciding", 0, 0)
+    is_promoted = given.get("promotes") and promote_if_better(model)
     with run.finishing():
-        job.result, job.outcome = {"model": model.pk}, f"{model}: {verdict_on(model)}"
-        if given.get("promotes") and promote_if_better(model):
-            job.outcome += " " + _("It is live now.")
+        job.result, job.outcome = (
+            {"model": model.pk},
+            f"{model}: {verdict} {_('It is live now.') if is_promoted else ''}".strip(),
+        )
     shutil.rmtree(recipe.folder)
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from plumewatch.apps.cameras.models import Camera, Site, View
 from plumewatch.apps.datasets.cutting import cut_version
 from plumewatch.apps.datasets.models import Version
-from plumewatch.apps.datasets.services import start_export, start_import
+from plumewatch.apps.datasets.services import find_version, start_export, start_import
 from plumewatch.apps.jobs.models import Job, Lane
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.jobs.services import cancel, claim
@@ -126,3 +126,32 @@ def test_a_job_has_one_holder_and_a_dead_ones_goes_to_the_next_until_it_has_cras
         perform(Run(overtaken := job))
         assert (overtaken.status, Sequence.objects.count()) == (expected, 0)
         job.holder = None
+
+
+def test_crops_and_corrections_that_come_back_still_follow_their_verdict(alarm, call, take_in, tmp_path):
+    call("post", "reviews", "curator", alarms=[alarm.pk], answer="dust")
+    assert take_in(exported(cut_version(user=None)[0], tmp_path / "crops", "coco")).result["frames"] == 0
+
+    call("post", "reviews", "curator", alarms=[alarm.pk], answer="smoke")
+    out = exported(cut_version(user=None)[0], tmp_path / "out", "yolo")
+    sorted(out.glob("labels/*/*/*.txt"))[-2].write_text("")
+    assert take_in(out, replace=True).result["relabelled"] == 1
+    assert take_in(out).result["relabelled"] == 0
+    assert [frame["truth"] for frame in call("get", f"labels/{alarm.sequence_id}")["frames"][-3:]] == [
+        "smoke",
+        "clear",
+        "smoke",
+    ]
+    call("post", "reviews", "curator", alarms=[alarm.pk], answer="dust")
+    assert not any(frame["marks"] for frame in call("get", f"labels/{alarm.sequence_id}")["frames"])
+
+
+def test_a_site_keeps_its_imported_split_under_a_new_name_and_latest_is_the_last_cut(take_in, tmp_path):
+    footage.write_labelled(tmp_path / "in/train", ["20260714_A_aa-n"], range(2))
+    footage.write_labelled(tmp_path / "in/test", ["20260714_B_bb-n"], range(2, 4))
+    take_in(tmp_path / "in")
+    first, _ = cut_version(user=None)
+    Site.objects.filter(name="bb").update(name="Hill")
+    assert cut_version(user=None)[0].summary.splits == {"aa": "train", "Hill": "test"}
+    Site.objects.filter(name="Hill").update(name="bb")
+    assert cut_version(user=None)[0] == find_version("latest") == first

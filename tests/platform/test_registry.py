@@ -1,15 +1,19 @@
 import shutil
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from django.utils import timezone
 
-from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms import timelines
+from plumewatch.apps.alarms.models import Alarm, Watch
+from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.datasets.cutting import cut_version
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.jobs.models import Job
 from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.apps.registry import promoting, shadow
+from plumewatch.apps.registry.live import detector_at
 from plumewatch.apps.registry.models import Provenance, Schedule, StoredModel
 from plumewatch.apps.registry.services import keep_schedule
 from plumewatch.apps.registry.storing import archive_of, register, starting_model
@@ -145,3 +149,48 @@ def test_settings_that_cannot_work_are_refused_at_once(blind, call):
     refusal = call("post", "models/train", "admin", 400, network="mosaic-b0", data_model="all")
     assert refusal["detail"] == "mosaic-b0 does not take 'all'. It takes rgb."
     assert "cannot be trained further" in call("post", "models/tune", "admin", 400, model=blind.pk)["detail"]
+
+
+def test_finding_nothing_is_no_evidence_even_against_a_model_that_finds_nothing(blind, adopt, compared, call):
+    call("post", "promotions", "admin", model=blind.pk, insist=True)
+    assert compared(adopt(blind.folder, threshold=0.9)) == "It finds none of the held-out fires."
+
+
+def test_a_renamed_site_is_still_one_that_it_trained_on(adopt, take_in, compared, tmp_path):
+    take_in(footage.write_labelled(tmp_path / "first", ["20260714_Elm_new-n"], range(-9, -5)))
+    model = adopt(
+        model_folder("default"), {"version": cut_version(user=None)[0]}, threshold=0.5, training_sites=("new",)
+    )
+    assert {"new", "lp"} <= set(model.manifest.training_sites)
+    Site.objects.filter(name="new").update(name="renamed")
+    assert compared(model, site="renamed").startswith("Not compared")
+
+
+def test_the_schedule_promotes_for_all_and_leaves_a_camera_its_own_model(twin, blind, compared, call, camera):
+    other = camera.site.cameras.create(name="other")
+    call("post", "promotions", "admin", model=blind.pk, cameras=[other.pk], insist=True)
+    compared(twin)
+    assert promoting.promote_if_better(twin)
+    assert (promoting.general_model(), promoting.live_models()) == (twin, {twin: [camera], blind: [other]})
+
+
+def test_importing_again_gives_a_model_its_files_back(twin, adopt):
+    shutil.rmtree(twin.folder)
+    assert adopt(model_folder("default"), threshold=0.45) == twin
+    assert twin.has_files
+
+
+def test_a_worker_that_takes_over_a_patrol_builds_the_papers_channels_as_one_that_saw_it_all(
+    adopt, watch, call, tmp_path
+):
+    network = constant_network(tmp_path / "x.onnx", yolo_rows((9, 9, 9, 9, 0)), (1, 5, 64, 64))
+    model = adopt(network, data_model="rgb-temporal")
+    call("post", "promotions", "admin", model=model.pk, insist=True)
+    watch([stop + second / 60 for stop in (2, 4) for second in range(4)], preset="1")
+    watch_row, detector = Watch.objects.get(), detector_at(str(model.folder))
+    [timeline] = timelines.load(watch_row.timelines)
+    kept, rebuilt = (
+        one.recall(detector, watch_row.view, timeline, lambda: None).memory.temporal
+        for one in (timelines.memories, timelines.Memories())
+    )
+    np.testing.assert_array_equal([kept.short, kept.long], [rebuilt.short, rebuilt.long])

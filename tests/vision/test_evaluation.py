@@ -1,6 +1,7 @@
 import pytest
 
-from plumewatch.vision.boxes import Box
+from plumewatch.vision.boxes import Box, Detection
+from plumewatch.vision.comparison import standings
 from plumewatch.vision.evaluation import false_alarm_figures
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Mark, Negative, Truth
 from plumewatch.vision.metrics import average_precision, operating_point, partial_auroc, poisson_interval
@@ -73,3 +74,13 @@ def test_on_unlabelled_frames_only_an_alarm_on_a_rejected_region_is_false():
     assert outcome({-20: SKY}, Truth.UNKNOWN).false_alarms == 0
     assert outcome({-20: SKY}, Truth.UNKNOWN, (Negative(SKY, "cloud", 1),)).false_alarms == 1
     assert outcome({}, Truth.UNKNOWN).clear_hours == 0
+
+
+def test_a_model_that_misses_the_second_plume_has_lost_a_fire():
+    label = LabelledFrame("", 0, Truth.SMOKE, (Mark(1, PLUME), Mark(2, SKY)))
+
+    def finding(*boxes):
+        judged = Judged(label, label.boxes, 1, tuple(Detection(box, 1, 1) for box in boxes), boxes, 0, 0, 0)
+        return Replay(LabelledSequence("two", "site", (), (label,)), (judged,))
+
+    assert standings([(finding(PLUME, SKY), finding(PLUME))]).lost == 1

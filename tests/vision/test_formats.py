@@ -68,6 +68,9 @@ def labels_of(sequences):
         {"Annotations/a.xml": VOC.format(640, 360)},
         {"Annotations/a.xml": VOC.format(0, 0), "labels/a.txt": "0 0.375 0.5 0.25 0.5", "classes.txt": "smoke"},
         {"annotations.xml": CVAT},
+        {"annotations.xml": CVAT.replace("</image>", '<polyline label="cloud" points="1,1;2,2"/></image>')},
+        {"boxes/a.txt": "0 0.375 0.5 0.25 0.5"},
+        {"Annotations/a.xml": VOC.format(640, 360), "SegmentationClass/a.png": "a mask"},
     ],
 )
 def test_every_spelling_of_one_box_reads_the_same(read, files):
@@ -89,12 +92,16 @@ def test_a_picture_with_no_label_file_is_unknown_and_one_with_an_empty_file_is_c
         ({"labels/a.txt": "0 0.5 0.5 0 0.1"}, "line 1 is empty"),
         ({"labels/b.txt": "0 .5 .5 .1 .1"}, "labels/b.txt: it has no picture"),
         ({"labels/a.txt": "0 .5 .5 .1 .1\n1 .5 .5 .1 .1"}, "Say which of them are smoke"),
+        ({"labels/a.txt": "0 .5 .5 .1 .1\n1 .5 .5 .1 .1", "classes.txt": "smoke\nwildfire"}, "Say which"),
+        ({"labels/a.txt": "0 .5 .5 .1 .1", "cfg/data.yaml": "names: [smokestack]"}, "Say which"),
+        ({"images/train/b.jpg": footage.jpeg(), "labels/val/b.txt": "0 .5 .5 .1 .1"}, "val/b.txt: it has no picture"),
+        ({"a.xml": "<annotations><meta><task/><task/></meta><track/></annotations>"}, "several tasks"),
         ({"labels/a.txt": "0 .5 .5 .1 .1", "classes.txt": "fire"}, "Say which of them are smoke"),
         ({"x.json": json.dumps(COCO)[:-9]}, "x.json: it is not valid JSON"),
         ({"x.json": "[" * 100_000}, "nested too deeply"),
         ({"x.json": json.dumps(COCO).replace("a.jpg", "b.jpg")}, "b.jpg is missing"),
         ({"x.json": json.dumps(COCO).replace("360", "640")}, "another shape than 640x360"),
-        ({"x.json": json.dumps(COCO), "other/a.jpg": footage.jpeg()}, "could be"),
+        ({"x.json": json.dumps(COCO), "imgs/a.jpg": footage.jpeg()}, "could be"),
         ({"x.json": json.dumps(COCO), "labels/a.txt": ""}, "and so does a.txt, otherwise"),
         ({"a.xml": '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>'}, "a.xml: EntitiesForbidden"),
         ({"images/a.jpg": footage.jpeg()[:300]}, "images/a.jpg: .* damaged"),
@@ -108,7 +115,7 @@ def test_a_bad_file_is_named_with_its_cause(read, files, message):
 @given(st.text("0123456789 .,;-e\n#naif", max_size=40))
 def test_any_yolo_text_is_read_or_refused(text):
     try:
-        [page] = yolo.read(text, "a", {})
+        [page] = yolo.read(text, None, {})
     except InputError:
         return
     assert all(0 <= part <= 1 for drawing in page.drawings for part in drawing.outline)
@@ -126,6 +133,39 @@ def test_a_damaged_label_file_is_read_or_refused(read, tmp_path, text, data):
     except InputError:
         return
     assert all(box.area > 0 for box in sequence.frames[0].boxes)
+
+
+def test_a_label_never_lands_on_a_namesake_and_a_tag_is_smoke_without_an_outline(read):
+    tag = '<annotations><image name="tagged/c" width="640" height="360"><tag label="smoke"/></image></annotations>'
+    files = {
+        "images/fire/b.jpg": footage.jpeg(),
+        "labels/quiet/b.txt": "",
+        "tagged/c.jpg": footage.jpeg(),
+        "x.xml": tag,
+    }
+    assert sorted(frame.truth for one in read(files) for frame in one.frames) == ["unboxed", "unknown", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("frames", "pictures", "expected"),
+    [([0, 1], [1, 2, 3, 4], "SScc"), ([0, 1, 3], [0, 1, 2, 3], "SS.S"), ([0, 1, 2, 3], [0, 1, 3], "SSS")],
+)
+def test_tracks_stay_on_their_frames_when_those_count_from_one_or_one_was_deleted(tmp_path, frames, pictures, expected):
+    boxes = "".join(f'<box frame="{at}" keyframe="0" xtl="1" ytl="1" xbr="9" ybr="9"/>' for at in frames)
+    (tmp_path / "annotations.xml").write_text(
+        "<annotations><meta><task><start_frame>0</start_frame><stop_frame>3</stop_frame><original_size><width>640"
+        f'</width><height>360</height></original_size></task></meta><track label="smoke">{boxes}</track></annotations>'
+    )
+    for number in pictures:
+        (tmp_path / f"frame_{number:04}.jpg").write_bytes(footage.jpeg())
+    [one] = read_dataset(tmp_path, tmp_path)
+    assert "".join({"smoke": "S", "clear": "c", "unknown": "."}[frame.truth] for frame in one.frames) == expected
+
+
+def test_a_newer_figlib_folder_is_read_without_its_video(tmp_path):
+    root = footage.write_labelled(tmp_path, ["20221116-Willowfire-om-n-mobo-c"], range(2))
+    (root / "20221116-Willowfire-om-n-mobo-c/copy.mp4").touch()
+    assert [(one.site, one.fires) for one in read_dataset(root, tmp_path)] == [("om", ("20221116-Willowfire",))]
 
 
 def test_figlib_folders_give_site_fire_onset_and_boxes(tmp_path):

@@ -31,7 +31,7 @@ def alarm(lesson, first, last, box=RIGHT):
 
 
 def labelled(plumes=(), stretches=(), alarms=(), frames=FRAMES):
-    return resolve(frames, standing_plumes([Sheet(tuple(plumes))], alarms), stretches, alarms)
+    return resolve(frames, standing_plumes([Sheet(tuple(plumes))], alarms), [Sheet(stretches=tuple(stretches))], alarms)
 
 
 def truths(*arguments):
@@ -46,6 +46,8 @@ def truths(*arguments):
         ([plume(4, 5)], [stretch(2, 7, Says.SMOKE)], [], "..uuSSuu"),
         ([plume(2, 4)], [stretch(3, 3, Says.LEAVE_OUT)], [], "..S.S..."),
         ([], [stretch(0, 5, Says.CLEAR), stretch(2, 3, Says.NOTHING)], [], "cc..cc.."),
+        ([plume(2, 4)], [stretch(3, 3, Says.MORE_SMOKE)], [], "..SuS..."),
+        ([plume(0, 7), plume(0, 2, RIGHT, alarm=7)], [], [alarm(Lesson.SMOKE, 0, 5)], "SSSuuuuu"),
         ([], [], [alarm(Lesson.SMOKE, 3, 5)], "...SSS.."),
         ([], [], [alarm(Lesson.NEGATIVE, 3, 5)], "........"),
         ([plume(2, 4)], [], [alarm(Lesson.NONE, 3, 5)], "..uuu..."),
@@ -74,6 +76,12 @@ def test_a_rejection_is_a_negative_only_where_no_smoke_can_be(plumes, stretches,
     frames = labelled(plumes, stretches, [alarm(Lesson.NEGATIVE, 3, 5)])
     assert [minute for minute, frame in enumerate(frames) if frame.negatives] == minutes
     assert frames[3].negatives[0].box == pytest.approx((0.675, 0.375, 0.825, 0.525))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_where_two_sequences_disagree_smoke_holds(order):
+    sheets = [Sheet(stretches=(stretch(0, 0, says),)) for says in (Says.CLEAR, Says.SMOKE)]
+    assert resolve(FRAMES, [], sheets[::order], [])[0].truth is Truth.UNBOXED
 
 
 def test_keys_are_interpolated_by_time_and_leave_no_ghosts():

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.models import Frame, Progress
-from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.memory import LONG_GAP_S, ViewMemory
@@ -28,7 +28,7 @@ from plumewatch.vision.tracking import Tracker
 
 KEPT = 3
 OUT_OF_ORDER_S = 120.0
-REBUILD_EVERY_S = 25.0
+REBUILD_EVERY_S, FRAMES_REMEMBERED = 25.0, 40
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Memories:
         if until_s is None or (state.memory and state.memory.time_s >= until_s):
             return state
         after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
-        for frame in _spaced_frames(view.pk, after_s, until_s):
+        for frame in _missed_frames(view.pk, after_s, until_s, detector.manifest.data_model):
             with suppress(FileNotFoundError, PictureError):
                 state = remember(detector, state, frame.for_detection())
             keep_alive()
@@ -104,11 +104,15 @@ def _key(detector: Detector, timeline: Timeline) -> str:
     return f"{timeline.key} {detector.manifest.data_model} {detector.manifest.max_pixels}"
 
 
-def _spaced_frames(view_id: int, after_s: float, until_s: float) -> list[Frame]:
+def _missed_frames(view_id: int, after_s: float, until_s: float, data_model: str) -> list[Frame]:
+    """The default channels fade by time, so a few frames will do. The paper's fade by frame, and need each one."""
     after, until = (datetime.fromtimestamp(time_s, UTC) for time_s in (after_s, until_s))
     judged = Frame.objects.filter(view=view_id, status=Progress.JUDGED, captured_at__gt=after, captured_at__lte=until)
     chosen: list[Frame] = []
-    for frame in judged.filter(is_spoilt=False).order_by("-captured_at"):
+    newest_first = judged.filter(is_spoilt=False).order_by("-captured_at")
+    if data_model != DEFAULT_DATA_MODEL:
+        return list(newest_first[:FRAMES_REMEMBERED])[::-1]
+    for frame in newest_first:
         if not chosen or (chosen[-1].captured_at - frame.captured_at).total_seconds() >= REBUILD_EVERY_S:
             chosen.append(frame)
     return chosen[::-1]

@@ -62,8 +62,7 @@ def sighted(alarms: QuerySet[Alarm]) -> list[tuple[Any, Sighted]]:
 
 
 def labelled(frames: Iterable[LabelledFrame], sheets: list[Sheet], alarms: list[Sighted]) -> list[LabelledFrame]:
-    stretches = [stretch for sheet in sheets for stretch in sheet.stretches]
-    return resolve(list(frames), standing_plumes(sheets, alarms), stretches, alarms)
+    return resolve(list(frames), standing_plumes(sheets, alarms), sheets, alarms)
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Evidence:
         sharing = Sequence.objects.filter(
             view=sequence.view_id, starts_at__lte=sequence.ends_at, ends_at__gte=sequence.starts_at
         )
-        labellings = Labelling.objects.filter(sequence__in=sharing).select_related("changed_by").order_by("changed_at")
+        labellings = Labelling.objects.filter(sequence__in=sharing).select_related("changed_by").order_by("pk")
         labelling = next((one for one in labellings if one.pk == sequence.pk), Labelling(sequence=sequence))
         sheets = {one.pk: one.sheet for one in labellings}
         alarms = sighted(Alarm.objects.filter(sequence__in=sharing))
@@ -91,6 +90,6 @@ class Evidence:
             [one for pk, one in sheets.items() if pk != sequence.pk],
             [one for row, one in alarms if row.sequence_id != sequence.pk],
         )
-        frames, stretches = unlabelled(sequence.frames), [one for sheet in sheets.values() for one in sheet.stretches]
-        resolved = resolve(list(frames.values()), plumes + others, stretches, [one for _, one in alarms])
+        frames = unlabelled(sequence.frames)
+        resolved = resolve(list(frames.values()), plumes + others, list(sheets.values()), [one for _, one in alarms])
         return cls(labelling, sheet, plumes, dict(zip(frames, resolved, strict=True)), ours)

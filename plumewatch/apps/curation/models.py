@@ -18,6 +18,8 @@ class Labelling(models.Model):
     changed_at = models.DateTimeField(default=timezone.now)
     is_simulated = models.BooleanField(default=False)
     """For an import. Other footage is as its camera says."""
+    split = models.CharField(max_length=8, blank=True)
+    """That an import came with. Its site starts there."""
 
     def __str__(self) -> str:
         return f"Labels of sequence {self.pk}"

@@ -47,7 +47,9 @@ class Group:
             return False
         if first.view_id == alarm.view_id and first.box.iou(alarm.box) >= SAME_SPOT_IOU:
             return True
-        return first.reason == alarm.reason in WEATHER and abs(first.raised_at - alarm.raised_at) <= SAME_WEATHER
+        return (
+            first.reason == alarm.reason in WEATHER and abs(first.first_seen_at - alarm.first_seen_at) <= SAME_WEATHER
+        )
 
 
 def _kind(alarm: Alarm) -> tuple[bool, bool]:

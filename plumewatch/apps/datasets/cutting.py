@@ -11,13 +11,14 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.cameras.models import Footage
+from plumewatch.apps.cameras.models import Footage, Site
 from plumewatch.apps.curation.evidence import labelled, milliseconds, sighted, unlabelled
 from plumewatch.apps.curation.models import Labelling
 from plumewatch.apps.datasets.models import SUMMARY, Use, Version
@@ -57,33 +58,41 @@ def cut_version(
     alarms = defaultdict(list)
     for row, one in sighted(Alarm.objects.filter(Exists(sharing))):
         alarms[row.view_id].append((row, one))
-    content, held, used = [], list[Sequence](), dict[int, Lesson]()
+    content, held, used = [], list[Sequence](), dict[int, tuple[Lesson, str]]()
     for run in _runs(list(sequences.select_related("view__camera__site", "labelling").order_by("view", "starts_at"))):
         first, last = milliseconds(run.members[0].starts_at) - UNSEEN_FOR_MS, milliseconds(run.ends_at) + UNSEEN_FOR_MS
         near = [(row, one) for row, one in alarms[run.members[0].view_id] if one.first <= last and one.last >= first]
         if sequence := _labelled(run, near):
             content.append(sequence)
             held += run.members
-            used |= {one.alarm: one.lesson for _, one in near if one.lesson in TEACHING}
+            used |= {one.alarm: (one.lesson, sequence.site) for _, one in near if one.lesson in TEACHING}
     if not content:
         raise NothingLabelledError(
             _("Nothing is labelled yet. Review some alarms, label a sequence or import a dataset.")
         )
 
-    latest = Version.objects.order_by("id").last()
-    content = splits.assign(content, chosen, latest.summary.splits if latest else {})
-    digest = versions.digest_of(content)
-    if same := Version.objects.filter(digest=digest).first():
-        return same, False
+    imported = Labelling.objects.exclude(split="").values_list("sequence__view__camera__site__name", "split")
+    # Training last, since a site that is partly there is all there.
+    earlier = {site: split for split in reversed(Split) for site, given in set(imported) if given == split}
+    latest = Version.latest()
+    content = splits.assign(content, chosen, earlier | (latest.splits_now() if latest else {}))
+    digest, site_ids = versions.digest_of(content), dict(Site.objects.values_list("name", "pk"))
+    if Version.objects.filter(digest=digest).update(last_cut_at=timezone.now()):
+        return Version.objects.get(digest=digest), False
     fields = {
         "file": default_storage.save(f"datasets/{digest}.json.gz", ContentFile(versions.encode(content))),
+        "site_splits": {site_ids[one.site]: one.split for one in content},
         "figures": SUMMARY.dump_python(summarise(content), mode="json"),
     }
     with transaction.atomic():
         version, is_new = Version.objects.get_or_create(fields | {"note": note, "created_by": user}, digest=digest)
         if is_new:
             version.held.add(*held)
-            Use.objects.bulk_create(Use(version=version, alarm_id=pk, lesson=lesson) for pk, lesson in used.items())
+            training = {one.site for one in content if one.split is Split.TRAIN}
+            Use.objects.bulk_create(
+                Use(version=version, alarm_id=pk, lesson=lesson, is_training=site in training)
+                for pk, (lesson, site) in used.items()
+            )
             log_record(Action.ADDED, version, user)
     return version, is_new
 
@@ -106,7 +115,7 @@ def _labelled(run: _Run, alarms: list[tuple[Any, Sighted]]) -> LabelledSequence 
     lead, root = run.members[0], default_storage.path("")
     stored = unlabelled(Frame.objects.filter(view=lead.view_id, captured_at__range=(lead.starts_at, run.ends_at)))
     labellings: list[Labelling] = [one.labelling for one in run.members if hasattr(one, "labelling")]
-    sheets = [one.sheet for one in sorted(labellings, key=lambda one: one.changed_at)]
+    sheets = [one.sheet for one in labellings]
     present = (frame for frame in stored.values() if os.path.exists(f"{root}/{frame.file}"))  # noqa: PTH110
     frames = labelled(present, sheets, [one for _, one in alarms])
     # Earlier frames fill the memory channels. Later ones serve nothing.

@@ -31,6 +31,7 @@ def distances(sequence: LabelledSequence) -> Plane | None:
     """Imported footage borrows the pose of the installed camera of its name."""
     views = View.objects.filter(is_imported=False).select_related("camera__site", "latest_frame")
     view = (
-        views.filter(pk=sequence.view).first() or views.filter(camera__name__iexact=sequence.camera, preset="").first()
+        views.filter(pk=sequence.view or 0).first()
+        or views.filter(camera__name__iexact=sequence.camera, preset="").first()
     )
     return distance_map(view) if view else None

@@ -15,11 +15,11 @@ from plumewatch.apps.datasets.removing import discard_views, staging_prefix
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.sequences.intake import digest_of
 from plumewatch.apps.sequences.models import Frame, Progress, Sequence, Shelf
-from plumewatch.vision.datasets.reading import Options, read_dataset
+from plumewatch.vision.datasets.reading import CROPS, Options, read_dataset
 from plumewatch.vision.errors import InputError
-from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Truth
-from plumewatch.vision.labels.resolving import Lesson
-from plumewatch.vision.labels.sheets import Plume, Says, Sheet
+from plumewatch.vision.labels.amending import amend
+from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Split, Truth
+from plumewatch.vision.labels.sheets import Sheet
 
 SAME_WITHIN = 5e-4
 """Of the picture's side. Formats round differently."""
@@ -48,7 +48,8 @@ def run_import(run: Run) -> None:
         total, ticks = sum(len(one.frames) for one in fresh), count(1)
         views = [_stage(one, f"{staging_prefix(run.job)}{index}", run, ticks, total) for index, one in enumerate(fresh)]
         with run.finishing() as job:
-            made = [_show(one, view) for one, view in zip(fresh, views, strict=True)]
+            is_split = any(one.split is not Split.TRAIN for one in sequences)
+            made = [_show(one, view, is_split=is_split) for one, view in zip(fresh, views, strict=True)]
             for sequence, frames in corrections.items():
                 _correct(sequence, frames, run)
             corrected = sum(map(len, corrections.values()))
@@ -72,20 +73,24 @@ def _sort_out(
     for done, one in enumerate(sequences):
         run.progress("Comparing", done, len(sequences))
         frames = [frame._replace(digest=digest_of(frame.path.read_bytes())) for frame in one.frames]
-        stored = Frame.objects.filter(digest__in={frame.digest for frame in frames})
+        # An export's crops and TIFFs have other bytes than the frames that they were made from.
+        stored = Frame.objects.filter(digest__in={frame.digest for frame in (*frames, *one.frames)} - {""})
         here: dict[str, list[tuple[Sequence, int, LabelledFrame]]] = defaultdict(list)
         for sequence in Sequence.holding(stored):
             for pk, labelled in Evidence.of(sequence).frames.items():
                 here[labelled.digest].append((sequence, pk, labelled))
-        for frame in frames:
-            if frame.digest in here:
-                known += 1
-                # A frozen camera gives one picture at several times.
-                sequence, pk, labelled = min(here[frame.digest], key=lambda held: abs(held[2].at - frame.at))
-                if frame.truth is not Truth.UNKNOWN and not _agree(frame, labelled):
-                    corrections[sequence][pk] = frame._replace(time_s=labelled.time_s)
-        if new := tuple(frame for frame in frames if frame.digest not in here):
-            fresh.append(replace(one, frames=new))
+        new = []
+        for frame, read in zip(frames, one.frames, strict=True):
+            if not (held := here.get(read.digest) or here.get(frame.digest)):
+                new.append(frame)
+                continue
+            known += 1
+            # A frozen camera gives one picture at several times.
+            sequence, pk, labelled = min(held, key=lambda candidate: abs(candidate[2].at - frame.at))
+            if CROPS not in one.name and frame.truth is not Truth.UNKNOWN and not _agree(frame, labelled):
+                corrections[sequence][pk] = frame
+        if new:
+            fresh.append(replace(one, frames=tuple(new)))
     return fresh, corrections, known
 
 
@@ -94,7 +99,8 @@ def _agree(first: LabelledFrame, second: LabelledFrame) -> bool:
         [part for outline in sorted(mark.outline for mark in one.marks) for part in outline] for one in (first, second)
     )
     return (
-        first.truth is second.truth
+        first.has_smoke == second.has_smoke
+        and first.is_clear == second.is_clear
         and len(ours) == len(theirs)
         and all(abs(one - other) <= SAME_WITHIN for one, other in zip(ours, theirs, strict=True))
     )
@@ -124,7 +130,7 @@ def _camera_for(sequence: LabelledSequence) -> Camera:
     return Camera.with_imported.get_or_create(site=site, name=sequence.camera[:100], footage=IMPORTED)[0]
 
 
-def _show(labelled: LabelledSequence, view: View) -> Sequence:
+def _show(labelled: LabelledSequence, view: View, *, is_split: bool) -> Sequence:
     names = (labelled.name if number == 1 else f"{labelled.name} ({number})" for number in count(1))
     sequence = view.sequences.create(
         name=next(name for name in names if not Sequence.objects.filter(name=name).exists()),
@@ -132,20 +138,16 @@ def _show(labelled: LabelledSequence, view: View) -> Sequence:
         ends_at=moment_of(labelled.frames[-1].at),
     )
     labelling = locked(sequence)
-    labelling.is_simulated = labelled.is_simulated
+    labelling.is_simulated, labelling.split = labelled.is_simulated, labelled.split if is_split else ""
     store(labelling, Sheet.of_frames(labelled.frames, "; ".join(labelled.fires)[:150]), None)
     return sequence
 
 
 def _correct(sequence: Sequence, corrections: dict[int, LabelledFrame], run: Run) -> None:
     labelling, evidence = locked(sequence), Evidence.of(sequence)
-    own = {
-        pk: frame._replace(marks=tuple(mark for mark in frame.marks if mark.plume <= len(evidence.plumes)))
-        for pk, frame in evidence.frames.items()
-    }
-    frames = {frame.at: frame for frame in (own | corrections).values()}
-    sheet = Sheet.of_frames(list(frames.values()), evidence.sheet.fire)
-    # Empty plumes keep the alarms' own boxes from coming back beside the imported ones.
-    spent = [Plume((), one.alarm) for one in evidence.alarms if one.lesson is Lesson.SMOKE]
-    left_out = [one for one in evidence.sheet.stretches if one.says is Says.LEAVE_OUT]
-    store(labelling, Sheet((*sheet.plumes, *spent), (*left_out, *sheet.stretches), sheet.fire), run.job.user)
+    places = {pk: index for index, pk in enumerate(evidence.frames)}
+    times = [frame.at for frame in evidence.frames.values()]
+    amended = amend(evidence.plumes, times, {places[pk]: frame for pk, frame in corrections.items()})
+    hidden = [plume for plume in evidence.sheet.plumes if plume not in evidence.plumes]
+    plumes = (*(plume for plume in amended.plumes if not plume.is_draft), *hidden)
+    store(labelling, Sheet(plumes, evidence.sheet.stretches + amended.stretches, evidence.sheet.fire), run.job.user)

@@ -9,10 +9,11 @@ from pydantic import TypeAdapter
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.sequences.models import Sequence
 from plumewatch.vision.datasets import versions
 from plumewatch.vision.datasets.summary import Summary
-from plumewatch.vision.labels.records import LabelledSequence
+from plumewatch.vision.labels.records import LabelledSequence, Split
 
 SUMMARY = TypeAdapter(Summary)
 
@@ -24,8 +25,12 @@ class Version(models.Model):
     note = models.CharField(max_length=200, blank=True)
     file = models.FileField(max_length=200)
     figures = models.JSONField()
+    site_splits = models.JSONField()
+    """By each site's id, which outlasts its name."""
     held = models.ManyToManyField(Sequence, related_name="versions")
     created_at = models.DateTimeField(default=timezone.now)
+    last_cut_at = models.DateTimeField(default=timezone.now)
+    """Labels can come back to an earlier state, which makes that version the latest again."""
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     class Meta:
@@ -36,6 +41,15 @@ class Version(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("dataset", args=[self.pk])
+
+    @classmethod
+    def latest(cls) -> "Version | None":
+        return cls.objects.order_by("last_cut_at", "id").last()
+
+    def splits_now(self) -> dict[str, Split]:
+        """By the sites' present names."""
+        sites = Site.objects.filter(pk__in=self.site_splits)
+        return {site.name: Split(self.site_splits[str(site.pk)]) for site in sites}
 
     @cached_property
     def summary(self) -> Summary:
@@ -65,6 +79,8 @@ class Use(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="uses")
     alarm = models.ForeignKey(Alarm, models.PROTECT, related_name="uses")
     lesson = models.CharField(max_length=8)
+    is_training = models.BooleanField()
+    """False on a site that the version holds out."""
 
     objects = Uses.as_manager()
 

@@ -23,7 +23,7 @@ def with_flags() -> QuerySet[Version]:
 
 def find_version(name: str) -> Version:
     """By `v3`, `3`, `latest`, or the start of its hash."""
-    number, versions = name.lower().removeprefix("v"), with_flags().order_by("id")
+    number, versions = name.lower().removeprefix("v"), with_flags().order_by("last_cut_at", "id")
     if name != "latest":
         is_number = number.isdecimal() and len(number) < 8
         versions = versions.filter(pk=number) if is_number else versions.filter(digest__startswith=name.lower())

@@ -23,11 +23,11 @@ JOBS_SHOWN, VERSIONS_PER_PAGE = 5, 20
 def dataset_list(request: HttpRequest) -> HttpResponse:
     labelled = Sequence.objects.filter(Q(labelling__isnull=False) | Q(alarms__lesson__in=TEACHING))
     sites = Site.objects.filter(pk__in=labelled.values("view__camera__site")).order_by("name")
-    latest = Version.objects.order_by("id").last()
+    splits = latest.splits_now() if (latest := Version.latest()) else {}
     context = {
         "page": page_of(request, with_flags().order_by("-id"), VERSIONS_PER_PAGE),
         "jobs": Job.objects.filter(task=Task.IMPORT).order_by("-id")[:JOBS_SHOWN],
-        "sites": [(site, latest and latest.summary.splits.get(site.name)) for site in sites],
+        "sites": [(site, splits.get(site.name)) for site in sites],
         "splits": list(Split),
     }
     return render(request, "datasets/list.html", context)

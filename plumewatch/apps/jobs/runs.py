@@ -15,9 +15,9 @@ from django.utils.translation import gettext as _
 from filelock import FileLock
 
 from plumewatch.apps.jobs.models import Job, Status
-from plumewatch.apps.jobs.services import LEASE_LASTS, UPLOADS
+from plumewatch.apps.jobs.services import LEASE_LASTS, UPLOADS, give_back
 from plumewatch.vision.datasets.reading import Progress
-from plumewatch.vision.errors import InputError
+from plumewatch.vision.errors import InputError, ProcessDiedError, legible
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Run:
     def progress(self, step: str, done: int, total: int) -> None:
         if self.lost.is_set():
             raise StoppedError
-        self._news = self._news | {"step": step[:100], "done": done, "total": total}
+        self._news = self._news | {"step": legible(step)[:100], "done": done, "total": total}
         self._watcher(step, done, total)
 
     def show(self, result: dict[str, Any]) -> None:
@@ -55,7 +55,7 @@ class Run:
         self._news = self._news | {"result": result}
 
     def notify(self, notice: str) -> None:
-        self._news = self._news | {"notices": [*self._news["notices"], notice][:MOST_NOTICES]}
+        self._news = self._news | {"notices": [*self._news["notices"], legible(notice)][:MOST_NOTICES]}
 
     @contextmanager
     def finishing(self) -> Iterator[Job]:
@@ -77,6 +77,8 @@ class Run:
             except KeyboardInterrupt:
                 self._end(Status.CANCELLED, "")
                 raise
+            except ProcessDiedError:
+                give_back(self.job, crashed=True)
             except InputError as error:
                 self._end(Status.FAILED, str(error))
             except OSError as error:
@@ -95,7 +97,9 @@ class Run:
         return self.job
 
     def _end(self, status: Status, outcome: str, **more: Any) -> bool:
-        return bool(self._held.update(status=status, outcome=outcome, finished_at=timezone.now(), **self._news | more))
+        return bool(
+            self._held.update(status=status, outcome=legible(outcome), finished_at=timezone.now(), **self._news | more)
+        )
 
     @contextmanager
     def _heartbeat(self) -> Iterator[None]:

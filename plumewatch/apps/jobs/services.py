@@ -22,7 +22,7 @@ from plumewatch.apps.audit.models import Action
 from plumewatch.apps.jobs.models import UNFINISHED, Job, Lane, Status, Task
 from plumewatch.platform.locks import JOBS_LOCK, exclusively
 from plumewatch.platform.queue import wake
-from plumewatch.vision.errors import InputError
+from plumewatch.vision.errors import InputError, legible
 
 JOB_TASK = "plumewatch.job"
 LEASE_LASTS = timedelta(seconds=60)
@@ -37,7 +37,7 @@ def start(
     options: dict[str, Any],
     user: User | None,
     *,
-    uploads: Iterable[UploadedFile] = (),
+    uploads: Iterable["UploadedFile[bytes]"] = (),
     lane: Lane = Lane.DATA,
     here: bool = False,
 ) -> Job:
@@ -54,7 +54,9 @@ def start(
                 shutil.copyfileobj(upload, written)
         with transaction.atomic():
             lease = _new_lease() if here else {}
-            job = Job.objects.create(task=task, lane=lane, title=title[:255], options=options, user=user, **lease)
+            job = Job.objects.create(
+                task=task, lane=lane, title=legible(title)[:255], options=options, user=user, **lease
+            )
             # What a rolled-back job of the same number left.
             shutil.rmtree(job.folder, ignore_errors=True)
             job.folder.mkdir()

@@ -6,29 +6,36 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
+from plumewatch.apps.accounts.models import User
 from plumewatch.apps.datasets.cutting import NothingLabelledError, cut_version
 from plumewatch.apps.datasets.exporting import distances
-from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.registry.live import detector_at
 from plumewatch.apps.registry.models import STANDINGS, Comparison, StoredModel
 from plumewatch.apps.registry.promoting import doubts, live_models
 from plumewatch.vision.comparison import clip_of, standings
+from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.replay import replay
 
 MOST_CLIPS = 24
 
 
-def compare(candidate: StoredModel, version: Version | None, progress: Progress) -> None:
+def compare(candidate: StoredModel, progress: Progress, user: User | None) -> None:
+    """On the labels as they stand, whatever version it trained on."""
+    version = None
+    with suppress(NothingLabelledError):
+        version = cut_version(user=user)[0]
     sequences = [one for one in version.sequences() if not one.is_simulated] if version else []
     for live in live_models().keys() - {candidate}:
-        # A site that either has seen one sequence of is seen, under whichever name.
         seen = {one.site for one in sequences for model in (candidate, live) if model.manifest.has_seen_site(one)}
+        seen |= candidate.trained_sites() | live.trained_sites()
+        needs_distances = any("distance" in DATA_MODELS[model.manifest.data_model] for model in (candidate, live))
         fair = [
             one
             for one in sequences
             if one.site not in seen and not (candidate.manifest.has_seen(one) or live.manifest.has_seen(one))
+            if not needs_distances or distances(one) is not None
         ]
         detectors, pairs = [detector_at(str(model.folder)) for model in (live, candidate)], {}
         for done, one in enumerate(fair):
@@ -45,13 +52,13 @@ def compare(candidate: StoredModel, version: Version | None, progress: Progress)
 
 
 def verdict_on(candidate: StoredModel) -> str:
+    if set(live_models()) == {candidate}:
+        return _("It is live already, so there is nothing to compare it with.")
     return " ".join(doubts(candidate)) or _("It loses no held-out fire.")
 
 
 def run_comparison(run: Run) -> None:
-    candidate, version = StoredModel.objects.get(pk=run.job.options["model"]), None
-    with suppress(NothingLabelledError):
-        version = cut_version(user=run.job.user)[0]
-    compare(candidate, version, run.progress)
+    candidate = StoredModel.objects.get(pk=run.job.options["model"])
+    compare(candidate, run.progress, run.job.user)
     with run.finishing() as job:
         job.result, job.outcome = {"model": candidate.pk}, verdict_on(candidate)

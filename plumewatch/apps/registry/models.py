@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import TypeAdapter
 
@@ -16,7 +17,9 @@ from plumewatch.apps.datasets.models import Use, Uses, Version
 from plumewatch.apps.sequences.models import Frame
 from plumewatch.platform.validators import between
 from plumewatch.vision.comparison import Standings
-from plumewatch.vision.manifest import Manifest
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.labels.records import Split
+from plumewatch.vision.manifest import MANIFEST, Manifest
 
 STANDINGS = TypeAdapter(Standings)
 
@@ -66,8 +69,24 @@ class StoredModel(models.Model):
     def manifest(self) -> Manifest:
         return Manifest.model_validate(self.facts)
 
+    @property
+    def has_files(self) -> bool:
+        networks = filter(None, (self.manifest.screen, self.manifest.confirm))
+        return all((self.folder / name).is_file() for name in (MANIFEST, *(one.file for one in networks)))
+
+    def check_files(self) -> None:
+        if not self.has_files:
+            raise InputError(
+                gettext("The files of %(model)s are missing from storage. Import it again.") % {"model": self}
+            )
+
+    def trained_sites(self) -> set[str]:
+        """This installation's, by their present names."""
+        splits = (pair for version in self.lineage.all() for pair in version.splits_now().items())
+        return {site for site, split in splits if split is Split.TRAIN}
+
     def overturned_uses(self) -> Uses:
-        return Use.objects.filter(version__descendants=self).overturned()
+        return Use.objects.filter(version__descendants=self, is_training=True).overturned()
 
 
 class Deployments(models.QuerySet["Deployment"]):

@@ -10,6 +10,7 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.datasets.models import Use, Version
 from plumewatch.apps.registry.models import Comparison, Deployment, StoredModel
 from plumewatch.apps.registry.storing import starting_model
 from plumewatch.platform.errors import ConflictError
@@ -26,7 +27,7 @@ def general_model() -> StoredModel:
 
 def live_models(cameras: Sequence[Camera] = ()) -> dict[StoredModel, list[Camera]]:
     """With the cameras that each watches, of these or of all."""
-    general, special = general_model(), {}
+    general, special = general_model(), dict[int, StoredModel]()
     for deployment in Deployment.objects.standing().select_related("model").prefetch_related("cameras"):
         if deployment.is_for_all:
             break
@@ -52,26 +53,40 @@ def doubts(candidate: StoredModel, cameras: Sequence[Camera] = ()) -> list[str]:
                 "It loses %(lost)s fire that %(live)s finds.", "It loses %(lost)s fires that %(live)s finds.", lost
             )
             found.append(text % {"lost": lost, "live": live})
-        elif not (candidate.manifest.training_sites and live.manifest.training_sites):
+        elif not comparison.standings.candidate.fires.found:
+            found.append(_("It finds none of the held-out fires."))
+        elif not all(one.manifest.training_sites or one.trained_sites() for one in (candidate, live)):
             found.append(_("One of it and %(live)s names no training sites, so may know these fires.") % {"live": live})
-    return sorted(found)
+        elif _is_outdated(comparison):
+            found.append(_("Fires or verdicts have changed since it was compared with %(live)s.") % {"live": live})
+    return sorted(set(found))
+
+
+def _is_outdated(comparison: Comparison) -> bool:
+    version, latest = comparison.version, Version.latest()
+    if not (version and latest):
+        return False
+    return latest.summary.fires > version.summary.fires or Use.objects.filter(version=version).overturned().exists()
 
 
 def promote(
     model: StoredModel, cameras: Sequence[Camera] = (), *, insist: bool = False, user: User | None
 ) -> Deployment:
-    if not model.folder.is_dir():
-        raise InputError(_("The files of %(model)s are missing from storage.") % {"model": model})
+    model.check_files()
     try_out(model.folder)
     with exclusively(MODELS_LOCK):
         if set(live_models(cameras)) == {model}:
             raise InputError(_("%(model)s is live there already.") % {"model": model})
         if (against := " ".join(doubts(model, cameras))) and not insist:
             raise ConflictError(_("%(doubts)s To promote it all the same, insist.") % {"doubts": against})
-        deployment = Deployment.objects.create(model=model, is_for_all=not cameras, overruled=against, created_by=user)
-        deployment.cameras.add(*cameras)
-        StoredModel.objects.filter(pk=model.pk).update(shadow_since=None)
-        log_record(Action.ADDED, deployment, user, f" ({against})" if against else "")
+        return _deploy(model, cameras, against, user)
+
+
+def _deploy(model: StoredModel, cameras: Sequence[Camera], against: str, user: User | None) -> Deployment:
+    deployment = Deployment.objects.create(model=model, is_for_all=not cameras, overruled=against, created_by=user)
+    deployment.cameras.add(*cameras)
+    StoredModel.objects.filter(pk=model.pk).update(shadow_since=None)
+    log_record(Action.ADDED, deployment, user, f" ({against})" if against else "")
     return deployment
 
 
@@ -86,10 +101,13 @@ def promote_if_better(model: StoredModel) -> bool:
         or figures.candidate.false_alarms.count > figures.live.false_alarms.count
     ):
         return False
-    cameras = live[model.parent] if len(live) > 1 else []
-    if doubts(model, cameras) or (len(live) > 1 and not cameras):
+    if model.parent != general_model() or doubts(model, live[model.parent]):
         return False
-    promote(model, cameras, user=None)
+    try_out(model.folder)
+    with exclusively(MODELS_LOCK):
+        others = {one: cameras for one, cameras in live_models().items() if one != model.parent}
+        for one, cameras in {model: [], **others}.items():
+            _deploy(one, cameras, "", None)
     return True
 
 

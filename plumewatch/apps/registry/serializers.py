@@ -9,6 +9,7 @@ from plumewatch.apps.registry.models import Comparison, Deployment, Schedule, St
 from plumewatch.platform.api import Names, Number
 from plumewatch.platform.validators import printable
 from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.foreign.importing import HUB
 from plumewatch.vision.presets import NETWORKS
 
 
@@ -74,7 +75,7 @@ class ModelImportSerializer(serializers.Serializer[Any]):
     input_range = serializers.ChoiceField([255, 1], default=255, help_text="For Keras: the value of white.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if ("file" in attrs) == bool(attrs["repository"]):
+        if ("file" in attrs) == bool(attrs["repository"].removeprefix(HUB)):
             raise serializers.ValidationError("Give either a file or a repository.")
         return attrs
 

@@ -24,7 +24,7 @@ from plumewatch.vision.presets import Preset
 
 def with_flags() -> QuerySet[StoredModel]:
     """Each with `overturned`: how many alarms that it learnt from have another verdict now."""
-    changed = ~Q(lineage__uses__lesson=F("lineage__uses__alarm__lesson"))
+    changed = Q(lineage__uses__is_training=True) & ~Q(lineage__uses__lesson=F("lineage__uses__alarm__lesson"))
     overturned = Count("lineage__uses__alarm", filter=changed, distinct=True)
     return StoredModel.objects.select_related("version", "parent", "created_by").annotate(overturned=overturned)
 
@@ -67,7 +67,7 @@ def start_import(
     place = (
         {"repository": source} if source.startswith(HUB) else {"path": str(Path(source).absolute())} if source else {}
     )
-    title = _("Import of %(name)s") % {"name": Path(source).name or uploads[0].name}
+    title = _("Import of %(name)s") % {"name": uploads[0].name if uploads else Path(source).resolve().name}
     return jobs.start(Task.ADOPT, title, place | {"claims": claims}, user, uploads=uploads, here=here)
 
 

@@ -25,6 +25,9 @@ GIVES_WAY_AFTER = timedelta(seconds=5)
 SAME_PLUME_WITHIN = timedelta(minutes=10)
 MOST_TALLIED = 2000
 
+# Its own, so that it never pushes a live one out.
+memories = timelines.Memories()
+
 
 @exclusively(MODELS_LOCK)
 def set_shadow(model: StoredModel, *, is_on: bool, user: User | None) -> None:
@@ -48,9 +51,9 @@ def follow(frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> No
     )
     known = timelines.load(watch.timelines)
     timeline = timelines.timeline_for(known, footage.clock_s)
-    before = timelines.memories.recall(detector, frame.view, timeline, keep_alive)
+    before = memories.recall(detector, frame.view, timeline, keep_alive)
     state, decision = step(detector, before, footage, is_spoilt=frame.is_spoilt)
-    timelines.memories.keep(detector, timeline, state.memory)
+    memories.keep(detector, timeline, state.memory)
     watch.timelines = timelines.dump(timelines.with_latest(known, timelines.Timeline(state.tracker, timeline.key)))
     watch.frames += 1
     watch.save()

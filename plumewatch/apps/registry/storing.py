@@ -1,6 +1,5 @@
 """Takes a model's folder into the registry."""
 
-import hashlib
 import shutil
 from itertools import count
 from pathlib import Path
@@ -17,30 +16,29 @@ from plumewatch.apps.registry.models import Provenance, StoredModel, folder_of
 from plumewatch.platform.locks import MODELS_LOCK, exclusively
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.foreign.importing import Claims, bring_in, copy_files
-from plumewatch.vision.manifest import Manifest, model_folder
+from plumewatch.vision.manifest import Manifest, digest_of_model, model_folder
 
 
 def register(source: Path, provenance: Provenance, **fields: Any) -> StoredModel:
-    """The same networks with the same settings are one model, whatever they are called."""
-    manifest = Manifest.read(source)
-    digest = hashlib.sha256(manifest.model_dump_json(exclude={"name"}, exclude_defaults=True).encode())
-    for network in filter(None, (manifest.screen, manifest.confirm)):
-        digest.update((source / network.file).read_bytes())
-    folder = folder_of(digest.hexdigest()[:32])
-    if known := StoredModel.objects.filter(digest=folder.name).first():
+    """A model that is known already is not added again, but gets its files back if it has lost them."""
+    manifest, folder = Manifest.read(source), folder_of(digest_of_model(source))
+    same = StoredModel.objects.filter(digest=folder.name)
+    if (known := same.first()) and known.has_files:
         return known
     folder.parent.mkdir(exist_ok=True)
     with exclusively(MODELS_LOCK), TemporaryDirectory(dir=folder.parent) as scratch:
-        if known := StoredModel.objects.filter(digest=folder.name).first():
+        if (known := same.first()) and known.has_files:
             return known
         names = (manifest.name if number == 1 else f"{manifest.name[:90]} ({number})" for number in count(1))
-        name = next(name for name in names if not StoredModel.objects.filter(name__iexact=name).exists())
+        name = known.name if known else next(one for one in names if not StoredModel.objects.filter(name__iexact=one))
         manifest, partial = manifest.model_copy(update={"name": name}), Path(scratch) / "model"
         partial.mkdir()
         copy_files(manifest, source, partial)
         manifest.write(partial)
         shutil.rmtree(folder, ignore_errors=True)
         partial.rename(folder)
+        if known:
+            return known
         facts = manifest.model_dump(mode="json")
         model = StoredModel.objects.create(name=name, digest=folder.name, facts=facts, provenance=provenance, **fields)
         model.lineage.add(*filter(None, [model.version]), *(model.parent.lineage.all() if model.parent else ()))
@@ -62,6 +60,7 @@ def find_model(name: str) -> StoredModel:
 
 def archive_of(model: StoredModel) -> Path:
     """A zip of its folder, which imports anywhere and runs in `scan` once unpacked."""
+    model.check_files()
     if not (archive := model.folder.with_suffix(".zip")).exists():
         with TemporaryDirectory(dir=archive.parent) as scratch:
             Path(shutil.make_archive(f"{scratch}/model", "zip", model.folder)).replace(archive)

@@ -24,7 +24,7 @@ from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.evaluation import BoxFigures, Report, box_figures, evaluate
 from plumewatch.vision.labels.records import LabelledSequence, Split
-from plumewatch.vision.manifest import Manifest
+from plumewatch.vision.manifest import Manifest, digest_of_model
 from plumewatch.vision.presets import Budget, Preset
 from plumewatch.vision.replay import replay
 
@@ -127,7 +127,7 @@ class Lab:
         return self._kept(model, "glances", TypeAdapter(list[Glance]), measure)
 
     def _kept(self, model: Path, what: str, kind: TypeAdapter[Figures], measure: Callable[[], Figures]) -> Figures:
-        file = self.folder / "figures" / f"{model.name}-{what}-{self._judged_on}.json"
+        file = self.folder / "figures" / f"{digest_of_model(model)[:8]}-{what}-{self._judged_on}.json"
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             (partial := file.with_suffix(".partial")).write_bytes(kind.dump_json(measure()))

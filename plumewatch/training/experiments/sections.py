@@ -48,6 +48,11 @@ def learning(models: Sequence[Path]) -> Section:
     )
 
 
+def _plumes(report: Report) -> str:
+    delays = [delay for outcome in report.sequences for delay in outcome.plumes.values()]
+    return f"{sum(delay is not None for delay in delays)} of {len(delays)}"
+
+
 def replays(reports: dict[str, Report], title: str) -> Section:
     delays = [
         [
@@ -59,6 +64,7 @@ def replays(reports: dict[str, Report], title: str) -> Section:
             rounded(one.fires.mean_delay_s, 0),
             rounded(one.fires.longest_delay_s, 0),
             one.false_alarms.count,
+            _plumes(one),
         ]
         for name, one in reports.items()
     ]
@@ -79,7 +85,17 @@ def replays(reports: dict[str, Report], title: str) -> Section:
         "Whole test sequences, in order, with channels made as they go. Delay runs from a plume's first labelled frame "
         f"to the first alarm on it, and over 10 minutes is a miss. There are {hours:.1f} smoke-free hours."
     )
-    headings = ["Model", "Threshold", "Found", "Missed", "With no delay", "Mean delay, s", "Longest, s", "False alarms"]
+    headings = [
+        "Model",
+        "Threshold",
+        "Found",
+        "Missed",
+        "With no delay",
+        "Mean delay, s",
+        "Longest, s",
+        "False alarms",
+        "Plumes covered",
+    ]
     more = ["Model", "Box AP", "Best box F1", "Frame F1", "False frames, %", "pAUROC", "ms a frame"]
 
     def along(across: str, up: str) -> dict[str, Line]:
@@ -94,4 +110,4 @@ def replays(reports: dict[str, Report], title: str) -> Section:
         Chart("Precision and recall", "Recall", "Precision", along("recall", "precision")),
         Chart("Latency against F1", "ms a frame", "Best box F1", speeds),
     ]
-    return Section(title, text, [Table("Plumes", headings, delays), Table("Boxes and frames", more, frames)], charts)
+    return Section(title, text, [Table("Fires", headings, delays), Table("Boxes and frames", more, frames)], charts)

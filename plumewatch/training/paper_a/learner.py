@@ -14,7 +14,8 @@ from plumewatch.training.learner import Fit, Learner, batch_of
 from plumewatch.training.paper_a.augmentation import RUNS
 from plumewatch.training.paper_a.sampler import Window, count_windows, endless_windows
 from plumewatch.vision.data_models import DATA_MODELS
-from plumewatch.vision.errors import ModelError
+from plumewatch.vision.errors import InputError, ModelError
+from plumewatch.vision.labels.records import Truth
 
 WINDOW_PX = {"full": 640, "small": 256}
 FRESH_PER_BATCH = {"full": 16, "small": 4}
@@ -29,9 +30,8 @@ class Yolo(nn.Module):
     def __init__(self, name: str, channels: int) -> None:
         super().__init__()
         LOGGER.setLevel("WARNING")
-        self.yolo: Any = DetectionModel(f"{name}.yaml", ch=channels, nc=1, verbose=False)  # type: ignore[no-untyped-call]
-        self.yolo.args = get_cfg()
-        head = self.yolo.model[-1]
+        yolo: Any = DetectionModel(f"{name}.yaml", ch=channels, nc=1, verbose=False)  # type: ignore[no-untyped-call]
+        self.yolo, yolo.args, head = yolo, get_cfg(), yolo.model[-1]
         head.export, head.dynamic, head.format = True, True, "onnx"
 
     def forward(self, channels: Tensor) -> Any:
@@ -56,6 +56,13 @@ class YoloLearner(Learner):
         return network
 
     def begin(self, rng: np.random.Generator) -> None:
+        if not any(
+            frame.truth is Truth.SMOKE or self.fit.is_tuning
+            for one in self.fit.sequences
+            if count_windows(one)
+            for frame in one.frames
+        ):
+            raise InputError("No training frame has all of its smoke outlined, and a YOLO needs some.")
         preset, self._rng = self.preset, rng
         self._fresh = endless_windows(
             rng,

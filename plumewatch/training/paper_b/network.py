@@ -33,14 +33,15 @@ class Mosaic(nn.Module):
         super().__init__()
         kind, _, backbone = name.partition("-")
         self.cells = GRID if kind == "mosaic" else 1
-        self.backbone: Any = timm.create_model(BACKBONES[backbone], pretrained=pretrained, num_classes=0)
+        trunk: Any = timm.create_model(BACKBONES[backbone], pretrained=pretrained, num_classes=0)
+        self.backbone = trunk
         last = nn.Linear(tuning.hidden, self.cells**2)
         # About the share of cells that hold smoke.
         nn.init.constant_(last.bias, -3.5 if self.cells > 1 else -0.6)
-        hidden = nn.Linear(self.backbone.num_features, tuning.hidden)
+        hidden = nn.Linear(trunk.num_features, tuning.hidden)
         self.head = nn.Sequential(hidden, nn.ReLU(), nn.Dropout(tuning.dropout), last)
         for buffer, key in (("mean", "mean"), ("spread", "std")):
-            self.register_buffer(buffer, 255 * torch.tensor(self.backbone.pretrained_cfg[key]).view(1, 3, 1, 1))
+            self.register_buffer(buffer, 255 * torch.tensor(trunk.pretrained_cfg[key]).view(1, 3, 1, 1))
 
     def features(self, channels: Tensor) -> Tensor:
         features: Tensor = self.backbone.forward_features((channels.float() - self.mean) / self.spread)

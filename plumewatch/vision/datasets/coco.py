@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel, PositiveFloat, ValidationError
 
 from plumewatch.vision.datasets.drawings import SMOKE, Drawing, Exported, Files, Page, outline_in
 from plumewatch.vision.errors import InputError, describe
-from plumewatch.vision.labels.outlines import bounds, corners, is_polygon, points, scaled
+from plumewatch.vision.labels.outlines import Outline, bounds, corners, is_polygon, points, scaled
 from plumewatch.vision.labels.records import Origin
 
 
@@ -67,20 +68,20 @@ def read(document: object) -> list[Page]:
         more = one.attributes or {}
         track = one.track_id or (str(more["track_id"]) if "track_id" in more else None)
         by = next((origin for origin in Origin if origin == more.get("made_by")), Origin.IMPORT)
-        outline = outline_in(_numbers(one, what), image.width, image.height, what)
-        pages[image.id].drawings.append(Drawing(labels.get(one.category_id, one.category_id), outline, track, by))
+        label = labels.get(one.category_id, one.category_id)
+        pages[image.id].drawings.append(Drawing.of(label, partial(_outline, one, image, what), track, by))
     return list(pages.values())
 
 
-def _numbers(annotation: _Annotation, what: str) -> Sequence[float]:
+def _outline(annotation: _Annotation, image: _Image, what: str) -> Outline:
     """A mask, or a polygon in several pieces, is taken by its box."""
     pieces = annotation.segmentation if isinstance(annotation.segmentation, list) else []
     if len(pieces) == 1 and isinstance(pieces[0], list) and len(pieces[0]) >= 6:
-        return pieces[0]
+        return outline_in(pieces[0], image.width, image.height, what)
     if len(annotation.bbox or ()) != 4 or not annotation.bbox:
         raise InputError(f"{what} needs a bbox of x, y, width and height")
     x, y, width, height = annotation.bbox
-    return x, y, x + width, y + height
+    return outline_in((x, y, x + width, y + height), image.width, image.height, what)
 
 
 def write(pictures: Sequence[Exported]) -> Files:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -24,9 +25,8 @@ def read(root: Element) -> list[Page]:
         if not (size := size_in(image)):
             raise InputError(f"the image '{name}' has no width and height")
         drawings = [
-            Drawing(shape.get("label", ""), _outline(shape, size, name), _group(shape), _origin(shape))
+            Drawing.of(shape.get("label", ""), partial(_outline, shape, size, name), _group(shape), _origin(shape))
             for shape in image
-            if shape.tag != "tag"
         ]
         pages.append(Page(name, drawings, size[0] / size[1]))
     return pages
@@ -34,30 +34,39 @@ def read(root: Element) -> list[Page]:
 
 def _tracks(root: Element) -> list[Page]:
     """Frames keep their numbers in the video, whatever step the task took through it."""
+    if len(root.findall("meta//task")) > 1:
+        raise InputError("it holds the tracks of several tasks. Export each task alone, or as CVAT for images")
     if not (size := size_in(root.find("meta//original_size"))):
         raise InputError("it has no images, and no original_size for tracks")
     first, last = (_whole(root.findtext(f"meta//{edge}_frame"), f"{edge}_frame") for edge in ("start", "stop"))
     stepped = re.search(r"step\s*=\s*([1-9]\d*)", root.findtext("meta//frame_filter") or "")
     step = int(stepped[1]) if stepped else 1
     pages = {frame: Page(frame, [], size[0] / size[1]) for frame in range(first, last + 1, step)}
+    deleted: set[int] = set()
     for number, track in enumerate(root.findall("track")):
         shapes = {_whole(shape.get("frame"), f"a frame of track {number}"): shape for shape in track}
-        for frame, following in pairwise([*sorted(shapes), None]):
-            assert frame is not None
-            if (shape := shapes[frame]).get("outside") == "1":
+        # CVAT writes every frame of a track, so a gap is a deleted frame. Other tools write the keyframes alone.
+        is_dense = any(shape.get("keyframe") == "0" for shape in track)
+        for frame, following in pairwise([*sorted(shapes), max(shapes, default=0) + 1]):
+            if shapes[frame].get("outside") == "1":
                 continue
             if frame not in pages:
                 raise InputError(f"track {number} is on frame {frame}, which is not among the task's frames")
-            outline = _outline(shape, size, f"frame {frame}")
-            # CVAT writes every frame of a track. A file from elsewhere may hold the keyframes alone.
-            for filled in range(frame, min(following or frame + 1, last + 1), step):
-                if filled > frame and following and shapes[following].get("outside") != "1":
-                    target = _outline(shapes[following], size, f"frame {following}")
-                    drawn = between(outline, target, (filled - frame) / (following - frame))
-                else:
-                    drawn = outline
-                pages[filled].drawings.append(Drawing(track.get("label", ""), drawn, str(number)))
-    return list(pages.values())
+            span = range(frame, min(following, last + 1), step)
+            deleted.update(span[1:] if is_dense else ())
+            for shown in span:
+                outline = partial(
+                    _on_the_way, shapes[frame], shapes.get(following), (shown - frame) / (following - frame), size
+                )
+                pages[shown].drawings.append(Drawing.of(track.get("label", ""), outline, str(number)))
+    return [page for frame, page in pages.items() if frame not in deleted]
+
+
+def _on_the_way(shape: Element, following: Element | None, share: float, size: tuple[float, float]) -> Outline:
+    outline = _outline(shape, size, f"frame {shape.get('frame')}")
+    if not share or following is None or following.get("outside") == "1":
+        return outline
+    return between(outline, _outline(following, size, f"frame {following.get('frame')}"), share)
 
 
 def _whole(text: str | None, what: str) -> int:
@@ -72,6 +81,8 @@ def _outline(shape: Element, size: tuple[float, float], where: str) -> Outline:
     def numbers(*names: str) -> list[float]:
         return [number_in(shape.get(name), f"{name} of {what}") for name in names]
 
+    if shape.tag == "tag":
+        return ()
     if shape.tag == "polygon":
         parts = re.split(r"[;,]", shape.get("points", "").strip("; "))
         return outline_in([number_in(part, f"a point of {what}") for part in parts], *size, what)

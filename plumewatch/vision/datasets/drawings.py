@@ -1,7 +1,7 @@
 """What every label format is read into, before its names are matched with pictures."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -20,14 +20,26 @@ class Drawing(NamedTuple):
     outline: Outline
     track: str | None = None
     by: Origin = Origin.IMPORT
+    fault: str = ""
+    """Why it has no outline. With none, it is a tag on the whole picture."""
+
+    @classmethod
+    def of(
+        cls, label: str, outline: Callable[[], Outline], track: str | None = None, by: Origin = Origin.IMPORT
+    ) -> "Drawing":
+        """A bad shape matters only if its class turns out to be smoke."""
+        try:
+            return cls(label, outline(), track, by)
+        except InputError as error:
+            return cls(label, (), fault=str(error))
 
 
 @dataclass(frozen=True)
 class Page:
     """All that a label file says of one picture. With no drawings, it says that there is no smoke."""
 
-    picture: str | int
-    """A name, or a frame's number in a video or a task."""
+    picture: Path | str | int
+    """The file, its name, or a frame's number in a video or a task."""
     drawings: list[Drawing] = field(default_factory=list)
     aspect: float | None = None
 

@@ -22,7 +22,7 @@ from plumewatch.vision.data_models import DATA_MODELS, pixels_for
 from plumewatch.vision.datasets import coco, cvat, yolo
 from plumewatch.vision.datasets.drawings import Exported, Files
 from plumewatch.vision.datasets.inputs import Distances, channels_of, distances_for, no_distances, picture_of
-from plumewatch.vision.datasets.reading import CATALOGUE, FACTS, Facts, Progress
+from plumewatch.vision.datasets.reading import CATALOGUE, CROPS, FACTS, Facts, Progress
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Split, Truth
 from plumewatch.vision.pictures import MIN_SIDE, Picture, encode_jpeg
@@ -58,11 +58,14 @@ def export(
         raise InputError("No frame is fully labelled or clear, and there are no negatives, so nothing would go out.")
 
     def files() -> Files:
-        catalogue = {}
+        catalogue: dict[str, Facts] = {}
         for sequence, folder, distance_m in zip(ordered, _folder_names(ordered), metres, strict=True):
             for one, content in _pictures(sequence, folder, data_model, distance_m):
                 written.append(one)
-                catalogue[one.name.split("/")[1]] = Facts.model_validate(one.sequence, from_attributes=True)
+                _, subfolder, name = one.name.split("/")
+                if subfolder not in catalogue:
+                    catalogue[subfolder] = Facts.model_validate(one.sequence, from_attributes=True)
+                catalogue[subfolder].originals[name] = one.frame.digest
                 progress("Writing", len(written), total)
                 yield f"images/{one.name}", content
         if kind is Format.YOLO:
@@ -103,8 +106,8 @@ def _pictures(
             yield Exported(f"{sequence.split}/{folder}/{stamp}{suffix}", frame, sequence), content
         for negative in frame.negatives:
             content, suffix, (width, height) = _encoded(source, negative.box)
-            name = f"{sequence.split}/{folder}.not-smoke-{negative.alarm}/{stamp}{suffix}"
-            crop = LabelledFrame(frame.file, frame.time_s, Truth.CLEAR, width=width, height=height)
+            name = f"{sequence.split}/{folder}{CROPS}{negative.alarm}/{stamp}{suffix}"
+            crop = LabelledFrame(frame.file, frame.time_s, Truth.CLEAR, width=width, height=height, digest=frame.digest)
             yield Exported(name, crop, crops), content
 
 

@@ -5,7 +5,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 FRAME_NAME = re.compile(r"(\d{9,10})_([+-]\d+)")
-FOLDER_NAME = re.compile(r"(?P<fire>\d{8}[_-].+)_(?P<camera>(?P<site>[^_-]+)-[^_]+)")
+FOLDER_NAMES = (
+    re.compile(r"(?P<fire>\d{8}[_-].+)_(?P<camera>(?P<site>[^_-]+)-[^_]+)"),
+    re.compile(r"(?P<fire>\d{8}[_-].+)-(?P<camera>(?P<site>[^_-]+)-[nsew]{1,2}-mobo(-[cm])?)"),
+)
 ANNOTATIONS = "annotations.json"
 
 
@@ -16,7 +19,8 @@ def is_after_onset(picture: Path) -> bool | None:
 
 
 def facts_of(folder_name: str) -> dict[str, object]:
-    if not (named := FOLDER_NAME.fullmatch(folder_name)):
+    # The stricter pattern first, or a fire's own hyphen would be taken for a camera's.
+    if not (named := FOLDER_NAMES[1].fullmatch(folder_name) or FOLDER_NAMES[0].fullmatch(folder_name)):
         return {}
     camera = re.sub(r"-mobo$", "-mobo-c", named["camera"])
     return {"site": named["site"], "camera": camera, "fires": (named["fire"],)}

@@ -13,9 +13,10 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from plumewatch.vision.capture_time import capture_time, find_zone
 from plumewatch.vision.datasets import figlib, yolo
 from plumewatch.vision.datasets.archives import is_archive, unpack
+from plumewatch.vision.datasets.classes import smoke_classes
 from plumewatch.vision.datasets.drawings import Drawing, Page
 from plumewatch.vision.datasets.label_files import LabelFiles, Subject, blaming
-from plumewatch.vision.errors import InputError, describe
+from plumewatch.vision.errors import InputError, describe, legible
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Mark, Origin, Split, Truth
 from plumewatch.vision.labels.sheets import MOST_PLUMES, Name
@@ -36,8 +37,8 @@ MOST_FRAMES = 2000
 """In a sequence. A longer folder or video is cut into several."""
 SPLIT_FOLDERS = {split.value: split for split in Split} | {"valid": Split.VAL, "validation": Split.VAL}
 TIFF_SUFFIXES = {".tif", ".tiff"}
-_SMOKY = re.compile(r"smok|plume|fum[eéoa]|humo|rauch|dim\b", re.IGNORECASE)
-_DENIED = re.compile(r"^(no|non|not)[-_ ]?smok", re.IGNORECASE)
+CROPS = ".not-smoke-"
+"""In the name of an exported folder of negatives."""
 Progress = Callable[[str, int, int], None]
 """Takes what is being done, how much of it is done, and how much there is."""
 
@@ -51,6 +52,8 @@ class Facts(BaseModel):
     split: Split = Split.TRAIN
     zone: str = "UTC"
     is_simulated: bool = False
+    originals: dict[str, Name] = {}
+    """For each file, the digest of the stored picture that it was made from."""
 
 
 FACTS = TypeAdapter(dict[str, Facts])
@@ -84,7 +87,9 @@ def read_dataset(
     root, files = _files(path, scratch / "unpacked" / (title.strip(".") or "archive"), progress)
     title = options.title or title
     pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES | TIFF_SUFFIXES]
-    videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+    # FIgLib's folders come with a video of the same frames.
+    filmed = {picture.parent for picture in pictures if figlib.is_after_onset(picture) is not None}
+    videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and file.parent not in filmed]
     if not pictures and not videos:
         raise InputError(f"{path.name} holds no JPEG or PNG pictures and no videos.")
     label_files = LabelFiles(root, files, pictures, videos)
@@ -94,22 +99,29 @@ def read_dataset(
         folders[view_folder(picture, root)].append(picture)
     catalogues = {file.parent: reader.catalogue(file) for file in files if file.name == CATALOGUE}
 
-    sequences, done = [], 0
+    sequences, done = list[LabelledSequence](), 0
     for view in [*folders, *videos]:
-        frames = []
-        for frame in reader.folder(view, folders[view]) if view in folders else reader.video(view):
+        name, frames = view.name if view in folders else view.stem, []
+        listed = next((catalogues[one].get(name) for one in view.parents if one in catalogues), None)
+        originals = listed.originals if listed else {}
+        for frame in reader.folder(view, folders[view], originals) if view in folders else reader.video(view):
             frames.append(frame)
             progress("Reading", done := done + 1, 0 if videos else len(pictures))
-        name = view.name if view in folders else view.stem
-        listed = next((catalogues[one].get(name) for one in view.parents if one in catalogues), None)
-        facts: dict[str, Any] = listed.model_dump() if listed else figlib.facts_of(name)
+        facts: dict[str, Any] = listed.model_dump(exclude={"originals"}) if listed else figlib.facts_of(name)
         if not facts and view in folders:
             name = "/".join(dict.fromkeys([title, *view.relative_to(root).parts]))
         folder_names = [part.lower() for part in (root.name, *view.relative_to(root).parts)]
         split = next((SPLIT_FOLDERS[part] for part in reversed(folder_names) if part in SPLIT_FOLDERS), Split.TRAIN)
         facts = {"site": title, "fires": (), "zone": options.zone, "split": split} | facts
-        whole = LabelledSequence(name[-100:], frames=tuple(_numbered(frames)), **facts)
-        sequences += _cut(replace(whole, site=options.site or whole.site))
+        whole = LabelledSequence(legible(name)[-100:], frames=tuple(_numbered(frames)), **facts)
+        sequences += _cut(
+            replace(
+                whole,
+                site=legible(options.site or whole.site),
+                camera=legible(whole.camera),
+                fires=tuple(map(legible, whole.fires)),
+            )
+        )
     names = [one.name for one in sequences]
     if len(set(names)) < len(names):
         raise InputError(f"Two sequences are named {next(name for name in names if names.count(name) > 1)}.")
@@ -128,7 +140,7 @@ def _files(path: Path, unpacked: Path, progress: Progress) -> tuple[Path, list[P
     else:
         root = path.resolve()
         beside = [root.parent / figlib.ANNOTATIONS] if figlib.facts_of(root.name) else []
-    hidden = re.compile(r"\.|__MACOSX$")
+    hidden = re.compile(r"\.|__MACOSX$|Segmentation(Class|Object)$")
     inside = (file for file in root.rglob("*") if not any(map(hidden.match, file.relative_to(root).parts)))
     return root, [file for file in (*sorted(inside), *beside) if file.is_file()]
 
@@ -138,7 +150,7 @@ class _Reader:
         self._root, self._scratch, self._options, self._notify = root, scratch, options, notify
         self._label_files, self._pages, self._written = label_files, label_files.pages(), 0
         labels = {one.label for page, _ in self._pages.values() for one in page.drawings}
-        self._smoke = _smoke_classes(labels, options.classes, notify)
+        self._smoke = smoke_classes(labels, options.classes, notify)
         scratch.mkdir(parents=True, exist_ok=True)
 
     def catalogue(self, file: Path) -> dict[str, Facts]:
@@ -149,7 +161,9 @@ class _Reader:
                 raise InputError(describe(error)) from error
             return {name: one.model_copy(update={"zone": find_zone(one.zone).key}) for name, one in listed.items()}
 
-    def folder(self, folder: Path, files: list[Path]) -> Iterator[tuple[LabelledFrame, list[Drawing]]]:
+    def folder(
+        self, folder: Path, files: list[Path], originals: dict[str, str]
+    ) -> Iterator[tuple[LabelledFrame, list[Drawing]]]:
         files, zone = sorted(files, key=natural_order), find_zone(self._options.zone)
         found = [capture_time(read_exif(file), file.as_posix(), zone) for file in files]
         times = [time.timestamp() for time in found if time and time.timestamp() >= 0]
@@ -165,7 +179,8 @@ class _Reader:
                     stored = self._write(cv2.imencode(".png", colours)[1].tobytes(), ".png")
                 picture = Picture.from_file(stored)
                 picture.check_whole()
-            yield self._labelled((file, None), stored, picture, time_s)
+            frame, drawings = self._labelled((file, None), stored, picture, time_s)
+            yield frame._replace(digest=originals.get(file.name, "")), drawings
 
     def video(self, file: Path) -> Iterator[tuple[LabelledFrame, list[Drawing]]]:
         def heed(notice: str) -> None:
@@ -196,11 +211,15 @@ class _Reader:
         ):
             with blaming(label_file, self._root):
                 raise InputError(f"it takes {subject[0].name} for another shape than {picture.width}x{picture.height}")
-        drawings = [one for one in page.drawings if one.label in self._smoke]
+        smoke = [one for one in page.drawings if one.label in self._smoke]
+        if label_file and (fault := next((one.fault for one in smoke if one.fault), "")):
+            with blaming(label_file, self._root):
+                raise InputError(fault)
+        drawings = [one for one in smoke if one.outline]
         if len(drawings) > MOST_PLUMES:
             raise InputError(f"{subject[0].name} has more than {MOST_PLUMES} plumes, which is the limit.")
         has_smoke = figlib.is_after_onset(subject[0])
-        if drawings or has_smoke:
+        if smoke or has_smoke:
             truth = Truth.SMOKE if drawings else Truth.UNBOXED
         else:
             truth = Truth.CLEAR if label_file or has_smoke is False else Truth.UNKNOWN
@@ -211,25 +230,6 @@ class _Reader:
         self._written += 1
         (file := self._scratch / f"{self._written}{suffix}").write_bytes(content)
         return file
-
-
-def _smoke_classes(labels: set[str], chosen: tuple[str, ...], notify: Notify) -> set[str]:
-    """A class taken for something else would turn its smoke into negatives, so only the plain cases are guessed."""
-    listed = ", ".join(f"'{label}'" for label in sorted(labels)[:20])
-    if chosen:
-        wanted = {name.strip().lower() for name in chosen}
-        smoke = {label for label in labels if label.strip().lower() in wanted}
-        if labels and (absent := wanted - {label.strip().lower() for label in smoke}):
-            raise InputError(f"No label has the class '{min(absent)}'. They have {listed}.")
-    elif len(labels) == 1 and re.fullmatch(r"\d*", min(labels)):
-        smoke = labels
-    else:
-        smoke = {label for label in labels if _SMOKY.search(label) and not _DENIED.match(label)}
-        if labels and (not smoke or any(re.fullmatch(r"[\d\s]*", label) for label in labels)):
-            raise InputError(f"The labels have the classes {listed}. Say which of them are smoke.")
-    if others := labels - smoke:
-        notify(f"Left out, as not smoke: the classes {', '.join(sorted(others)[:20])}.")
-    return smoke
 
 
 def _numbered(frames: Iterable[tuple[LabelledFrame, list[Drawing]]]) -> Iterator[LabelledFrame]:

@@ -46,7 +46,7 @@ class Summary:
 
 
 def summarise(sequences: Sequence[LabelledSequence]) -> Summary:
-    counts, sizes, origins, causes = Counter[tuple[object, str]](), Counter[int](), Counter[str](), {}
+    counts, sizes, origins, causes = Counter[tuple[object, str]](), Counter[int](), Counter[str](), dict[int, str]()
     for one in sequences:
         zone = ZoneInfo(one.zone)
         for frame in one.frames:

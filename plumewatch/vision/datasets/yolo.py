@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import cv2
@@ -15,7 +16,7 @@ from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.outlines import bounds, corners, is_polygon
 from plumewatch.vision.labels.records import Split
 
-CLASS_LISTS = ("classes.txt", "obj.names")
+CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels")
 MOST_OVERHANG = 1.5
 """Numbers past this are pixels, not a box that pokes out of its picture."""
 
@@ -39,7 +40,7 @@ def read_settings(file: Path) -> tuple[dict[int, str], str | None]:
     )
 
 
-def read(text: str, picture: str, names: dict[int, str]) -> list[Page]:
+def read(text: str, picture: Path, names: dict[int, str]) -> list[Page]:
     """A line is a class and then a box's centre and size, or a polygon; a confidence and a track may follow."""
     drawings = []
     for number, line in enumerate(text.splitlines(), 1):
@@ -59,7 +60,7 @@ def read(text: str, picture: str, names: dict[int, str]) -> list[Page]:
             x, y, width, height = shape
             shape = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
         track = f"{extra[-1]:.0f}" if extra and extra[-1].is_integer() else None
-        drawings.append(Drawing(names.get(int(kind), f"{kind:.0f}"), outline_in(shape, 1, 1, what), track))
+        drawings.append(Drawing.of(names.get(int(kind), f"{kind:.0f}"), partial(outline_in, shape, 1, 1, what), track))
     return [Page(picture, drawings)]
 
 

@@ -56,6 +56,8 @@ def bring_in(source: str, scratch: Path, claims: Claims) -> Path:
             shutil.copyfile(main, folder / "network.onnx")
         facts |= describe_network(folder / "network.onnx", main.name, claims.data_model)
     facts |= {name: value for name, value in vars(claims).items() if value and name in Manifest.model_fields}
+    if main.name == MANIFEST:
+        facts["training_sites"] = tuple(dict.fromkeys(manifest.training_sites + claims.training_sites))
     if claims.threshold:
         facts["candidate_threshold"] = min(float(str(facts["candidate_threshold"])), claims.threshold)
     try:

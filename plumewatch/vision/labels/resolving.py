@@ -19,6 +19,7 @@ UNSEEN_FOR_MS = 10 * 60_000
 """How long smoke may be there before it is first boxed, and after it is last."""
 NEGATIVES_APART_MS = 20_000
 CROP_MARGIN, DRIFT = 0.25, 0.02
+CAUTION = {says: rank for rank, says in enumerate(Says)}
 
 
 class Lesson(StrEnum):
@@ -51,24 +52,30 @@ def standing_plumes(sheets: Sequence[Sheet], alarms: Sequence[Sighted]) -> list[
 
 
 def resolve(
-    frames: Sequence[LabelledFrame], plumes: Sequence[Plume], stretches: Sequence[Stretch], alarms: Sequence[Sighted]
+    frames: Sequence[LabelledFrame], plumes: Sequence[Plume], sheets: Sequence[Sheet], alarms: Sequence[Sighted]
 ) -> list[LabelledFrame]:
     """`frames`, in capture order, with their labels. Marks are numbered by their place in `plumes`, from 1."""
     times = [frame.at for frame in frames]
 
-    def during(first: int, last: int, margin: int = 0) -> range:
-        return range(bisect_left(times, first - margin), bisect_right(times, last + margin))
+    def during(first: int, last: int) -> range:
+        return range(bisect_left(times, first), bisect_right(times, last))
 
-    said = {index: one for one in stretches for index in during(one.first, one.last)}
+    said: dict[int, Stretch] = {}
+    for sheet in sheets:
+        for index, last in {index: one for one in sheet.stretches for index in during(one.first, one.last)}.items():
+            if index not in said or CAUTION[last.says] > CAUTION[said[index].says]:
+                said[index] = last
     marks: dict[int, list[Mark]] = defaultdict(list)
     for number, plume in enumerate(plumes, 1):
         for index, outline, by in plume.shapes(times):
             marks[index].append(Mark(number, outline, by))
-    corrected = {plume.alarm for plume in plumes if plume.keys and not plume.is_draft}
+    last_keys = {plume.alarm: plume.keys[-1] for plume in plumes if plume.keys and not plume.is_draft}
     doubts: dict[int, list[Sighted]] = defaultdict(list)
     for one in alarms:
-        if one.lesson is not Lesson.NEGATIVE and one.alarm not in corrected:
-            for index in during(one.first, one.last, UNSEEN_FOR_MS):
+        key = last_keys.get(one.alarm)
+        # A curator's word covers an alarm as far as they drew it. It may have gone on since.
+        if one.lesson is not Lesson.NEGATIVE and not (key and key.ends):
+            for index in during(key.at + 1 if key else one.first - UNSEEN_FOR_MS, one.last + UNSEEN_FOR_MS):
                 doubts[index].append(one)
     negatives: dict[int, list[Negative]] = defaultdict(list)
     for index, negative in _negatives(frames, times, plumes, alarms):
@@ -81,7 +88,7 @@ def resolve(
         says = stretch.says if stretch else Says.NOTHING
         if says is not Says.LEAVE_OUT:
             truth = _truth(times[index], says, marks[index], doubts[index])
-            is_anywhere = says is Says.SMOKE and not marks[index]
+            is_anywhere = says is Says.MORE_SMOKE or (says is Says.SMOKE and not marks[index])
             frame = frame._replace(
                 truth=truth,
                 marks=tuple(marks[index]),
@@ -93,6 +100,8 @@ def resolve(
 
 
 def _truth(at: int, says: Says, marks: list[Mark], doubts: list[Sighted]) -> Truth:
+    if says is Says.MORE_SMOKE:
+        return Truth.UNBOXED
     if marks:
         is_all_boxed = all(any(one.box.overlaps(bounds(mark.outline)) for mark in marks) for one in doubts)
         return Truth.SMOKE if is_all_boxed else Truth.UNBOXED

@@ -66,11 +66,15 @@ class Plume:
 
 
 class Says(StrEnum):
+    """Where two sequences share a frame and disagree, the later of these holds."""
+
+    NOTHING = "nothing"
     CLEAR = "clear"
     SMOKE = "smoke"
     """That is not outlined yet."""
+    MORE_SMOKE = "more_smoke"
+    """Than is outlined."""
     LEAVE_OUT = "leave_out"
-    NOTHING = "nothing"
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("is_simulated", models.BooleanField(default=False)),
+                ("split", models.CharField(blank=True, max_length=8)),
                 (
                     "changed_by",
                     models.ForeignKey(

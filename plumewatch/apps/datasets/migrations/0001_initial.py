@@ -27,7 +27,9 @@ class Migration(migrations.Migration):
                 ("note", models.CharField(blank=True, max_length=200)),
                 ("file", models.FileField(max_length=200, upload_to="")),
                 ("figures", models.JSONField()),
+                ("site_splits", models.JSONField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_cut_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "created_by",
                     models.ForeignKey(
@@ -48,6 +50,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("lesson", models.CharField(max_length=8)),
+                ("is_training", models.BooleanField()),
                 (
                     "alarm",
                     models.ForeignKey(

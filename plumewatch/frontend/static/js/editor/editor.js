@@ -4,7 +4,7 @@ import { say } from "../forms.js";
 import "../player.js";
 import { clamp, handlesOf, moved, reshaper, stretched } from "./dragging.js";
 import { colourOf, drawLanes } from "./lanes.js";
-import { bounds, keyAt, plumeUnder, withKey, withKeysWhere, withPlume, withStretch } from "./sheet.js";
+import { bounds, keyAt, plumeUnder, withClear, withKey, withKeysWhere, withPlume, withStretch } from "./sheet.js";
 import { Store, call } from "./store.js";
 
 const SMALLEST_PX = 3;
@@ -154,10 +154,12 @@ function trim(keeps, more) {
   store.change(withKeysWhere(withKey(store.sheet, state.plume, at, outline, more), state.plume, (key) => keeps(key.at, at)));
 }
 
-function mark(says, first = current().at) {
-  const ends = [state.from ?? first, current().at];
+/** The selection, or else this frame. */
+function mark(says) {
+  const ends = [state.from ?? current().at, current().at];
+  const isBesideOutline = says === "smoke" && shapesOn(current()).size;
   state.from = null;
-  store.change(withStretch(store.sheet, Math.min(...ends), Math.max(...ends), says));
+  store.change(withStretch(store.sheet, Math.min(...ends), Math.max(...ends), isBesideOutline ? "more_smoke" : says));
 }
 
 function keyTimes() {
@@ -189,7 +191,7 @@ const actions = {
   nextPlume: () => select((state.plume + 1) % Math.max(store.sheet.plumes.length, 1)),
   removeKey: () => keyAt(store.sheet.plumes[state.plume], current().at) && store.change(withKeysWhere(store.sheet, state.plume, (key) => key.at !== current().at)),
   removePlume: () => store.sheet.plumes[state.plume] && store.change(withKeysWhere(store.sheet, state.plume, () => false)),
-  clearUpTo: () => mark("clear", frames()[0].at),
+  clearUpTo: () => (state.from === null ? store.change(withClear(store.sheet, frames().map(({ at }) => at).filter((at) => at <= current().at))) : mark("clear")),
   newPlume: () => (state.isNew = !state.isNew),
   pan: () => (state.pans = !state.pans),
   from: () => (state.from = state.from === null ? current().at : null),

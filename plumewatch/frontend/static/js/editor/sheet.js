@@ -34,6 +34,14 @@ export function withStretch(sheet, first, last, says) {
   return { ...sheet, stretches: [...uncovered, { first, last, says }] };
 }
 
+/** Marks the frames at these times clear, but for those that were said to have smoke or were left out. */
+export function withClear(sheet, times) {
+  const isFree = (at) => ["clear", "nothing", undefined].includes(sheet.stretches.findLast((one) => one.first <= at && at <= one.last)?.says);
+  const runs = [[]];
+  for (const at of times) isFree(at) ? runs.at(-1).push(at) : runs.push([]);
+  return runs.filter((run) => run.length).reduce((marked, run) => withStretch(marked, run[0], run.at(-1), "clear"), sheet);
+}
+
 /** The plume that a shape drawn at `at` belongs to: one that is there at about that time, `preferred` first. */
 export function plumeUnder(sheet, at, outline, preferred) {
   const [x0, y0, x1, y1] = bounds(outline);
