@@ -52,7 +52,7 @@ def test_cameras_and_sequences_play_in_the_viewers_time_zone(embedded, open_page
     page.locator("a.tile").click()
     expect(page.locator(".position")).to_contain_text("21:06:00")
     page.goto(f"{embedded.url}/api/docs/")
-    expect(page.get_by_text("/api/v1/verdicts/", exact=True).first).to_be_visible()
+    expect(page.get_by_text("/api/v1/alarms/", exact=True).first).to_be_visible()
 
 
 def test_an_admin_draws_a_mask_calibrates_adds_a_layer_and_tests_a_rule(embedded, open_page, mail):
