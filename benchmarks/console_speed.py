@@ -19,7 +19,9 @@ from playwright.sync_api import sync_playwright
 from plumewatch.vision.pictures import encode_jpeg
 from tests.end_to_end.conftest import QUIET_CHROMIUM
 from tests.support import footage
-from tests.support.processes import Installation, Postgres, need, run
+from tests.support.installation import Installation
+from tests.support.processes import need, run
+from tests.support.servers import Postgres
 
 PAGES = [
     *["/", "/alarms/400/", "/alarms/", "/alarms/?first_day=", "/alarms/?first_day=&page=999999"],
@@ -69,7 +71,7 @@ def alarm_delays(installation: Installation, link: str) -> list[float]:
                 while installation.operator.get(f"frames/{frame['id']}/").json()["status"] == "pending":
                     time.sleep(0.1)
                 if (alarm := installation.listed("alarms", page_size=1)[0]["id"]) != before:
-                    delays.append(page.wait_for_function(f"shown['row-{alarm}']").json_value() - 1000 * sent)
+                    delays.append(page.wait_for_function(f"() => shown['row-{alarm}']").json_value() - 1000 * sent)
                     installation.operator.post("verdicts/", json={"alarm": alarm, "decision": "rejected"})
                     break
     return delays

@@ -21,7 +21,8 @@ from plumewatch.vision.pictures import encode_jpeg
 from tests.end_to_end.conftest import QUIET_CHROMIUM
 from tests.support import footage
 from tests.support.editor import Editor
-from tests.support.processes import Installation, need, run
+from tests.support.installation import Installation
+from tests.support.processes import need, run
 
 STEP_MS, CUT_S, SEQUENCE_FRAMES, STEPS = 50, 10, 80, 38
 TIME_STEPS = """window.steps = [];
@@ -71,7 +72,7 @@ def fill(frames: int) -> None:
 
     sample, _ = store_frame(camera=Camera.objects.get(), content=footage.jpeg())
     views = [Site.objects.create(name=name).cameras.create(name=name).views.create() for name in map(str, range(40))]
-    stored = {"file": sample.file.name, "width": 1920, "height": 1080, "status": "judged"}
+    stored = {"file": sample.file, "width": 1920, "height": 1080, "status": "judged"}
     box = {"x0": 0.4, "y0": 0.4, "x1": 0.45, "y1": 0.5}
     for number in range(frames // SEQUENCE_FRAMES):
         view = views[number % len(views)]

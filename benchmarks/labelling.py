@@ -22,7 +22,8 @@ from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledSequence
 from tests.end_to_end.conftest import QUIET_CHROMIUM
 from tests.support.editor import Editor
-from tests.support.processes import Installation, need
+from tests.support.installation import Installation
+from tests.support.processes import need
 
 
 def label(page: Any, sequence: LabelledSequence) -> tuple[int, int, list[float]]:

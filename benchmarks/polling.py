@@ -19,7 +19,7 @@ from plumewatch.vision.pictures import encode_jpeg
 from plumewatch.workers.sources.schedule import next_turn
 from tests.support import footage
 from tests.support.devices import Handler, WebCamera
-from tests.support.processes import Installation
+from tests.support.installation import Installation
 
 CAMERAS, HANGING_EVERY, SLOW_EVERY, INTERVAL_S, SLOW_S = 200, 10, 4, 15, 2
 MOST_LATE_S, MOST_GROWTH = 1.0, 1.1

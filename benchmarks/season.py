@@ -30,7 +30,7 @@ def fill(view_count: int) -> None:
         camera = site.cameras.create(name=f"camera-{number}", fov=50)
         views += [camera.views.create(preset=str(preset), azimuth=45 * preset) for preset in range(PRESETS)]
 
-    stored = {"file": sample.file.name, "width": sample.width, "height": sample.height, "status": "judged", "score": 0}
+    stored = {"file": sample.file, "width": sample.width, "height": sample.height, "status": "judged", "score": 0}
     for turn in range(FRAMES_PER_VIEW):
         time = now - timedelta(minutes=2 * (FRAMES_PER_VIEW - turn))
         frames = Frame.objects.bulk_create(

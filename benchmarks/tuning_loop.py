@@ -20,7 +20,8 @@ from plumewatch.vision.boxes import Box
 from plumewatch.vision.datasets.reading import read_dataset
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 from plumewatch.vision.replay import FOUND_WITHIN_S
-from tests.support.processes import Installation, eventually
+from tests.support.installation import Installation
+from tests.support.processes import eventually
 
 FEWEST_FALSE, WANTED_DROP = 20, 0.5
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-for name in [name for name in os.environ if name.startswith("PLUMEWATCH_") or name in {"DATABASE_URL", "REDIS_URL"}]:
+for name in [name for name in os.environ if name.startswith(("PLUMEWATCH_", "AWS_", "DATABASE_URL", "REDIS_URL"))]:
     del os.environ[name]
 os.environ["PLUMEWATCH_DATA"] = tempfile.mkdtemp(prefix="plumewatch-tests-")
 atexit.register(shutil.rmtree, os.environ["PLUMEWATCH_DATA"], ignore_errors=True)

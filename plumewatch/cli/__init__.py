@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from plumewatch.cli import accounts, cameras, datasets, demo, evaluate, models, scan, serve, terrain, train
+from plumewatch.cli import accounts, cameras, care, datasets, demo, evaluate, models, scan, serve, terrain, train
 from plumewatch.cli.output import complain
 from plumewatch.vision.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, scan.scan],
-    "Run it": [serve.up, serve.web, serve.worker, serve.sources],
+    "Run it": [serve.up, serve.web, serve.worker, serve.scheduler, serve.sources],
+    "Look after it": [care.doctor, care.backup, care.restore],
     "Models": [evaluate.evaluate, train.train, train.experiments],
 }
 for panel, commands in PANELS.items():

@@ -1,6 +1,6 @@
 """`plumewatch user` and `plumewatch token`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,19 +8,27 @@ from plumewatch.cli import output
 from plumewatch.cli.options import RoleName, with_database
 from plumewatch.vision.errors import InputError
 
+if TYPE_CHECKING:
+    from plumewatch.apps.accounts.models import User
+
 user = typer.Typer(name="user", help="Add people, and let them in.", no_args_is_help=True)
 token = typer.Typer(name="token", help="Issue and revoke tokens for cameras and programs.", no_args_is_help=True)
 Address = Annotated[str, typer.Option("--url", help="The server's address, if PLUMEWATCH_URL is not set.")]
+Sites = Annotated[list[str] | None, typer.Option("--site", help="Limit them to this site. Repeatable.")]
 USUAL_ADDRESS = "http://127.0.0.1:8000"
 
 
 @user.command("create")
 @with_database
-def create_user(name: str, role: Annotated[RoleName, typer.Option()], address: Address = USUAL_ADDRESS) -> None:
+def create_user(
+    name: str, role: Annotated[RoleName, typer.Option()], sites: Sites = None, address: Address = USUAL_ADDRESS
+) -> None:
     """Add a person, and print a link with which they sign in once and set a password."""
     from plumewatch.apps.accounts import services
+    from plumewatch.apps.cameras.services import find_site
 
-    output.say(services.login_link(services.create_user(name=name, role=role), address.rstrip("/")))
+    created = services.create_user(name=name, role=role, sites=[find_site(site) for site in sites or ()])
+    output.say(services.login_link(created, address.rstrip("/")))
 
 
 @user.command("link")
@@ -41,24 +49,39 @@ def set_user(
     name: str,
     role: RoleName | None = None,
     active: Annotated[bool | None, typer.Option("--enable/--disable", help="Disabling ends their sessions.")] = None,
+    sites: Sites = None,
+    all_sites: Annotated[bool, typer.Option("--all-sites", help="Lift their limit.")] = False,
+    reset_two_step: Annotated[bool, typer.Option("--reset-two-step", help="For a lost phone.")] = False,
 ) -> None:
-    """Change a person's role, or shut them out."""
-    from plumewatch.apps.accounts import services
+    """Change a person's role or sites, or shut them out."""
+    from plumewatch.apps.accounts import services, two_step
+    from plumewatch.apps.cameras.services import find_site
 
+    if sites and all_sites:
+        raise InputError("Give either --site or --all-sites.")
     found = services.find_user(name)
     found.role, found.is_active = role or found.role, found.is_active if active is None else active
+    if sites or all_sites:
+        services.limit_to(found, [find_site(site) for site in sites or ()])
     found.save()
-    output.say(f"{found}: {found.role}, {'enabled' if found.is_active else 'disabled'}.")
+    if reset_two_step:
+        two_step.turn_off(found)
+    output.say(f"{found}: {', '.join(_standing(found))}.")
 
 
 @user.command("list")
 @with_database
 def list_users() -> None:
-    """Everyone, with their role."""
+    """Everyone, with their role and sites."""
     from plumewatch.apps.accounts.models import User
 
-    rows = [(one, one.role, "enabled" if one.is_active else "disabled") for one in User.objects.order_by("username")]
-    output.results.print(output.table(["Name", "Role", "State"], rows))
+    rows = [(one, *_standing(one)) for one in User.objects.order_by("username")]
+    output.results.print(output.table(["Name", "Role", "State", "Sites"], rows))
+
+
+def _standing(person: "User") -> list[str]:
+    sites = "all sites" if person.scope.is_whole else ", ".join(site.name for site in person.sites.order_by("name"))
+    return [person.role, "enabled" if person.is_active else "disabled", sites]
 
 
 @token.command("create")
@@ -66,18 +89,21 @@ def list_users() -> None:
 def create_token(
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="It may upload this camera's frames.")] = None,
     role: Annotated[RoleName | None, typer.Option(help="It may do what this role may.")] = None,
+    person: Annotated[
+        str | None, typer.Option("--user", metavar="NAME", help="It has this person's role and sites.")
+    ] = None,
 ) -> None:
     """Print a new token. Only its hash is stored, so it cannot be shown again."""
     from plumewatch.apps.accounts.models import Token
-    from plumewatch.apps.accounts.services import program_user
+    from plumewatch.apps.accounts.services import find_user, program_user
     from plumewatch.apps.cameras.services import find_camera
 
-    if camera and not role:
+    if len([holder for holder in (camera, role, person) if holder]) != 1:
+        raise InputError("Give one of --camera NAME, --role ROLE and --user NAME.")
+    if camera:
         print(Token.issue(camera=find_camera(camera)))
-    elif role and not camera:
-        print(Token.issue(user=program_user(role)))
     else:
-        raise InputError("Give either --camera NAME or --role ROLE.")
+        print(Token.issue(user=program_user(role) if role else find_user(str(person))))
 
 
 @token.command("list")

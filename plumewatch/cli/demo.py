@@ -41,7 +41,7 @@ def demo(
         start_django()
         from plumewatch.apps.accounts.services import create_user, login_link
         from plumewatch.workers import demo_feeds
-        from plumewatch.workers.running import camera_sources, embedded_workers
+        from plumewatch.workers.running import everything
 
         feed = (
             demo_feeds.replayed_feed(sources, folder.resolve()) if sources and folder else demo_feeds.simulated_feed()
@@ -49,7 +49,7 @@ def demo(
         link = login_link(create_user(name="demo", role="admin"), address_of(listener), single_use=False)
         stopped = threading.Event()
         cameras = threading.Thread(target=feed, args=[stopped], name="cameras")
-        with embedded_workers(), camera_sources(host):
+        with everything(host):
             if sources:
                 output.say(f"Replaying {output.counted(len(sources), 'recorded view')}, faster than real time.")
             else:

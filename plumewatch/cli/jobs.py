@@ -35,6 +35,8 @@ def _conclude(job: "Job") -> "Job":
     for notice in job.notices:
         output.warn(notice)
     if job.status != Status.DONE:
-        raise InputError(job.outcome or "It was cancelled.")
+        raise InputError(
+            job.outcome or ("It was cut short, and waits for a worker." if job.is_unfinished else "It was cancelled.")
+        )
     output.say(job.outcome)
     return job

@@ -1,5 +1,6 @@
-"""`plumewatch up`, and its parts for a cluster: `web`, `worker` and `sources`."""
+"""`plumewatch up`, and its parts for a cluster: `web`, `worker`, `scheduler` and `sources`."""
 
+import logging
 import os
 import signal
 import socket
@@ -13,6 +14,11 @@ from plumewatch.cli import output
 from plumewatch.cli.options import Host, Port
 from plumewatch.vision.errors import InputError
 
+logger = logging.getLogger(__name__)
+
+FIRST_LINK = "the link that `plumewatch user link admin` prints."
+"""Structured logs are shipped elsewhere, so they hold no link."""
+
 
 def up(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     """Run everything in one process. Data lives in PLUMEWATCH_DATA, or your user data folder."""
@@ -20,44 +26,43 @@ def up(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     from plumewatch.platform.startup import start_django
 
     start_django()
-    from plumewatch.workers.running import camera_sources, embedded_workers
+    from plumewatch.workers.running import everything
 
-    with listen(host, port) as listener, embedded_workers(), camera_sources(host):
+    with listen(host, port) as listener, everything(host):
         _greet(listener)
         serve(listener)
 
 
-def web(port: Port = 8000, host: Host = "127.0.0.1") -> None:
+def web(
+    port: Port = 8000,
+    host: Host = "127.0.0.1",
+    processes: Annotated[int, typer.Option(min=1, max=64, help="Each uses one core at most.")] = 1,
+) -> None:
     """Run the pages and the API alone. Needs DATABASE_URL, REDIS_URL and a worker."""
-    from plumewatch.cli.server import listen, serve
-    from plumewatch.platform.startup import start_django
+    from plumewatch.cli.server import listen, serve_cluster
 
-    _need_cluster()
     os.environ["PLUMEWATCH_DATABASE_POOL"] = "true"
-    start_django()
+    _start_in_cluster()
     with listen(host, port) as listener:
         _greet(listener)
-        serve(listener)
+        serve_cluster(listener, processes)
 
 
 def worker(
     threads: Annotated[
-        int | None, typer.Option(min=1, help="Views to work on at once; by default one per core.")
+        int | None, typer.Option(min=1, max=256, help="Views to work on at once; by default one per core, up to 8.")
     ] = None,
     queues: Annotated[
         list[str] | None, typer.Option("--queue", help="detection, data or training. Repeatable; by default all.")
     ] = None,
 ) -> None:
-    """Run detection and jobs for a cluster. Needs DATABASE_URL, REDIS_URL and the web process's data folder."""
-    from plumewatch.platform.startup import start_django
-
-    _need_cluster()
-    start_django()
-    from plumewatch.workers.running import QUEUES, run_celery_worker
+    """Run detection and jobs for a cluster. Needs the web process's settings."""
+    _start_in_cluster()
+    from plumewatch.workers.running import QUEUES, run_worker
 
     if unknown := set(queues or ()) - set(QUEUES):
         raise InputError(f"'{unknown.pop()}' is none of {', '.join(QUEUES)}.")
-    run_celery_worker(threads, queues or list(QUEUES))
+    run_worker(threads, queues or list(QUEUES))
 
 
 def sources(
@@ -68,24 +73,39 @@ def sources(
     host: Annotated[str, typer.Option(help="The address that the FTP server listens on.")] = "127.0.0.1",
 ) -> None:
     """Fetch and receive the cameras' pictures for a cluster. Needs what a worker needs."""
-    from plumewatch.platform.startup import start_django
-
-    _need_cluster()
-    start_django()
+    _start_in_cluster()
     from plumewatch.workers.running import camera_sources
     from plumewatch.workers.sources.supervisor import RUNNERS
 
     if unknown := set(kinds or ()) - set(RUNNERS):
         raise InputError(f"'{unknown.pop()}' is none of {', '.join(RUNNERS)}.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with camera_sources(host, kinds), suppress(KeyboardInterrupt):
-        output.say(f"Running the sources: {', '.join(kinds or RUNNERS)}.")
-        threading.Event().wait()
+    with camera_sources(host, kinds or list(RUNNERS)):
+        _wait(f"Running the sources: {', '.join(kinds or RUNNERS)}")
 
 
-def _need_cluster() -> None:
-    if missing := [name for name in ("DATABASE_URL", "REDIS_URL") if not os.environ.get(name)]:
+def scheduler() -> None:
+    """Run a cluster's health checks, retention, mail and heartbeat. While there is none, a worker stands in."""
+    _start_in_cluster()
+    from plumewatch.workers.running import scheduling
+
+    with scheduling():
+        _wait("Scheduler ready")
+
+
+def _start_in_cluster() -> None:
+    from plumewatch.platform.startup import start_django
+
+    if missing := [name for name in ("DATABASE_URL", "REDIS_URL") if not {name, f"{name}_FILE"} & set(os.environ)]:
         raise InputError(f"Set {' and '.join(missing)}, or run everything in one process with `plumewatch up`.")
+    start_django()
+
+
+def _wait(news: str) -> None:
+    """Until Ctrl+C or SIGTERM."""
+    logger.info(news)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        threading.Event().wait()
 
 
 def _greet(listener: socket.socket) -> None:
@@ -95,6 +115,8 @@ def _greet(listener: socket.socket) -> None:
     from plumewatch.cli.server import address_of
 
     address = address_of(listener)
-    output.say(f"Plumewatch is at {settings.PUBLIC_URL or address}/, with its data in {settings.DATA_FOLDER}")
+    say = logger.info if settings.LOG_FORMAT == "json" else output.say
+    say(f"Plumewatch is at {settings.PUBLIC_URL or address}/, with its data in {settings.DATA_FOLDER}")
     if admin := first_admin():
-        output.say(f"No admin has a password yet. Sign in once with this link:\n\n  {login_link(admin, address)}\n")
+        how = f"this link:\n\n  {login_link(admin, address)}\n" if say is output.say else FIRST_LINK
+        say(f"No admin has a password yet. Sign in once with {how}")

@@ -4,8 +4,10 @@ import ipaddress
 import signal
 import socket
 from contextlib import suppress
+from typing import Any
 
 import uvicorn
+from uvicorn.supervisors import Multiprocess
 
 from plumewatch.vision.errors import InputError
 
@@ -31,16 +33,34 @@ def address_of(listener: socket.socket) -> str:
 
 def serve(listener: socket.socket) -> None:
     """Until Ctrl+C or SIGTERM."""
-    config = uvicorn.Config(
-        "plumewatch.platform.asgi:application",
-        lifespan="off",
+    _run(_config("plumewatch.platform.asgi:application", lifespan="off"), listener)
+
+
+def serve_cluster(listener: socket.socket, processes: int) -> None:
+    # A busy process may be slow to answer its parent, which must not take that for death.
+    config = _config(
+        "plumewatch.workers.web:application", lifespan="on", workers=processes, timeout_worker_healthcheck=60
+    )
+    if processes > 1:
+        Multiprocess(config, [listener]).run()
+    else:
+        _run(config, listener)
+
+
+def _config(application: str, **options: Any) -> uvicorn.Config:
+    return uvicorn.Config(
+        application,
         log_config=None,
         # It would record login links.
         access_log=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
         ws_max_size=4096,
+        **options,
     )
+
+
+def _run(config: uvicorn.Config, listener: socket.socket) -> None:
     # uvicorn raises the signal again when it has stopped; as an exception, it lets callers clean up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

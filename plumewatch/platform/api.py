@@ -1,18 +1,16 @@
 """What every part of the REST API shares."""
 
-import errno
-import logging
 import math
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import OperationalError
 from django.db.models import ProtectedError
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.exceptions import NotFound, UnsupportedMediaType
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.pagination import CursorPagination
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -21,8 +19,6 @@ from plumewatch.platform.errors import ConflictError, NotAllowedError
 from plumewatch.vision.errors import InputError, PictureTooLargeError
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.notation import decimal, parse_place
-
-logger = logging.getLogger(__name__)
 
 REFUSALS: dict[type[Exception], int] = {
     NotAllowedError: status.HTTP_403_FORBIDDEN,
@@ -99,8 +95,9 @@ class PlaceField(serializers.Field[Place, str, str, Any]):
         return decimal(value)
 
 
-def valid(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
-    given = serializer(data=data)
+def valid(serializer: type[serializers.Serializer[Any]], request: Request) -> dict[str, Any]:
+    data = request.query_params if request.method in SAFE_METHODS else request.data
+    given = serializer(data=data, context={"request": request})
     given.is_valid(raise_exception=True)
     return dict(given.validated_data)
 
@@ -115,9 +112,4 @@ def answer_fault(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, ProtectedError):
         held = next(iter(error.protected_objects))._meta.verbose_name_plural
         return Response({"detail": f"It cannot be deleted while it has {held}."}, status.HTTP_400_BAD_REQUEST)
-    if isinstance(error, OperationalError):
-        logger.error("The database is unavailable: %s", error)
-        return Response({"detail": "The database is unavailable. Try again."}, status.HTTP_503_SERVICE_UNAVAILABLE)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return Response({"detail": "The server's disk is full."}, status.HTTP_507_INSUFFICIENT_STORAGE)
     return exception_handler(error, context)

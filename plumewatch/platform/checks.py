@@ -1,5 +1,6 @@
 """Settings that cannot work, each with its fix."""
 
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,6 +37,34 @@ def check_environment(**kwargs: Any) -> list[CheckMessage]:
             "PLUMEWATCH_FTP_CERTIFICATE names no file.",
             "Give a PEM file with the key and the certificate chain.",
         ),
-        (settings.VIEWS_IN_MEMORY > 0, "PLUMEWATCH_VIEWS_IN_MEMORY is below 1.", "Leave it out for 256."),
+        (settings.MEMORY_BYTES > 0, "PLUMEWATCH_MEMORY_GB is not above 0.", "Leave it out for half the machine's."),
+        (settings.LOG_FORMAT in {"text", "json"}, "PLUMEWATCH_LOG_FORMAT is unknown.", "Use text or json."),
+        (
+            re.fullmatch(r"[\w.-]*", settings.BUCKET),
+            "PLUMEWATCH_BUCKET is not a bucket's name.",
+            "Give the name alone, and the server in AWS_ENDPOINT_URL.",
+        ),
+        (
+            not settings.BUCKET_BYTES or settings.BUCKET_BYTES > settings.RESERVE_BYTES,
+            "PLUMEWATCH_BUCKET_GB leaves no room beside PLUMEWATCH_RESERVE_GB.",
+            "Give the bucket's size, or leave it out for no limit.",
+        ),
+        (
+            not settings.OIDC_ISSUER or (settings.OIDC_CLIENT_ID and settings.PUBLIC_URL),
+            "PLUMEWATCH_OIDC_ISSUER is set without PLUMEWATCH_OIDC_CLIENT_ID or PLUMEWATCH_URL.",
+            "Single sign-on needs all three.",
+        ),
+        *(
+            (
+                not address or re.match(r"https?://[^/\s]+\S*$", address),
+                f"{name} is no web address.",
+                "Start it with https://.",
+            )
+            for name, address in [
+                ("PLUMEWATCH_HEARTBEAT_URL", settings.HEARTBEAT_URL),
+                ("PLUMEWATCH_OIDC_ISSUER", settings.OIDC_ISSUER),
+                ("AWS_ENDPOINT_URL", settings.BUCKET and settings.BUCKET_ACCESS.get("endpoint")),
+            ]
+        ),
     ]
     return [Error(fault, hint) for holds, fault, hint in rules if not holds]

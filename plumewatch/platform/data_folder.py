@@ -7,6 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_data_path
 
+DATABASE_FILE, KEY_FILE = "plumewatch.sqlite3", "secret-key"
+
 
 def data_folder() -> Path:
     folder = Path(os.environ.get("PLUMEWATCH_DATA") or user_data_path("plumewatch")).expanduser().resolve()
@@ -28,7 +30,7 @@ def private_file(path: Path) -> Path:
 
 def secret_key(folder: Path) -> str:
     with setup_lock(folder):
-        file = private_file(folder / "secret-key")
+        file = private_file(folder / KEY_FILE)
         if not file.stat().st_size:
             file.write_text(secrets.token_urlsafe(48), encoding="ascii")
         return file.read_text(encoding="ascii")

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 
 logger = logging.getLogger(__name__)
 
-ALARMS_LOCK, JOBS_LOCK, MODELS_LOCK = range(0x706C756D, 0x706C756D + 3)
+ALARMS_LOCK, JOBS_LOCK, MODELS_LOCK, SCHEMA_LOCK = range(0x706C756D, 0x706C756D + 4)
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def never_blocking() -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
-    except OperationalError:
+    except (OperationalError, InterfaceError):
         raise
     except Exception:
         logger.exception("Detection goes on without one of its side steps")

@@ -1,12 +1,15 @@
+import errno
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, tzinfo
 from urllib.parse import unquote
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
+from plumewatch.platform.storage import StorageError
 from plumewatch.vision.capture_time import find_zone
 from plumewatch.vision.errors import InputError
 
@@ -37,3 +40,29 @@ def lasting_sessions(respond: Respond) -> Respond:
         return respond(request)
 
     return middleware
+
+
+class Outages:
+    """Tells a client to try again, where the fault is not in its request."""
+
+    def __init__(self, respond: Respond) -> None:
+        self._respond = respond
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        # Django shows `process_exception` only a view's faults, and later middleware reads the user first.
+        try:
+            bool(request.user)
+        except (OperationalError, InterfaceError):
+            return _unavailable("The database")
+        return self._respond(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            return JsonResponse({"detail": "The server's disk is full."}, status=507)
+        if isinstance(error, OperationalError | InterfaceError):
+            return _unavailable("The database")
+        return _unavailable("Storage") if isinstance(error, StorageError) else None
+
+
+def _unavailable(part: str) -> HttpResponse:
+    return JsonResponse({"detail": f"{part} is unavailable. Try again."}, status=503, headers={"Retry-After": "5"})

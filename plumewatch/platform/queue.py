@@ -1,29 +1,33 @@
-"""Wakes a task: on a Celery worker in a cluster, or on a thread of this process when embedded."""
+"""Wakes a task: on a Celery worker, or on a thread of this process."""
 
 import logging
+import time
 from concurrent.futures import Executor
+from contextlib import suppress
 
 from celery import Celery
 from django.conf import settings
-from django.db import close_old_connections, transaction
+from django.db import transaction
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 logger = logging.getLogger(__name__)
 
-WAKE_UP_LASTS_S = 60
-DETECTION = "detection"
+WAKE_UP_LASTS_S, BROKER_RESTS_S = 60, 5
 
-app = Celery("plumewatch", broker=settings.REDIS_URL or "memory://")
+# Its fix-up for Django would close the database connection after every task.
+app = Celery("plumewatch", broker=settings.REDIS_URL or "memory://", fixups=set())
 app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,
     broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
     broker_connection_retry_on_startup=True,
     broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
-    worker_hijack_root_logger=False,
     worker_enable_remote_control=False,
 )
 _local: Executor | None = None
+_broker_rests_until = 0.0
 
 
 def run_tasks_on(executor: Executor | None) -> None:
@@ -31,23 +35,41 @@ def run_tasks_on(executor: Executor | None) -> None:
     _local = executor
 
 
-def wake(task: str, *arguments: object, queue: str = DETECTION) -> None:
-    """Once the transaction commits. The database is the truth: the sweep makes up for a wake-up that is lost."""
+def wake(task: str, *arguments: object, queue: str | None) -> None:
+    """Once the transaction commits; with no `queue`, in this process. A sweep makes up for a wake-up that is lost."""
     transaction.on_commit(lambda: _send(task, arguments, queue), robust=True)
 
 
-def _send(task: str, arguments: tuple[object, ...], queue: str) -> None:
-    if _local:
-        _local.submit(_run_here, task, arguments)
-    elif settings.REDIS_URL:
+def broker_fault() -> str:
+    try:
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except (OperationalError, RedisError) as error:
+        return str(error)
+    return ""
+
+
+def delete_queue(name: str) -> None:
+    if settings.REDIS_URL:
+        with suppress(OperationalError, RedisError), app.connection_for_write() as broker:
+            broker.default_channel.client.delete(name, f"_kombu.binding.{name}")
+
+
+def _send(task: str, arguments: tuple[object, ...], queue: str | None) -> None:
+    global _broker_rests_until
+    if not (queue and settings.REDIS_URL):
+        if _local:
+            _local.submit(_run_here, task, arguments)
+    elif time.monotonic() >= _broker_rests_until:
         try:
             app.send_task(task, arguments, queue=str(queue), expires=WAKE_UP_LASTS_S, ignore_result=True)
-        except OperationalError as error:
-            logger.warning("Redis is unreachable, so %s waits for the sweep: %s", task, error)
+        except (OperationalError, RedisError) as error:
+            # Or every upload would wait for its own time-out.
+            _broker_rests_until = time.monotonic() + BROKER_RESTS_S
+            logger.warning("The broker is unreachable, so workers find their work in the database: %s", error)
 
 
 def _run_here(task: str, arguments: tuple[object, ...]) -> None:
-    close_old_connections()
     try:
         app.tasks[task](*arguments)
     except Exception:

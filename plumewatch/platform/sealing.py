@@ -10,16 +10,17 @@ from plumewatch.vision.errors import InputError
 
 
 def seal(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode()
+    return _cipher(settings.SECRET_KEY).encrypt(secret.encode()).decode()
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, key: str = "") -> str:
+    """`key` is for what another installation sealed."""
     try:
-        return _cipher().decrypt(sealed).decode()
+        return _cipher(key or settings.SECRET_KEY).decrypt(sealed).decode()
     except InvalidToken as error:
         raise InputError("The secret key has changed since this was saved. Enter it again.") from error
 
 
-def _cipher() -> Fernet:
-    key = salted_hmac("plumewatch.sealing", "key", settings.SECRET_KEY, algorithm="sha256").digest()
+def _cipher(secret_key: str) -> Fernet:
+    key = salted_hmac("plumewatch.sealing", "key", secret_key, algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(key))

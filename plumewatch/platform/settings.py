@@ -1,18 +1,21 @@
 """Settings, all from the environment. docs/running.md lists the variables."""
 
+import logging
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+import psutil
 from django.utils.translation import to_language
 from xstatic.pkg import leaflet
 
-from plumewatch.platform.data_folder import data_folder, private_file, secret_key
+from plumewatch.platform.data_folder import DATABASE_FILE, data_folder, private_file, secret_key
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
+env = environ.FileAwareEnv()
 FRONTEND = Path(__file__).parent.parent / "frontend"
 
 DATA_FOLDER = data_folder()
@@ -29,15 +32,45 @@ FTP_PORT: int = env.int("PLUMEWATCH_FTP_PORT", 2121)
 FTP_PASSIVE_PORTS = [int(port) for port in env.str("PLUMEWATCH_FTP_PASSIVE_PORTS", "21210-21309").split("-")]
 FTP_ADDRESS: str = env.str("PLUMEWATCH_FTP_ADDRESS", "")
 FTP_CERTIFICATE: str = env.str("PLUMEWATCH_FTP_CERTIFICATE", "")
-VIEWS_IN_MEMORY: int = env.int("PLUMEWATCH_VIEWS_IN_MEMORY", 256)
+MEMORY_BYTES: float = env.float("PLUMEWATCH_MEMORY_GB", psutil.virtual_memory().total / 2e9) * 1e9
+BUCKET: str = env.str("PLUMEWATCH_BUCKET", "")
+BUCKET_BYTES: float = env.float("PLUMEWATCH_BUCKET_GB", 0) * 1e9
+BUCKET_ACCESS: Any = {
+    option: value
+    for option, name in [
+        ("endpoint", "AWS_ENDPOINT_URL"),
+        ("access_key_id", "AWS_ACCESS_KEY_ID"),
+        ("secret_access_key", "AWS_SECRET_ACCESS_KEY"),
+    ]
+    if (value := env.str(name, "").strip())
+}
+HEARTBEAT_URL: str = env.str("PLUMEWATCH_HEARTBEAT_URL", "")
+LOG_FORMAT: str = env.str("PLUMEWATCH_LOG_FORMAT", "text").lower()
+REQUIRE_TOTP: bool = env.bool("PLUMEWATCH_REQUIRE_TOTP", False)
+OIDC_ISSUER: str = env.str("PLUMEWATCH_OIDC_ISSUER", "").rstrip("/")
+OIDC_CLIENT_ID: str = env.str("PLUMEWATCH_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET: str = env.str("PLUMEWATCH_OIDC_CLIENT_SECRET", "").strip()
+OIDC_CLAIM: str = env.str("PLUMEWATCH_OIDC_CLAIM", "email")
 
 SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "") or secret_key(DATA_FOLDER)
 DEBUG = False
 # No link that leaves the server is built from the Host header, and cameras often post to a bare address.
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if urlsplit(PUBLIC_URL).netloc else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "plumewatch_session", "plumewatch_csrf"
+if PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS, SECURE_HSTS_PRELOAD = 365 * 86_400, True, True
+    SECURE_PROXY_SSL_HEADER, SECURE_SSL_HOST = ("HTTP_X_FORWARDED_PROTO", "https"), urlsplit(PUBLIC_URL).netloc
+    # Probes come past the proxy, and a camera would take a redirect for success.
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics|api/v1/frames/?)$", "^pyronear/"]
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{name: ["'self'"] for name in ("script-src", "style-src", "connect-src", "form-action")},
+        "img-src": ["'self'", "data:", "blob:", *re.findall(r"^https?://[^/]+", TILE_URL.replace("{s}", "*"))],
+    }
+}
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -47,6 +80,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "axes",
     "django_filters",
+    "django_otp",
+    "django_otp.plugins.otp_totp",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
@@ -65,21 +100,25 @@ INSTALLED_APPS = [
     "plumewatch.apps.curation",
     "plumewatch.apps.datasets",
     "plumewatch.apps.registry",
+    "plumewatch.apps.cluster",
 ]
 MIDDLEWARE = [
-    "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "plumewatch.platform.middleware.Outages",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "axes.middleware.AxesMiddleware",
+    "plumewatch.apps.accounts.throttling.PageLimits",
     "plumewatch.platform.middleware.viewers_zone",
     "plumewatch.platform.middleware.lasting_sessions",
-    "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "plumewatch.platform.urls"
 TEMPLATES = [
@@ -107,29 +146,26 @@ TEMPLATES = [
 ]
 
 database: dict[str, Any]
-if database_url := env.str("DATABASE_URL", ""):
+if database_url := env.str("DATABASE_URL", "").strip():
     database = env.db_url_config(database_url)
 else:
-    database = env.db_url_config("sqlite://") | {"NAME": private_file(DATA_FOLDER / "plumewatch.sqlite3")}
+    database = env.db_url_config("sqlite://") | {"NAME": private_file(DATA_FOLDER / DATABASE_FILE)}
 options = database.setdefault("OPTIONS", {})
 if "sqlite" in database["ENGINE"]:
     # FULL, so that an acknowledged frame outlives a power cut too.
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
     options |= {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}
 else:
-    options.setdefault("connect_timeout", 5)
+    # Or a server that vanishes without a word would hold each thread for many minutes.
+    for name, value in {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}.items():
+        options.setdefault(name, value)
     if env.bool("PLUMEWATCH_DATABASE_POOL", False):
         options["pool"] = {"min_size": 2, "max_size": 16, "timeout": 10}
 DATABASES = {"default": database | {"CONN_HEALTH_CHECKS": True, "CONN_MAX_AGE": 0 if "pool" in options else 300}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-STORAGES = {
-    "default": {"BACKEND": "plumewatch.platform.storage.DurableStorage"},
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
-}
 MEDIA_ROOT = DATA_FOLDER
 DATA_UPLOAD_MAX_NUMBER_FILES, DATA_UPLOAD_MAX_MEMORY_SIZE = 500, 16 * 2**20
-FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o640, 0o750
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [FRONTEND / "static", ("leaflet", leaflet.BASE_DIR)]
 SERVESTATIC_USE_FINDERS = True
@@ -157,6 +193,7 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME, AXES_RESET_ON_SUCCESS = 10, 5 / 60, True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
 AXES_ENABLE_ADMIN = False
+OTP_TOTP_ISSUER = "Plumewatch"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -165,7 +202,11 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["plumewatch.apps.accounts.permissions.ByRole"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_FILTER_BACKENDS": [
+        "plumewatch.apps.accounts.narrowing.OwnSites",
+        "django_filters.rest_framework.DjangoFilterBackend",
+    ],
+    "DEFAULT_THROTTLE_CLASSES": ["plumewatch.apps.accounts.throttling.ApiLimits"],
     "DEFAULT_PAGINATION_CLASS": "plumewatch.platform.api.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "plumewatch.platform.api.answer_fault",
@@ -183,7 +224,7 @@ SPECTACULAR_SETTINGS = {
     },
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
+    "SERVE_PERMISSIONS": ["plumewatch.apps.accounts.permissions.ByRole"],
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
 }
 
@@ -191,12 +232,21 @@ TIME_ZONE, USE_TZ, LANGUAGE_CODE = "UTC", True, "en-gb"
 LOCALE_PATHS = [FRONTEND / "locale"]
 # Only those that Plumewatch is translated into, or a page would mix Django's words with ours.
 LANGUAGES = [(code, code) for code in ["en-gb", *(to_language(path.name) for path in FRONTEND.glob("locale/*/"))]]
+logging.captureWarnings(True)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": "%(levelname)s %(name)s %(message)s",
+            "rename_fields": {"levelname": "level", "name": "logger"},
+            "timestamp": "time",
+        },
+    },
     "handlers": {
-        "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "stderr": {"class": "logging.StreamHandler", "formatter": "json" if LOG_FORMAT == "json" else "text"},
         "nowhere": {"class": "logging.NullHandler"},
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -1,6 +1,7 @@
 """Brings Django up for a command, on a database that is ready to use."""
 
 import os
+from typing import Literal
 
 import django
 from django.conf import settings
@@ -8,13 +9,24 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import OperationalError, connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 
 from plumewatch.platform.data_folder import setup_lock
+from plumewatch.platform.locks import SCHEMA_LOCK
 from plumewatch.vision.errors import InputError
 
 
 def start_django() -> None:
+    load_settings()
+    try:
+        _migrate()
+    except OperationalError as error:
+        raise InputError(f"The database cannot be used: {error}") from error
+
+
+def load_settings() -> None:
+    """Without touching the database."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "plumewatch.platform.settings"
     try:
         django.setup()
@@ -24,14 +36,25 @@ def start_django() -> None:
 
     if faults := checks.run_checks(tags=[TAG]):
         raise InputError("\n".join(f"{fault.msg} {fault.hint}" for fault in faults))
-    try:
-        _migrate()
-    except OperationalError as error:
-        raise InputError(f"The database cannot be used: {error}") from error
+
+
+def schema_of(database: BaseDatabaseWrapper) -> Literal["older", "current", "newer"]:
+    executor = MigrationExecutor(database)
+    graph = executor.loader.graph
+    if executor.loader.applied_migrations.keys() - graph.nodes.keys():
+        return "newer"
+    return "older" if executor.migration_plan(graph.leaf_nodes()) else "current"
 
 
 def _migrate() -> None:
-    with setup_lock(settings.DATA_FOLDER):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    """Processes that start together, on one machine or on several, take turns."""
+    is_shared = connection.vendor == "postgresql"
+    with setup_lock(settings.DATA_FOLDER), connection.cursor() as cursor:
+        if is_shared:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
+        if (schema := schema_of(connection)) == "older":
             call_command("migrate", verbosity=0, skip_checks=True)
+        if is_shared:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [SCHEMA_LOCK])
+    if schema == "newer":
+        raise InputError("The database is from a newer release of Plumewatch. Upgrade this one.")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from django.template import Library
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from plumewatch.vision.geometry import notation
 from plumewatch.vision.geometry.earth import on_compass
@@ -21,6 +21,15 @@ def moment(time: datetime | None, style: str = "full") -> str:
     utc = time.astimezone(UTC)
     stamp, readable = utc.isoformat(timespec="milliseconds"), f"{timezone.localtime(time):%Y-%m-%d %H:%M:%S %Z}"
     return format_html('<time datetime="{}" data-style="{}">{}</time>', stamp, style, readable)
+
+
+@register.filter
+def with_code(text: str) -> str:
+    """What stands between backticks, set as code."""
+    parts = text.split("`")
+    return format_html_join(
+        "", "{}", ([format_html("<code>{}</code>", part) if index % 2 else part] for index, part in enumerate(parts))
+    )
 
 
 @register.filter

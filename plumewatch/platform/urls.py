@@ -1,11 +1,12 @@
 """Every address. Pages only read; all that changes anything goes through the API."""
 
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
 from plumewatch.apps.accounts import api as accounts_api
+from plumewatch.apps.accounts import signing_in, single_sign_on
 from plumewatch.apps.accounts import views as accounts
 from plumewatch.apps.alarms import api as alarms_api
 from plumewatch.apps.alarms import views as alarms
@@ -13,6 +14,7 @@ from plumewatch.apps.audit import api as audit_api
 from plumewatch.apps.audit import views as audit
 from plumewatch.apps.cameras import api as cameras_api
 from plumewatch.apps.cameras import views as cameras
+from plumewatch.apps.cluster import views as cluster
 from plumewatch.apps.curation import api as curation_api
 from plumewatch.apps.curation import views as curation
 from plumewatch.apps.datasets import api as datasets_api
@@ -34,7 +36,6 @@ from plumewatch.apps.sequences import views as sequences
 from plumewatch.apps.sources import api as sources_api
 from plumewatch.apps.sources import views as sources
 from plumewatch.apps.sources.detect import Detect
-from plumewatch.platform.health import healthz
 
 router = SimpleRouter(use_regex_path=False)
 router.register("sites", cameras_api.Sites)
@@ -67,16 +68,26 @@ router.register("tokens", accounts_api.Tokens)
 router.register("log", audit_api.Log)
 
 urlpatterns = [
-    path("healthz", healthz),
+    path("healthz", cluster.healthz),
+    path("readyz", cluster.readyz),
+    path("metrics", cluster.Metrics.as_view()),
     # A camera would take the usual redirect to the slash for success.
     path("api/v1/frames", sequences_api.Frames.as_view({"post": "create"}, schema=None)),
     path("api/v1/", include((router.urls, "api"))),
     path("api/v1/detect/", Detect.as_view()),
     path("pyronear/", include("plumewatch.apps.sources.pyronear")),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
-    path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
-    path("login/<str:secret>/", accounts.follow_login_link, name="login-link"),
+    path(
+        "api/docs/",
+        SpectacularSwaggerSplitView.as_view(url_name="schema", template_name="api_docs.html"),
+        name="api-docs",
+    ),
+    path("login/", signing_in.PasswordLogin.as_view(), name="login"),
+    path("login/code/", signing_in.code, name="login-code"),
+    path("login/sso/", single_sign_on.begin, name="sso"),
+    path("login/sso/return/", single_sign_on.come_back, name="sso-return"),
+    path("login/<str:secret>/", signing_in.follow_login_link, name="login-link"),
+    path("two-step/", accounts.two_step_settings, name="two-step"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("password/", accounts.password, name="password"),
     path("", alarms.console, name="console"),
@@ -117,6 +128,8 @@ urlpatterns = [
     path("setup/cameras/<int:pk>/", sources.camera_form, name="camera"),
     path("setup/import/", sources.import_page, name="import"),
     path("setup/people/", accounts.people, name="people"),
+    path("setup/people/<int:pk>/sites/", accounts.person_sites, name="person-sites"),
     path("setup/storage/", sequences.storage, name="storage"),
+    path("setup/system/", cluster.system, name="system"),
     path("log/", audit.log_page, name="log"),
 ]

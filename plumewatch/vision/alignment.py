@@ -59,19 +59,19 @@ def undo_motion(plane: Plane, motion: Plane) -> Plane:
     return cv2.warpAffine(plane, motion, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def shows_another_scene(before: Plane, after: Plane) -> bool:
-    """Whether the edges of two aligned frames are unrelated.
+def shows_another_scene(before: Plane, after: Plane, level: float) -> bool:
+    """Whether the edges of two aligned frames are unrelated. `level` is what they count one grey level as.
 
     A frame that has merely lost its detail is not another scene: thick smoke looks like that.
     """
-    old, new = _edges(before), _edges(after)
+    old, new = _edges(before, level), _edges(after, level)
     old_detail, new_detail = float(np.linalg.norm(old)), float(np.linalg.norm(new))
     if new_detail <= MIN_RELATIVE_DETAIL * old_detail:
         return False
     return float(np.vdot(old, new)) <= MIN_SCENE_LIKENESS * old_detail * new_detail
 
 
-def _edges(plane: Plane) -> Plane:
+def _edges(plane: Plane, level: float) -> Plane:
     small = cv2.resize(plane, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), interpolation=cv2.INTER_LINEAR)
     # Clipped, so that a few strong edges fixed to the camera (a caption, a hood) cannot carry the vote.
-    return np.clip(cv2.Laplacian(cv2.pyrDown(small), cv2.CV_32F), -8, 8)
+    return np.clip(cv2.Laplacian(cv2.pyrDown(small.astype(np.float32)), cv2.CV_32F, scale=1 / level), -8, 8)

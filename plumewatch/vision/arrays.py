@@ -13,3 +13,6 @@ Plane = NDArray[Any]
 
 Channels = NDArray[Any]
 """uint8, channels x height x width: a network's input, in the order of its data model."""
+
+Fixed = NDArray[Any]
+"""int16, height x width: fractions of a grey level."""

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from plumewatch.vision import alignment
-from plumewatch.vision.arrays import Channels, Pixels, Plane
-from plumewatch.vision.change import ChangeMemory
+from plumewatch.vision.arrays import Channels, Fixed, Pixels, Plane
+from plumewatch.vision.change import LEVEL, ChangeMemory, in_fixed_point, in_levels
 from plumewatch.vision.data_models import COLOURS, DATA_MODELS
 from plumewatch.vision.errors import ModelError
 from plumewatch.vision.paper_channels import ForegroundMemory, TemporalMemory, distance_channel
@@ -32,6 +32,16 @@ class ViewMemory:
     change: ChangeMemory
     temporal: TemporalMemory | None = None
     foreground: ForegroundMemory | None = None
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        planes = self.change.planes
+        if self.temporal:
+            planes += [self.temporal.short, self.temporal.long, *(plane for _, plane in self.temporal.snapshots)]
+        if self.foreground:
+            planes += [self.foreground.background, self.foreground.difference, self.foreground.threshold]
+        return sum(plane.nbytes for plane in planes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +68,8 @@ def observe(
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     height, width = grey.shape
     # Slightly blurred: pixel-sized noise and misregistration would drown faint smoke.
-    luma = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0)
-    tint = cv2.subtract(planes["blue"], planes["red"], dtype=cv2.CV_32F)
+    luma = cv2.GaussianBlur(in_fixed_point(grey), (3, 3), 0)
+    tint = in_fixed_point(planes["blue"]) - in_fixed_point(planes["red"])
 
     restart, dx, dy = _reason_to_restart(memory, grey, time_s), 0, 0
     if memory and not restart:
@@ -97,21 +107,21 @@ def observe(
 def _reason_to_restart(memory: ViewMemory | None, grey: Pixels, time_s: float) -> Restart | None:
     if memory is None:
         return Restart.FIRST_FRAME
-    if memory.change.recent.shape != grey.shape:
+    if memory.change.recent.plane.shape != grey.shape:
         return Restart.NEW_SIZE
     return Restart.GAP if abs(time_s - memory.time_s) > LONG_GAP_S else None
 
 
 def _follow_camera(
-    change: ChangeMemory, luma: Plane, tint: Plane
-) -> tuple[ChangeMemory, Plane, tuple[int, int]] | None:
+    change: ChangeMemory, luma: Fixed, tint: Fixed
+) -> tuple[ChangeMemory, Fixed, tuple[int, int]] | None:
     """Memory and frame brought into register, and the memory's shift; None if the camera has moved away.
 
     The memory takes the whole pixels of the shift and the frame the rest, so the memory
     never blurs and no strip of the frame goes unsearched.
     """
     height, width = luma.shape
-    motion = alignment.find_motion(cv2.convertScaleAbs(change.medium), cv2.convertScaleAbs(luma))
+    motion = alignment.find_motion(in_levels(change.medium.plane), in_levels(luma))
     slide = alignment.displacement(motion, width / 2, height / 2)
     if abs(slide[0]) > MOVED_FRACTION * width or abs(slide[1]) > MOVED_FRACTION * width:
         return None
@@ -120,7 +130,8 @@ def _follow_camera(
         change = change.shifted(dx, dy, luma, tint)
         motion[:, 2] -= motion[:, :2] @ (dx, dy)
     luma = alignment.undo_motion(luma, motion)
-    return None if alignment.shows_another_scene(change.recent, luma) else (change, luma, (dx, dy))
+    is_another = alignment.shows_another_scene(change.recent.plane, luma, LEVEL)
+    return None if is_another else (change, luma, (dx, dy))
 
 
 def _to_bytes(plane: Plane) -> Pixels:

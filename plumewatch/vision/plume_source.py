@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.change import ChangeMemory
+from plumewatch.vision.change import LEVEL, ChangeMemory
 
 FAINTEST_LEVELS = 1.5
 SHARE_OF_PEAK = 0.3
@@ -13,9 +13,9 @@ SHARE_OF_PEAK = 0.3
 def find_source(change: ChangeMemory, box: Box) -> tuple[float, float]:
     """The foot of the strongest lasting change in the box; failing that, the middle of the box's lower edge."""
     box = box.clipped()
-    height, width = change.recent.shape
+    height, width = change.recent.plane.shape
     x0, y0, x1, y1 = box.grown(4 / width, 4 / height).clipped().pixels(width, height)
-    difference = change.recent[y0:y1, x0:x1] - change.settled[y0:y1, x0:x1]
+    difference = change.recent.plane[y0:y1, x0:x1] / LEVEL - change.settled.plane[y0:y1, x0:x1] / LEVEL
     if difference.size:
         rim = np.concatenate([difference[0], difference[-1], difference[:, 0], difference[:, -1]])
         strength = np.abs(difference - np.median(rim))

@@ -86,6 +86,9 @@ class OnnxRuntimeNetwork:
         options.intra_op_num_threads = threads
         available = onnxruntime.get_available_providers()
         providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
+        if "CUDAExecutionProvider" in providers:
+            # CUDA and cuDNN come as Python packages, where the system's loader does not look.
+            onnxruntime.preload_dlls()
         self._session = onnxruntime.InferenceSession(path, options, providers=providers)
         port = self._session.get_inputs()[0]
         self._input_name = port.name

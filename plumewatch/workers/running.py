@@ -1,20 +1,21 @@
-"""Runs the tasks, the chores and the camera sources: inside the web process when embedded, or apart."""
+"""What each kind of process runs: everything when embedded, or one part of a cluster."""
 
 import logging
 import os
-import threading
+import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from django.conf import settings
-from django.db import close_old_connections
 from django.utils import timezone
 
 import plumewatch.workers.tasks  # noqa: F401
-from plumewatch.apps.alarms.detection import sweep
-from plumewatch.apps.alarms.leases import release_all
+from plumewatch.apps.alarms.leases import expire_all
 from plumewatch.apps.alarms.raising import wake_snoozed
+from plumewatch.apps.cluster.crew import crew, forget_the_dead
+from plumewatch.apps.cluster.heartbeat import outgoing_heartbeat
+from plumewatch.apps.cluster.models import CHORES, DETECTION, PAGES, Kind, Process, queue_of
 from plumewatch.apps.datasets.removing import discard_abandoned
 from plumewatch.apps.health.assessing import assess
 from plumewatch.apps.jobs.models import Lane
@@ -24,90 +25,106 @@ from plumewatch.apps.registry.live import starting_detector
 from plumewatch.apps.registry.services import keep_schedule
 from plumewatch.apps.sequences.retention import tidy
 from plumewatch.platform import queue
+from plumewatch.vision.errors import InputError
 from plumewatch.workers import launcher
 from plumewatch.workers.courier import Courier
-from plumewatch.workers.sources.supervisor import Supervisor
+from plumewatch.workers.repeating import CLEAR_UP_EVERY_S, in_the_crew, repeating
+from plumewatch.workers.rota import rota
+from plumewatch.workers.sources.supervisor import RUNNERS, Supervisor
 
 logger = logging.getLogger(__name__)
 
-SWEEP_EVERY_S, MAIL_EVERY_S, ASSESS_EVERY_S, TIDY_EVERY_S, SUPERVISE_EVERY_S = 3.0, 1.0, 5.0, 30.0, 0.5
-CLEAR_UP_EVERY_S = 600.0
-QUEUES = (queue.DETECTION, *Lane.values)
+SWEEP_EVERY_S, MAIL_EVERY_S, ASSESS_EVERY_S, TIDY_EVERY_S, SUPERVISE_EVERY_S = 2.0, 1.0, 5.0, 30.0, 0.5
+HEARTBEAT_EVERY_S = 30.0
+QUEUES = (DETECTION, *Lane.values)
 DEFAULT_THREADS = min(max(os.cpu_count() or 2, 2), 8)
 
 
 @contextmanager
-def embedded_workers() -> Iterator[None]:
+def everything(host: str) -> Iterator[None]:
+    """For `up`, beside the web server. With a broker, workers elsewhere may share the work, and take the jobs."""
     starting_detector()
     if not settings.REDIS_URL:
-        release_all()
-    executor = ThreadPoolExecutor(DEFAULT_THREADS, "task")
-    queue.run_tasks_on(executor)
-    try:
-        with _chores():
-            yield
-    finally:
-        queue.run_tasks_on(None)
-        executor.shutdown(cancel_futures=True)
+        # There is no other process, so whatever one holds is a dead one's.
+        expire_all()
+        Process.objects.all().delete()
+    duties = [PAGES, CHORES, *RUNNERS, *([DETECTION] if settings.REDIS_URL else QUEUES)]
+    with in_the_crew(Kind.EMBEDDED, duties, DEFAULT_THREADS), _working(DEFAULT_THREADS), _chores(), _supervising(host):
+        yield
 
 
-def run_celery_worker(threads: int | None, queues: list[str]) -> None:
+def run_worker(threads: int | None, queues: list[str]) -> None:
     """Threads, not processes: they share the view memories, and the heavy work releases the GIL."""
     starting_detector()
-    options = ["--pool=threads", f"--concurrency={threads or DEFAULT_THREADS}", "--loglevel=WARNING"]
-    options.append(f"--queues={','.join(queues)}")
-    with _chores():
+    threads = threads or DEFAULT_THREADS
+    with in_the_crew(Kind.WORKER, [*queues, CHORES], threads), _working(threads), _chores():
+        listened = [queue_of(crew.name) if name == DETECTION else name for name in queues]
+        unsociable = dict.fromkeys(["without_gossip", "without_mingle", "without_heartbeat"], True)
+        # One more thread than may detect, so that wake-ups are taken off the broker however busy it is.
+        worker = queue.app.WorkController(pool_cls="threads", concurrency=threads + 1, queues=listened, **unsociable)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _leave)
         logger.info("Worker ready for %s", ", ".join(queues))
-        queue.app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+        worker.start()
+        if rota.threads:
+            raise InputError("The worker has stopped on the fault above.")
+
+
+def _leave(*cause: object) -> None:
+    rota.close()
+    raise SystemExit
 
 
 @contextmanager
-def camera_sources(host: str, kinds: list[str] | None = None) -> Iterator[None]:
-    with closing(Supervisor(host, kinds)) as supervisor, _repeating(supervisor.supervision, SUPERVISE_EVERY_S):
+def scheduling() -> Iterator[None]:
+    with in_the_crew(Kind.SCHEDULER, [CHORES]), _chores():
         yield
 
 
 @contextmanager
+def camera_sources(host: str, kinds: list[str]) -> Iterator[None]:
+    with in_the_crew(Kind.SOURCES, kinds), _supervising(host):
+        yield
+
+
+@contextmanager
+def _supervising(host: str) -> Iterator[None]:
+    with closing(Supervisor(host)) as supervisor, repeating(supervisor.supervision, SUPERVISE_EVERY_S):
+        yield
+
+
+@contextmanager
+def _working(threads: int) -> Iterator[None]:
+    rota.threads, executor = threads, ThreadPoolExecutor(threads + 1, "task")
+    queue.run_tasks_on(executor)
+    try:
+        with repeating(rota.sweep, SWEEP_EVERY_S):
+            yield
+    finally:
+        rota.close()
+        launcher.stop_all()
+        queue.run_tasks_on(None)
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
 def _chores() -> Iterator[None]:
+    """One process does these, but every one that could delivers mail: its own alarms then go out at once."""
     started = timezone.now()
 
     def assessment() -> None:
         assess(watching_since=started)
 
-    with (
-        closing(Courier()) as courier,
-        _repeating(sweep, SWEEP_EVERY_S),
-        _repeating(wake_snoozed, SWEEP_EVERY_S),
-        _repeating(assessment, ASSESS_EVERY_S),
-        _repeating(tidy, TIDY_EVERY_S),
-        _repeating(courier.delivery_round, MAIL_EVERY_S, has_mail),
-        _repeating(wake_waiting, SWEEP_EVERY_S),
-        _repeating(keep_schedule, CLEAR_UP_EVERY_S),
-        _repeating(clear_old_files, CLEAR_UP_EVERY_S),
-        _repeating(discard_abandoned, CLEAR_UP_EVERY_S),
-    ):
-        try:
-            yield
-        finally:
-            launcher.stop_all()
-
-
-@contextmanager
-def _repeating(chore: Callable[[], None], every_s: float, sooner: threading.Event | None = None) -> Iterator[None]:
-    stopped, sooner = threading.Event(), sooner or threading.Event()
-
-    def repeat() -> None:
-        while not stopped.is_set():
-            close_old_connections()
-            try:
-                chore()
-            except Exception:
-                logger.exception("The %s failed, and will be tried again", chore.__name__)
-            sooner.wait(every_s)
-            sooner.clear()
-
-    threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()
-    try:
+    chores: dict[Callable[[], None], float] = {
+        wake_snoozed: SWEEP_EVERY_S,
+        wake_waiting: SWEEP_EVERY_S,
+        assessment: ASSESS_EVERY_S,
+        tidy: TIDY_EVERY_S,
+        outgoing_heartbeat: HEARTBEAT_EVERY_S,
+        **dict.fromkeys([keep_schedule, clear_old_files, discard_abandoned, forget_the_dead], CLEAR_UP_EVERY_S),
+    }
+    with closing(Courier()) as courier, ExitStack() as running:
+        running.enter_context(repeating(courier.delivery_round, MAIL_EVERY_S, sooner=has_mail))
+        for chore, every_s in chores.items():
+            running.enter_context(repeating(chore, every_s, only_if=lambda: crew.leads(CHORES)))
         yield
-    finally:
-        stopped.set()

@@ -4,7 +4,8 @@ import stat
 
 import pytest
 
-from tests.support.processes import Installation, run
+from tests.support.installation import Installation
+from tests.support.processes import run
 
 
 @pytest.fixture(scope="module")

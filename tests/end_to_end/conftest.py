@@ -1,7 +1,11 @@
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.processes import Installation, Postgres, need
+from tests.support.installation import Installation
+from tests.support.processes import need
+from tests.support.servers import Postgres, Seaweed
 
 QUIET_CHROMIUM = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 expect.set_options(timeout=30_000)
@@ -14,19 +18,31 @@ def postgres():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def seaweed():
+    with closing(Seaweed()) as server:
+        yield server
+
+
 @pytest.fixture
-def install(tmp_path):
+def prepare(tmp_path):
+    """An installation that is not started yet."""
     made = []
 
-    def installation(**options):
-        made.append(Installation(tmp_path, **options))
-        return made[-1].start()
+    def installation(name="", **options):
+        made.append(Installation(tmp_path / name, **options))
+        return made[-1]
 
     yield installation
     for one in made:
         one.close()
         for name, process in one.processes.items():
             print(f"--- {name}\n{process.output}")
+
+
+@pytest.fixture
+def install(prepare):
+    return lambda **options: prepare(**options).start()
 
 
 @pytest.fixture
@@ -46,7 +62,7 @@ def either(request):
 
 @pytest.fixture
 def open_page():
-    """Each page is another person's browser. A script error, or a request to another server, fails the test."""
+    """Each page is another person's browser. A script error, a breach of the CSP or a request abroad fails the test."""
     faults = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET_CHROMIUM)
@@ -54,6 +70,7 @@ def open_page():
         def opened(address, **options):
             page = browser.new_context(**options).new_page()
             page.on("pageerror", faults.append)
+            page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
             own = ("http://127.0.0.1:", "data:", "blob:")
             page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
             page.goto(address)

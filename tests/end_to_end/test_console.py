@@ -67,7 +67,7 @@ def test_the_player_loops_from_before_the_smoke_and_each_lens_changes_the_pictur
     embedded.send(range(-12, 7))
     embedded.settle()
     page = open_page(embedded.login_link("ana", "operator"), timezone_id="UTC")
-    page.wait_for_function("document.querySelector('.position').textContent.includes('11:5')", polling=20)
+    page.wait_for_function("() => document.querySelector('.position').textContent.includes('11:5')", polling=20)
     page.get_by_role("slider").press("End")
     page.keyboard.press("ArrowLeft")
     expect(page.locator(".position")).to_contain_text("12:05:00")
@@ -77,7 +77,7 @@ def test_the_player_loops_from_before_the_smoke_and_each_lens_changes_the_pictur
         page.keyboard.press(key)
         seen.append(eventually(lambda: picture(page) not in seen and picture(page), 20))
     page.keyboard.press("f")
-    page.wait_for_function("!document.querySelector('.before').hidden", polling=20)
+    page.wait_for_function("() => !document.querySelector('.before').hidden", polling=20)
 
 
 def test_a_newer_alarm_never_takes_the_stage_from_the_one_being_judged(embedded, open_page):

@@ -7,7 +7,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from tests.support import footage
-from tests.support.processes import PLUMEWATCH, eventually
+from tests.support.processes import PLUMEWATCH, eventually, free_port, run
 
 FIRE = range(-4, 7)
 
@@ -68,11 +68,10 @@ def test_frames_wait_for_a_worker_and_two_workers_share_them(cluster):
     assert sorted(alarm["preset"] for alarm in cluster.listed("alarms")) == ["0", "1", "2"]
 
 
-def test_uploads_go_on_without_redis_and_are_judged_when_it_returns(cluster):
+def test_detection_goes_on_without_redis(cluster):
     cluster.processes["worker"].wait_for("Worker ready")
     cluster.processes["redis"].kill()
     cluster.send(FIRE)
-    cluster.processes["redis"].start()
     cluster.settle()
     assert len(cluster.listed("alarms")) == 1
 
@@ -105,6 +104,31 @@ def test_the_socket_refuses_a_camera_and_closes_on_a_revoked_token(embedded):
         embedded.command("token", "revoke", embedded.operator.headers["Authorization"].split()[1])
         with pytest.raises(ConnectionClosed, match="4401"):
             next_event(socket, "none")
+
+
+def test_a_limited_persons_socket_tells_of_their_sites_and_closes_when_they_are_disabled(either):
+    other = either.add_camera("other")
+    either.command("user", "create", "lena", "--role", "operator", "--site", "Ridge")
+    with live(either, either.client("--user", "lena")) as socket:
+        either.send(FIRE, camera=other)
+        either.settle()
+        either.send(FIRE)
+        events = iter(lambda: json.loads(socket.recv(60)), None)
+        first = next(event for event in events if event != {"type": "heartbeat"})
+        assert (first["type"], first["alarm"]["camera"]) == ("alarm.opened", "north")
+        either.command("user", "set", "lena", "--disable")
+        with pytest.raises(ConnectionClosed, match="4401"):
+            next_event(socket, "none")
+
+
+def test_the_doctor_works_when_nothing_else_does(tmp_path):
+    nowhere = f"127.0.0.1:{free_port()}"
+    env = {"DATABASE_URL": f"postgres://me:s3cret@{nowhere}/db", "REDIS_URL": f"redis://:s3cret@{nowhere}/0"}
+    env |= {"PLUMEWATCH_BUCKET": "frames", "AWS_ENDPOINT_URL": f"http://{nowhere}", "PLUMEWATCH_MODEL": "none"}
+    env |= {"AWS_ACCESS_KEY_ID": "me", "AWS_SECRET_ACCESS_KEY": "s3cret", "PLUMEWATCH_DATA": str(tmp_path)}
+    done = run("doctor", env=env)
+    assert (done.returncode, done.stderr, "s3cret" in done.stdout) == (1, "", False)
+    assert all(name in done.stdout for name in ("DATABASE_URL", "REDIS_URL", "PLUMEWATCH_BUCKET", "PLUMEWATCH_MODEL"))
 
 
 def test_up_listens_on_loopback_prints_a_first_link_and_stops_cleanly(embedded):

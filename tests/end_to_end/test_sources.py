@@ -6,10 +6,8 @@ A live picture is stamped as it arrives, and an alarm takes a couple of minutes 
 import ftplib
 import io
 import ssl
-import sys
 import threading
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import httpx
 import pytest
@@ -61,7 +59,7 @@ def start_rtsp(installation, stack):
         "authInternalUsers: [{user: any, permissions: [{action: publish}]},"
         f" {{user: {USER}, pass: 's3cret@#', permissions: [{{action: read}}]}}]\n"
     )
-    program = need("mediamtx", Path(sys.prefix) / "mediamtx/bin")
+    program = need("mediamtx")
     installation.launch("mediamtx", [program, config]).wait_for("RTSP.* (opened|started)")
     url, stopped = f"rtsp://127.0.0.1:{port}/tower", threading.Event()
     publisher = threading.Thread(target=publish_h264, args=[url, stopped])

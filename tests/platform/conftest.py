@@ -2,6 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from plumewatch.apps.accounts import throttling
 from plumewatch.apps.accounts.models import Token, User
 from plumewatch.apps.alarms.detection import pending_frames, work_through
 from plumewatch.apps.alarms.models import Alarm
@@ -11,6 +12,7 @@ from plumewatch.apps.jobs.models import Lane
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.jobs.services import claim
 from plumewatch.apps.sequences.intake import store_frame
+from plumewatch.platform import storage
 from plumewatch.workers.job_process import perform
 from tests.support import footage
 from tests.support.masts import EAST, WEST, Mast
@@ -19,6 +21,8 @@ from tests.support.masts import EAST, WEST, Mast
 @pytest.fixture(autouse=True)
 def _own_storage(db, settings, tmp_path, monkeypatch):
     settings.MEDIA_ROOT = tmp_path
+    assert not storage.store().fault(may_mark=True)
+    throttling.counts.reset()
     # A job's heartbeat has a connection of its own, which cannot see into a test's transaction.
     monkeypatch.setattr("plumewatch.apps.jobs.runs.REPORT_EVERY_S", 3600)
 

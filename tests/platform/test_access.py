@@ -7,69 +7,6 @@ from django.utils import timezone
 from plumewatch.apps.accounts.models import LoginLink, Token, User
 from plumewatch.apps.accounts.services import first_admin, login_link
 from plumewatch.apps.accounts.sockets import socket_user
-from plumewatch.platform.urls import router
-
-LISTS = [
-    f"/api/v1/{prefix}/"
-    for prefix, _, _ in router.registry
-    if prefix not in {"map", "rules", "fleet", "users", "tokens", "labels"}
-]
-WRITERS = {
-    "frames": {"camera", "admin"},
-    "verdicts": {"operator", "curator", "admin"},
-    **{name: {"curator", "admin"} for name in ("sequences", "reviews", "datasets/import")},
-    "cameras": {"admin"},
-    "alarms": {"operator", "admin"},
-    "incidents": {"operator", "admin"},
-    "snoozes": {"operator", "admin"},
-    "burns": {"operator", "admin"},
-    **{name: {"admin"} for name in ("sites", "masks", "terrain", "layers", "rules", "fleet", "users", "tokens")},
-    **{name: {"admin"} for name in ("promotions", "models/import")},
-}
-
-
-def test_a_stranger_gets_only_health_and_the_login_page(client, alarm):
-    assert client.get("/healthz").json() == {"status": "ok"}
-    assert {client.get(path).status_code for path in [*LISTS, f"/api/v1/frames/{alarm.frame_id}/image/"]} == {401}
-    for path in ("/", "/alarms/", f"/alarms/{alarm.pk}/", "/cameras/", "/sequences/", f"/views/{alarm.view_id}/"):
-        assert client.get(path).url == f"/login/?next={path}"
-
-
-@pytest.mark.parametrize("role", ["camera", "operator", "curator", "admin"])
-def test_what_each_role_may_read_and_write(api, role):
-    assert {api(role).get(path).status_code for path in LISTS} == {403 if role == "camera" else 200}
-    for name, writers in WRITERS.items():
-        assert api(role).post(f"/api/v1/{name}/").status_code == (400 if role in writers else 403), name
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        "/rules/",
-        "/rules/new/",
-        "/map/data/",
-        "/views/1/masks/",
-        "/views/1/calibration/",
-        "/api/v1/rules/",
-        "/api/v1/users/",
-        "/api/v1/tokens/",
-        "/api/v1/fleet/csv/",
-        "/setup/",
-        "/setup/cameras/1/",
-        "/setup/import/",
-        "/setup/people/",
-        "/setup/storage/",
-        "/models/",
-    ],
-)
-def test_only_admins_reach_their_pages(signed_in, store, path):
-    store([0])
-    assert [signed_in(role).get(path).status_code for role in ("operator", "curator", "admin")] == [403, 403, 200]
-
-
-@pytest.mark.parametrize("path", ["/review/", "/find/", "/spot-checks/", "/datasets/", "/sequences/1/labels/"])
-def test_operators_do_not_curate(signed_in, alarm, path):
-    assert [signed_in(role).get(path).status_code for role in ("operator", "curator", "admin")] == [403, 200, 200]
 
 
 def test_a_revoked_token_and_a_disabled_users_token_stop_at_once(api):

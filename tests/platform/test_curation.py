@@ -11,6 +11,7 @@ from plumewatch.apps.datasets.cutting import cut_version
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.apps.sequences.models import Frame
+from plumewatch.platform import storage
 from plumewatch.vision.errors import InputError
 from tests.support import footage
 
@@ -147,7 +148,7 @@ def test_a_deleted_frame_leaves_no_ghost_and_shared_frames_go_in_once(store, cal
     assert [frame["truth"] for frame in shown["frames"]] == ["smoke", "smoke", "clear", "clear", "clear"]
     Frame.objects.filter(captured_at=footage.at(3)).delete()
     gone = Frame.objects.get(captured_at=footage.at(1)).file
-    gone.storage.delete(gone.name)
+    storage.store().delete([gone])
     [sequence] = cut().recorded()
     assert [frame.at for frame in sequence.frames if frame.marks] == [at(0), at(2)]
     assert len(sequence.frames) == 9

@@ -15,6 +15,7 @@ from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.jobs.services import cancel, claim
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.apps.sequences.retention import tidy
+from plumewatch.platform import storage
 from plumewatch.vision.datasets.reading import read_dataset
 from plumewatch.workers.job_process import perform
 from tests.support import footage
@@ -113,7 +114,7 @@ def test_import_and_export_by_api(source, api, call, run_jobs, tmp_path):
     assert "is in train and in val" in call("post", "datasets", "curator", 400, train=["Hill"], val=["hill"])["detail"]
     call("post", f"datasets/{version['id']}/export", "curator", 400, format="coco", data_model="all")
     call("post", f"datasets/{version['id']}/export", "curator", 202, format="cvat")
-    assert len(read_dataset(run_jobs().download, tmp_path / "scratch")[0].frames) == 5
+    assert len(read_dataset(storage.store().path(run_jobs().download), tmp_path / "scratch")[0].frames) == 5
 
 
 def test_a_job_has_one_holder_and_a_dead_ones_goes_to_the_next_until_it_has_crashed_thrice(source):

@@ -3,13 +3,17 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
 
-from plumewatch.apps.alarms import detection, timelines
+from plumewatch.apps.alarms import detection, judging, timelines
 from plumewatch.apps.alarms.leases import Lease, LeaseLostError
 from plumewatch.apps.alarms.models import Alarm, Watch
 from plumewatch.apps.alarms.status import current_status
+from plumewatch.apps.alarms.thinning import Waiting, to_skip
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.sequences.models import Frame
+from plumewatch.platform import storage
 from plumewatch.vision.frames import Frame as Footage
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
@@ -93,15 +97,76 @@ def test_a_backlog_is_thinned_counted_and_still_finds_the_fire(store, watch):
     assert current_status().is_stalled
     watch()
     judged = Frame.objects.filter(status="judged")
-    assert (judged.count(), View.objects.get().skipped_frames, Alarm.objects.count()) == (19, 71, 1)
+    assert (judged.count(), View.objects.get().skipped_frames, Alarm.objects.count()) == (18, 72, 1)
     assert judged.latest("captured_at") == Frame.objects.latest("captured_at")
     assert not current_status().is_stalled
+
+
+def test_a_pressed_worker_takes_only_the_newest_live_frame_and_the_console_says_so(store, watch, signed_in):
+    watch([0])
+    store([seconds / 60 for seconds in range(5, 45, 5)])
+    detection.work_through(View.objects.get().pk, waited_s=40)
+    assert list(Frame.objects.order_by("captured_at").values_list("status", flat=True)[1:]) == [
+        *["skipped"] * 7,
+        "judged",
+    ]
+    assert "it has skipped 7 in 1 view" in signed_in("operator").get("/").text
+    View.objects.update(skipped_at=timezone.now() - timedelta(minutes=6))
+    assert current_status().skipped_frames == 0
+
+
+def test_a_pressed_worker_still_finds_the_fire_in_a_recording_that_came_all_at_once(store):
+    store(FIRE)
+    detection.work_through(View.objects.get().pk, waited_s=40)
+    assert (Frame.objects.filter(status="judged").count(), Alarm.objects.count()) == (len(FIRE), 1)
+
+
+@given(st.lists(st.tuples(st.floats(0, 4000), st.floats(0, 4000)), min_size=1, max_size=60), st.floats(0, 200))
+def test_thinning_keeps_the_last_taken_and_the_last_to_arrive(times, waited_s):
+    frames = [Waiting(pk, *pair) for pk, pair in enumerate(sorted(times))]
+    skipped = to_skip(frames, [], 4000, waited_s)
+    assert not {frames[-1].pk, max(frames, key=lambda frame: frame.received_s).pk} & set(skipped)
+    if waited_s < 15:
+        assert all(frames[pk].received_s <= 3970 for pk in skipped)
+
+
+def test_with_too_little_memory_the_views_that_fit_keep_theirs(watch, scanned, settings, monkeypatch):
+    monkeypatch.setattr(timelines, "memories", timelines.Memories())
+    settings.MEMORY_BYTES, recalled = 1.5 * 10 * 640 * 360, []
+    missed_frames = timelines._missed_frames
+    monkeypatch.setattr(
+        timelines, "_missed_frames", lambda view, *span: recalled.append(view) or missed_frames(view, *span)
+    )
+    for minute in FIRE[:3]:
+        watch([minute], preset="0")
+        watch([minute], preset="1", fire=False)
+    assert recalled == [View.objects.get(preset="1").pk] * 2
+
+
+def test_frames_wait_while_storage_is_away_and_none_is_blamed(store, watch, settings, tmp_path):
+    store(FIRE)
+    settings.MEDIA_ROOT = tmp_path / "not-mounted"
+    for _ in range(5):
+        detection.work_through(View.objects.get().pk)
+    assert set(Frame.objects.values_list("status", "attempts")) == {("pending", 0)}
+    settings.MEDIA_ROOT = tmp_path
+    watch()
+    assert Alarm.objects.count() == 1
+
+
+@pytest.mark.parametrize("part", ["step", "record"])
+def test_a_frame_that_raises_is_set_aside_and_blocks_nothing(watch, monkeypatch, part):
+    with monkeypatch.context() as patch:
+        patch.setattr(judging, part, lambda *args, **kwargs: 1 / 0)
+        watch([-5])
+    watch(FIRE)
+    assert (Frame.objects.filter(status="failed").count(), Alarm.objects.count()) == (1, 1)
 
 
 def test_a_missing_file_is_set_aside_shows_and_blocks_nothing(store, watch):
     store([-5])
     frame = Frame.objects.get()
-    frame.file.storage.delete(frame.file.name)
+    storage.store().delete([frame.file])
     watch()
     assert current_status().failing_views == 1
     watch(FIRE)

@@ -16,6 +16,7 @@ from plumewatch.apps.notifications.cap import NAMESPACE
 from plumewatch.apps.notifications.channels import describe_address
 from plumewatch.apps.notifications.delivering import deliver_for
 from plumewatch.apps.notifications.models import Delivery, Rule
+from plumewatch.platform import storage
 from plumewatch.vision.errors import InputError
 from tests.support.masts import FIRE, WEST
 from tests.support.processes import free_port
@@ -41,8 +42,9 @@ def events(receiver):
 
 
 def test_a_mail_carries_picture_bearing_position_and_link(rule, mail, west, east):
-    rule(["raised"], channel="apprise", address=mail.address, sites=[east.camera.site_id])
+    rule(["raised"], channel="apprise", address=mail.address)
     west.sees()
+    Delivery.objects.all().delete()
     alarm = east.sees(FIRE.moved(WEST.towards(FIRE)[0], 2000))
     deliver()
     [message] = mail.messages
@@ -210,7 +212,7 @@ def test_a_retried_message_never_arrives_after_its_own_correction(rule, receiver
 def test_a_missing_picture_does_not_stop_the_message(rule, receiver, west):
     rule(["raised"])
     frame = west.sees().frame
-    frame.file.storage.delete(frame.file.name)
+    storage.store().delete([frame.file])
     deliver()
     assert json.loads(receiver.posts[0][1])["picture"] is None
 

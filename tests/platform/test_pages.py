@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Camera, Site, View
 from plumewatch.apps.sequences.models import Frame
+from plumewatch.platform import storage
 
 LISTS = [
     "/",
@@ -63,7 +64,7 @@ def test_names_stay_text(signed_in, alarm):
 
 
 def test_a_missing_picture_breaks_no_page(signed_in, alarm):
-    alarm.frame.file.storage.delete(alarm.frame.file.name)
+    storage.store().delete([alarm.frame.file])
     browser = signed_in("admin")
     assert {browser.get(path).status_code for path in LISTS} == {200}
     assert browser.get(f"/api/v1/frames/{alarm.frame_id}/image/").status_code == 404

@@ -13,7 +13,7 @@ from plumewatch.apps.health.models import Notice
 from plumewatch.apps.jobs.models import Job
 from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.apps.registry import promoting, shadow
-from plumewatch.apps.registry.live import detector_at
+from plumewatch.apps.registry.live import stored_detector
 from plumewatch.apps.registry.models import Provenance, Schedule, StoredModel
 from plumewatch.apps.registry.services import keep_schedule
 from plumewatch.apps.registry.storing import archive_of, register, starting_model
@@ -187,7 +187,7 @@ def test_a_worker_that_takes_over_a_patrol_builds_the_papers_channels_as_one_tha
     model = adopt(network, data_model="rgb-temporal")
     call("post", "promotions", "admin", model=model.pk, insist=True)
     watch([stop + second / 60 for stop in (2, 4) for second in range(4)], preset="1")
-    watch_row, detector = Watch.objects.get(), detector_at(str(model.folder))
+    watch_row, detector = Watch.objects.get(), stored_detector(model.digest)
     [timeline] = timelines.load(watch_row.timelines)
     kept, rebuilt = (
         one.recall(detector, watch_row.view, timeline, lambda: None).memory.temporal

@@ -54,4 +54,4 @@ def test_a_short_disk_loses_its_oldest_frames_but_never_waiting_or_held_ones(
     assert (Frame.objects.count(), Frame.objects.filter(status="pending").count()) == (11 + 1 + 2, 2)
     assert Notice.objects.get().topic == "storage"
     page = signed_in("admin").get("/setup/storage/").text
-    assert ("The disk is nearly full" in page, "Days left" in page) == (True, True)
+    assert ("Storage is nearly full" in page, "Days left" in page) == (True, True)

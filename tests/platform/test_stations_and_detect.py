@@ -3,7 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.utils import timezone
 
-from plumewatch.apps.alarms import detection
+from plumewatch.apps.alarms import judging
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.assessing import health_of
@@ -64,7 +64,7 @@ def test_our_model_raises_the_score_of_smoke_that_it_sees_too(station, watch):
 
 
 def test_a_failing_model_and_a_bad_time_veto_nothing(station, watch, monkeypatch):
-    monkeypatch.setattr(detection, "step", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr(judging, "step", lambda *args, **kwargs: 1 / 0)
     assert report(station, recorded_at="yesterday").status_code == 201
     watch()
     assert Alarm.objects.get().is_new

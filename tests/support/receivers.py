@@ -29,7 +29,7 @@ class Receiver:
     """Set `status` to make it fail. `posts` holds the headers and body of each request."""
 
     def __init__(self):
-        self.posts, self.status, receiver = [], 204, self
+        self.posts, self.gets, self.status, receiver = [], [], 204, self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
@@ -37,9 +37,18 @@ class Receiver:
                 self.send_response(receiver.status)
                 self.end_headers()
 
+            def do_GET(self):
+                receiver.gets.append(self.path)
+                self.send_response(receiver.status)
+                self.end_headers()
+
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.address = f"http://127.0.0.1:{self._server.server_port}/hook/s3cret"
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+
+    @property
+    def bodies(self):
+        return [body for _, body in self.posts]
 
     def close(self):
         self._server.shutdown()

@@ -8,12 +8,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from plumewatch.apps.accounts import services
+from plumewatch.apps.accounts import services, two_step
 from plumewatch.apps.accounts.models import Role, Token, User, digest_of
+from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.audit.log import Audited, log_record
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.platform.api import valid
 from plumewatch.vision.errors import InputError
 
@@ -21,8 +22,8 @@ from plumewatch.vision.errors import InputError
 class UserSerializer(serializers.ModelSerializer[User]):
     class Meta:
         model = User
-        fields = ["id", "username", "role", "is_active", "last_login"]
-        read_only_fields = ["username", "last_login"]
+        fields = ["id", "username", "role", "is_active", "sites", "last_login"]
+        read_only_fields = ["username", "sites", "last_login"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if self.instance == self.context["request"].user:
@@ -32,7 +33,11 @@ class UserSerializer(serializers.ModelSerializer[User]):
         return attrs
 
 
-class NewUserSerializer(serializers.Serializer[Any]):
+class SitesSerializer(serializers.Serializer[Any]):
+    sites = Visible(queryset=Site.objects.all(), many=True, default=list, help_text="Leave empty for all.")
+
+
+class NewUserSerializer(SitesSerializer):
     name = serializers.CharField(max_length=150)
     role = serializers.ChoiceField(Role.choices)
 
@@ -45,14 +50,14 @@ class SecretSerializer(serializers.Serializer[Any]):
 class Users(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User]):
     """People. They are disabled and never deleted, since the log names them."""
 
-    queryset = User.objects.all()
+    queryset = User.objects.prefetch_related("sites")
     serializer_class = UserSerializer
     permission_classes = [AdminsOnly]
 
     @extend_schema(request=NewUserSerializer, responses={201: SecretSerializer})
     def create(self, request: Request) -> Response:
         """Add a person, and get the link with which they first sign in."""
-        user = services.create_user(**valid(NewUserSerializer, request.data))
+        user = services.create_user(**valid(NewUserSerializer, request))
         log_record(Action.ADDED, user, person(request), f" ({user.role})")
         return self._link_for(user, status.HTTP_201_CREATED)
 
@@ -62,6 +67,21 @@ class Users(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User
         """A new login link, good once within 24 hours."""
         log_record(Action.CHANGED, self.get_object(), person(request), f" ({_('login link')})")
         return self._link_for(self.get_object(), status.HTTP_200_OK)
+
+    @extend_schema(request=SitesSerializer)
+    @action(["PUT"], detail=True)
+    def sites(self, request: Request, pk: str) -> Response:
+        """Limit an operator or a curator to some sites."""
+        services.limit_to(user := self.get_object(), sites := valid(SitesSerializer, request)["sites"])
+        log_record(Action.CHANGED, user, person(request), f" ({', '.join(map(str, sites)) or _('All sites')})")
+        return Response(UserSerializer(self.get_object()).data)
+
+    @action(["DELETE"], detail=True, url_path="two-step", url_name="two-step")
+    def reset_two_step(self, request: Request, pk: str) -> Response:
+        """For someone who has lost their authenticator app."""
+        two_step.turn_off(user := self.get_object())
+        log_record(Action.CHANGED, user, person(request), f" ({_('Two-step sign-in is off.')})")
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
     def _link_for(self, user: User, code: int) -> Response:
         return Response(
@@ -76,8 +96,9 @@ class TokenSerializer(serializers.ModelSerializer[Token]):
 
 
 class NewTokenSerializer(serializers.Serializer[Any]):
-    camera = serializers.PrimaryKeyRelatedField(queryset=Camera.objects.all(), required=False)
+    camera = Visible(queryset=Camera.objects.all(), required=False)
     role = serializers.ChoiceField(Role.choices, required=False)
+    user = Visible(queryset=User.objects.filter(is_active=True), required=False, help_text="With their role and sites.")
 
 
 class Tokens(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Token]):
@@ -89,9 +110,9 @@ class Tokens(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Token]):
 
     @extend_schema(request=NewTokenSerializer, responses={201: SecretSerializer})
     def create(self, request: Request) -> Response:
-        given = valid(NewTokenSerializer, request.data)
+        given = valid(NewTokenSerializer, request)
         if len(given) != 1:
-            raise InputError(_("Give either a camera or a role."))
+            raise InputError(_("Give one of a camera, a role and a user."))
         secret = Token.issue(user=services.program_user(given["role"])) if "role" in given else Token.issue(**given)
         token = Token.objects.get(digest=digest_of(secret))
         log_record(Action.ADDED, token, person(request), f" ({token.camera or token.user})")

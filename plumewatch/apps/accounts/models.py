@@ -1,12 +1,15 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from functools import cached_property
 from typing import Self
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+
+from plumewatch.apps.accounts.scope import EVERYWHERE, Scope
 
 
 class Role(models.TextChoices):
@@ -17,6 +20,16 @@ class Role(models.TextChoices):
 
 class User(AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.OPERATOR)
+    sites = models.ManyToManyField(
+        "cameras.Site", through="Posting", related_name="+", blank=True, help_text="Leave empty for all."
+    )
+    subject = models.CharField(max_length=600, blank=True)
+    """Who they are to the single sign-on provider."""
+
+    @cached_property
+    def scope(self) -> Scope:
+        sites = frozenset(() if self.is_admin else self.postings.values_list("site", flat=True))
+        return Scope(sites, self.pk) if sites else EVERYWHERE
 
     @property
     def is_admin(self) -> bool:
@@ -29,6 +42,20 @@ class User(AbstractUser):
     @property
     def may_operate(self) -> bool:
         return self.role in {Role.OPERATOR, Role.ADMIN}
+
+
+class Posting(models.Model):
+    """Limits a person to a site. It protects the site, whose deletion could leave them with all the others."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="postings")
+    site = models.ForeignKey("cameras.Site", models.PROTECT, related_name="+")
+
+    class Meta:
+        verbose_name_plural = "people limited to it"
+        constraints = [models.UniqueConstraint(fields=["user", "site"], name="one_posting")]
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.site}"
 
 
 def digest_of(secret: str) -> str:

@@ -23,6 +23,9 @@ class ByRole(BasePermission):
             return request.method == "POST" and CAMERA in getattr(view, "writers", ())
         if not isinstance(request.user, User):
             return False
+        if getattr(view, "spans_all_sites", False) and not request.user.scope.is_whole:
+            self.message = "This spans every site, and you are limited to some."
+            return False
         self.message = f"The role '{request.user.role}' may not do this."
         return request.method in SAFE_METHODS or request.user.role in {Role.ADMIN, *getattr(view, "writers", ())}
 
@@ -56,3 +59,4 @@ def _only(may: Callable[[User], bool], page: Page) -> Page:
 
 admins_only = functools.partial(_only, lambda user: user.is_admin)
 curators_only = functools.partial(_only, lambda user: user.may_curate)
+network_curators_only = functools.partial(_only, lambda user: user.may_curate and user.scope.is_whole)

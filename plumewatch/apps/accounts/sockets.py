@@ -9,6 +9,7 @@ from django.http import HttpRequest, parse_cookie
 
 from plumewatch.apps.accounts.authentication import bearer_secret
 from plumewatch.apps.accounts.models import Token, User
+from plumewatch.apps.accounts.scope import Scope
 
 
 def socket_user(raw_headers: list[tuple[bytes, bytes]]) -> User | None:
@@ -26,3 +27,7 @@ def socket_user(raw_headers: list[tuple[bytes, bytes]]) -> User | None:
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
     user = auth.get_user(request)
     return user if isinstance(user, User) else None
+
+
+def socket_scope(raw_headers: list[tuple[bytes, bytes]]) -> Scope | None:
+    return user.scope if (user := socket_user(raw_headers)) else None

@@ -1,33 +1,28 @@
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
-from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
+from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from plumewatch.apps.accounts.models import LoginLink, Role, Token, User
+from plumewatch.apps.accounts import two_step
+from plumewatch.apps.accounts.models import Role, Token, User
 from plumewatch.apps.accounts.permissions import admins_only, person
-
-CAME_BY_LINK = "came_by_link"
-
-
-@login_not_required
-@never_cache
-def follow_login_link(request: HttpRequest, secret: str) -> HttpResponse:
-    if user := LoginLink.redeem(secret):
-        login(request, user, "django.contrib.auth.backends.ModelBackend")
-        request.session[CAME_BY_LINK] = True
-    elif not request.user.is_authenticated:
-        messages.error(request, _("That login link has expired or was already used. Ask an admin for a new one."))
-        return redirect("login")
-    return redirect("console")
+from plumewatch.apps.accounts.signing_in import CAME_BY_LINK
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import Site
 
 
 def password(request: HttpRequest) -> HttpResponse:
     """Whoever came by a login link may have no old password to give."""
     user = person(request)
+    if user.subject:
+        messages.error(request, _("You sign in through your organisation, so you have no password here."))
+        return redirect("console")
     needs_old = user.has_usable_password() and not request.session.get(CAME_BY_LINK)
     form = (PasswordChangeForm if needs_old else SetPasswordForm)(user, request.POST or None)
     if form.is_valid():
@@ -40,11 +35,35 @@ def password(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/password.html", {"form": form})
 
 
+@never_cache
+def two_step_settings(request: HttpRequest) -> HttpResponse:
+    user = person(request)
+    was_on, form = two_step.is_on(user), two_step.CodeForm(user, request.POST if request.method == "POST" else None)
+    if not form.is_valid():
+        return render(request, "accounts/two_step.html", {"form": form})
+    if was_on:
+        two_step.turn_off(user)
+    news = _("Two-step sign-in is off.") if was_on else _("Two-step sign-in is on.")
+    log_record(Action.CHANGED, user, user, f" ({news})")
+    messages.success(request, news)
+    return redirect("console")
+
+
 @admins_only
 def people(request: HttpRequest) -> HttpResponse:
+    has_app = Exists(TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True))
+    everyone = User.objects.exclude(username__contains=" ").annotate(has_two_steps=has_app)
     context = {
-        "people": User.objects.exclude(username__contains=" ").order_by("username"),
+        "people": everyone.prefetch_related("sites").order_by("username"),
+        "sites": Site.objects.order_by("name"),
         "tokens": Token.objects.filter(revoked_at=None, camera=None).select_related("user").order_by("id"),
         "roles": Role.choices,
     }
     return render(request, "accounts/people.html", context)
+
+
+@admins_only
+def person_sites(request: HttpRequest, pk: int) -> HttpResponse:
+    someone = get_object_or_404(User, pk=pk)
+    context = {"person": someone, "sites": Site.objects.order_by("name"), "chosen_sites": set(someone.sites.all())}
+    return render(request, "accounts/sites.html", context)

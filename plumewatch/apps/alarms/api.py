@@ -30,11 +30,12 @@ class Alarms(viewsets.ReadOnlyModelViewSet[Alarm]):
     serializer_class = AlarmSerializer
     filterset_class = AlarmFilter
     writers = [Role.OPERATOR]
+    rate = "user"
 
     @extend_schema(request=ByHandSerializer)
     def create(self, request: Request) -> Response:
         """Raise an alarm by hand."""
-        alarm = actions.raise_by_hand(user=person(request), **valid(ByHandSerializer, request.data))
+        alarm = actions.raise_by_hand(user=person(request), **valid(ByHandSerializer, request))
         return Response(AlarmSerializer(alarm).data, status.HTTP_201_CREATED)
 
     @extend_schema(request=None)
@@ -53,22 +54,22 @@ class Alarms(viewsets.ReadOnlyModelViewSet[Alarm]):
     @action(["POST"], detail=True)
     def snooze(self, request: Request, pk: str) -> Response:
         """Quiet its spot for a while."""
-        return self._after(actions.snooze, lasts=timedelta(**valid(SnoozeSerializer, request.data)))
+        return self._after(actions.snooze, lasts=timedelta(**valid(SnoozeSerializer, request)))
 
     @extend_schema(request=SourceSerializer)
     @action(["POST"], detail=True)
     def source(self, request: Request, pk: str) -> Response:
         """Correct where its smoke leaves the ground, which the bearing is taken from."""
-        return self._after(actions.mark_source, **valid(SourceSerializer, request.data))
+        return self._after(actions.mark_source, **valid(SourceSerializer, request))
 
     @extend_schema(responses={(200, "text/csv"): str}, filters=True)
-    @action(detail=False, content_negotiation_class=AnyAccept)
+    @action(detail=False, content_negotiation_class=AnyAccept, rate="export")
     def csv(self, request: Request) -> HttpResponse:
         """Every alarm that matches, as a spreadsheet."""
         return exports.as_csv(self.filter_queryset(Alarm.objects.all()))
 
     @extend_schema(responses={(200, "application/geo+json"): dict}, filters=True)
-    @action(detail=False, content_negotiation_class=AnyAccept)
+    @action(detail=False, content_negotiation_class=AnyAccept, rate="export")
     def geojson(self, request: Request) -> HttpResponse:
         """Every alarm that matches: a point where its fire was placed, or else its bearing as a line."""
         return exports.as_geojson(self.filter_queryset(Alarm.objects.all()))

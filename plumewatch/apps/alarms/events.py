@@ -6,4 +6,4 @@ from plumewatch.platform.live import publish
 
 
 def announce(alarm: Alarm, change: Literal["opened", "quieted", "updated", "answered"]) -> None:
-    publish({"type": f"alarm.{change}", "alarm": AlarmSerializer(alarm).data})
+    publish({"type": f"alarm.{change}", "alarm": AlarmSerializer(alarm).data}, alarm.view.camera.site_id)

@@ -4,10 +4,12 @@ from datetime import date, datetime, time, timedelta
 
 from django import forms
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_filters import rest_framework as filters
 
+from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.alarms.models import Alarm, Reason, State
 from plumewatch.apps.cameras.models import Site, View
 from plumewatch.platform.validators import plausible_day
@@ -22,11 +24,15 @@ def _day(label: object, method: str) -> filters.DateFilter:
     return filters.DateFilter("raised_at", label=label, method=method, widget=picker, validators=[plausible_day])
 
 
+def _sites(request: HttpRequest | None) -> QuerySet[Site]:
+    return visible(request, Site.objects.order_by("name")) if request else Site.objects.none()
+
+
 class AlarmFilter(filters.FilterSet):  # type: ignore[misc]
     first_day = _day(_("From"), "from_day")
     last_day = _day(_("To"), "to_day")
     site = filters.ModelChoiceFilter(
-        "view__camera__site", queryset=Site.objects.order_by("name"), method="at", label=_("Site"), empty_label=_("All")
+        "view__camera__site", queryset=_sites, method="at", label=_("Site"), empty_label=_("All")
     )
     camera = filters.CharFilter("view__camera__name", method="named", label=_("Camera"))
     state = filters.ChoiceFilter(choices=State.choices, label=_("State"), empty_label=_("All"))

@@ -22,21 +22,27 @@ class Lease:
     """Times are the database's, so that workers need not agree on a clock."""
 
     def __init__(self, view_id: int) -> None:
-        self._view_id, self._holder = view_id, uuid.uuid4()
+        self.view_id, self._holder = view_id, uuid.uuid4()
+        self.timelines: Any = []
+        self.was_abandoned = False
+        """Whether the last holder died, or lost the database, before it let go."""
 
     def take(self) -> bool:
-        Watch.objects.get_or_create(view_id=self._view_id)
-        free = Watch.objects.filter(Q(leased_until=None) | Q(leased_until__lt=Now()), pk=self._view_id)
-        return bool(free.update(holder=self._holder, leased_until=Now() + LEASE_LASTS))
+        before, _ = Watch.objects.get_or_create(view_id=self.view_id)
+        self.timelines, self.was_abandoned = before.timelines, before.holder is not None
+        # Only if nobody has had a turn since that was read.
+        untouched = Watch.objects.filter(pk=self.view_id, turns=before.turns)
+        free = untouched.filter(Q(holder=None) | Q(leased_until__lt=Now()))
+        return bool(free.update(holder=self._holder, turns=before.turns + 1, leased_until=Now() + LEASE_LASTS))
 
     def renew(self, **progress: Any) -> None:
         """Call it first in a transaction: that keeps a worker that was overtaken from committing."""
-        held = Watch.objects.filter(pk=self._view_id, holder=self._holder)
+        held = Watch.objects.filter(pk=self.view_id, holder=self._holder)
         if not held.update(leased_until=Now() + LEASE_LASTS, **progress):
             raise LeaseLostError
 
     def release(self) -> None:
-        Watch.objects.filter(pk=self._view_id, holder=self._holder).update(holder=None, leased_until=None)
+        Watch.objects.filter(pk=self.view_id, holder=self._holder).update(holder=None)
 
 
 @contextmanager
@@ -52,6 +58,5 @@ def leased(view_id: int) -> Iterator[Lease | None]:
         lease.release()
 
 
-def release_all() -> None:
-    """For an embedded start, when any lease is a dead process's."""
-    Watch.objects.exclude(holder=None).update(holder=None, leased_until=None)
+def expire_all() -> None:
+    Watch.objects.exclude(holder=None).update(leased_until=Now() - LEASE_LASTS)

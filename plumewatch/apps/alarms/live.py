@@ -1,23 +1,31 @@
 """The WebSocket that pushes alarms, with a heartbeat so that a client can tell silence from a dead link."""
 
 import asyncio
+import math
+import time
+from contextlib import suppress
 from typing import Any
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.db import Error as DatabaseError
 
-from plumewatch.apps.accounts.sockets import socket_user
+from plumewatch.apps.accounts.scope import Scope
+from plumewatch.apps.accounts.sockets import socket_scope
 from plumewatch.platform.live import GROUP
 
-HEARTBEAT_S = 5
+HEARTBEAT_S, TRUSTED_FOR_S = 5, 0.5
+HEARTBEAT = {"type": "heartbeat"}
 SIGNED_OUT, SERVER_FAULT = 4401, 4500
 
 
 class LiveConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     _heartbeat: asyncio.Task[None] | None = None
+    _scope: Scope | None = None
+    _checked_at = -math.inf
 
     async def connect(self) -> None:
-        if not await self._is_allowed():
+        if not await self._current_scope():
             await self.close()
             return
         await self.channel_layer.group_add(GROUP, self.channel_name)
@@ -33,18 +41,34 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         """Clients act through the REST API."""
 
     async def forward(self, message: dict[str, Any]) -> None:
-        await self.send_json(message["event"])
+        """News that names no site may be of any, so someone who is limited is only prompted to look again."""
+        if scope := await self._scope_or_close():
+            if scope.covers(message["site"]):
+                await self.send_json(message["event"])
+            elif message["site"] is None:
+                await self.send_json(HEARTBEAT)
 
     async def _beat(self) -> None:
-        code = SERVER_FAULT
-        try:
-            while await self._is_allowed():
-                await self.send_json({"type": "heartbeat"})
+        # Sending fails when the client has gone.
+        with suppress(OSError, RuntimeError):
+            while await self._scope_or_close():
+                await self.send_json(HEARTBEAT)
                 await asyncio.sleep(HEARTBEAT_S)
-            code = SIGNED_OUT
-        except Exception:
-            pass  # The database is away or the client has gone; either way it must reconnect.
-        await self.close(code)
 
-    async def _is_allowed(self) -> bool:
-        return bool(await database_sync_to_async(socket_user)(self.scope["headers"]))
+    async def _scope_or_close(self) -> Scope | None:
+        was_open = self._scope is not None
+        try:
+            scope, code = was_open and await self._current_scope(), SIGNED_OUT
+        except DatabaseError:
+            scope, code = None, SERVER_FAULT
+        if was_open and not scope:
+            self._scope = None
+            await self.close(code)
+        return scope or None
+
+    async def _current_scope(self) -> Scope | None:
+        """None once the user is disabled or signed out, or the token revoked."""
+        if time.monotonic() - self._checked_at > TRUSTED_FOR_S:
+            self._scope = await database_sync_to_async(socket_scope)(self.scope["headers"])
+            self._checked_at = time.monotonic()
+        return self._scope

@@ -24,6 +24,7 @@ class Watch(models.Model):
     view = models.OneToOneField(View, models.CASCADE, primary_key=True, related_name="watch")
     holder = models.UUIDField(null=True)
     leased_until = models.DateTimeField(null=True)
+    turns = models.PositiveBigIntegerField(default=0)
     timelines = models.JSONField(default=list)
 
     def __str__(self) -> str:

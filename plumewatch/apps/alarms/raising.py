@@ -75,7 +75,7 @@ def ring(alarm: Alarm, user: User | None = None) -> None:
     if alarm.incident and alarm.incident.state == Stage.CLOSED:
         alarm.incident = None
     alarm.save()
-    logger.info("Alarm %d: smoke in %s", alarm.pk, alarm.view)
+    logger.info("Alarm %d: smoke in %s", alarm.pk, alarm.view, extra={"alarm": alarm.pk, "view": alarm.view_id})
     why = f" ({alarm.get_gave_way_display()})" if alarm.gave_way else ""
     log(Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
     with never_blocking():

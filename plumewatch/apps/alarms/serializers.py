@@ -3,6 +3,7 @@ from typing import Any
 from django.urls import reverse
 from rest_framework import serializers
 
+from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.alarms.models import Alarm, Verdict
 from plumewatch.apps.quieting.services import LONGEST_SNOOZE_MIN
 from plumewatch.apps.sequences.models import Frame
@@ -10,6 +11,7 @@ from plumewatch.platform.api import BoxField, Number
 
 
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):
+    serializer_related_field = Visible
     user = serializers.CharField(source="user.username", read_only=True)
     overturn = serializers.BooleanField(
         write_only=True, default=False, help_text="Replace a different verdict. Without it, that answers 409."
@@ -49,7 +51,7 @@ class SourceSerializer(serializers.Serializer[Any]):
 
 
 class ByHandSerializer(SourceSerializer):
-    frame = serializers.PrimaryKeyRelatedField(queryset=Frame.objects.filter(view__is_imported=False))
+    frame = Visible(queryset=Frame.objects.filter(view__is_imported=False))
 
 
 class SnoozeSerializer(serializers.Serializer[Any]):

@@ -4,12 +4,22 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, Q, Sum
 from django.utils import timezone
 
+from plumewatch.apps.accounts.scope import EVERYWHERE, Scope
 from plumewatch.apps.alarms.detection import pending_frames
 from plumewatch.apps.alarms.models import Alarm, State
-from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, MISAIMED, SILENT_AFTER, Camera, Health, View
+from plumewatch.apps.cameras.models import (
+    BLIND_AFTER_FRESH_STARTS,
+    MISAIMED,
+    SILENT_AFTER,
+    SKIPS_SHOWN_FOR,
+    Camera,
+    Health,
+    View,
+)
+from plumewatch.apps.cluster.crew import crew
 from plumewatch.apps.notifications.models import Delivery
 from plumewatch.apps.sequences.models import Progress
 from plumewatch.apps.sequences.retention import free_bytes
@@ -33,6 +43,10 @@ class Status:
     """Covered or frozen."""
     impaired_views: int
     night_views: int
+    skipping_views: int
+    skipped_frames: int
+    """In those views, since they fell behind."""
+    is_storage_away: bool
     is_storage_short: bool
     lag_s: int
     """How long the longest-waiting frame has waited for detection."""
@@ -46,10 +60,13 @@ class Status:
         return self.views - self.silent_views
 
 
-def current_status() -> Status:
+def current_status(scope: Scope = EVERYWHERE) -> Status:
     now = timezone.now()
     is_heard = Q(heard_at__gte=now - SILENT_AFTER)
-    views = View.objects.watched().aggregate(
+    is_skipping = Q(skipped_at__gte=now - SKIPS_SHOWN_FOR)
+    views = scope.of(View.objects.watched()).aggregate(
+        skipping=Count("id", filter=is_skipping),
+        skipped=Sum("skipped_lately", filter=is_skipping, default=0),
         all=Count("id"),
         heard=Count("id", filter=is_heard),
         unsettled=Count(
@@ -62,15 +79,15 @@ def current_status() -> Status:
         night=Count("id", filter=is_heard & Q(is_night=True)),
         failing=Count("id", filter=Q(latest_frame__status=Progress.FAILED)),
     )
-    total = views["all"] + Camera.objects.filter(views=None).count()
-    oldest = pending_frames().aggregate(oldest=Min("received_at"))["oldest"] or now
+    total = views["all"] + scope.of(Camera.objects.filter(views=None)).count()
+    oldest = scope.of(pending_frames()).aggregate(oldest=Min("received_at"))["oldest"] or now
     unseen = Q(acknowledged_at=None)
-    alarms = Alarm.objects.filter(state=State.OPEN).aggregate(
+    alarms = scope.of(Alarm.objects.filter(state=State.OPEN)).aggregate(
         open_alarms=Count("id"), new_alarms=Count("id", filter=unseen), newest_raised_at=Max("raised_at", filter=unseen)
     )
     return Status(
         **alarms,
-        failing_messages=Delivery.objects.failing().count(),
+        failing_messages=scope.of(Delivery.objects.failing()).count(),
         views=total,
         silent_views=total - views["heard"],
         failing_views=views["failing"],
@@ -78,6 +95,9 @@ def current_status() -> Status:
         blind_views=views["blind"],
         impaired_views=views["impaired"],
         night_views=views["night"],
+        skipping_views=views["skipping"],
+        skipped_frames=int(views["skipped"]),
+        is_storage_away=bool(crew.fault),
         is_storage_short=free_bytes() < settings.RESERVE_BYTES,
         lag_s=int((now - oldest).total_seconds()),
     )

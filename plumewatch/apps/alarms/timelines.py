@@ -5,8 +5,8 @@ one memory, each such jump would wipe what the live frames are compared with.
 """
 
 import threading
+import time
 import uuid
-from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ from pydantic import TypeAdapter
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.models import Frame, Progress
+from plumewatch.platform import metrics
 from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import PictureError
@@ -28,7 +29,8 @@ from plumewatch.vision.tracking import Tracker
 
 KEPT = 3
 OUT_OF_ORDER_S = 120.0
-REBUILD_EVERY_S, FRAMES_REMEMBERED = 25.0, 40
+REBUILD_EVERY_S, FRAMES_REMEMBERED, FRAMES_RECALLED_BRIEFLY = 25.0, 40, 6
+IDLE_AFTER_S = 300.0
 
 
 @dataclass(frozen=True)
@@ -69,31 +71,59 @@ def with_latest(timelines: list[Timeline], latest: Timeline) -> list[Timeline]:
 class Memories:
     """This process's view memories. One is megabytes, so it is rebuilt from stored frames and never shipped."""
 
-    def __init__(self) -> None:
-        self._by_timeline: OrderedDict[str, ViewMemory | None] = OrderedDict()
+    def __init__(self, share: float = 1) -> None:
+        """`share` of the memory that the settings allow."""
+        self._share, self._bytes = share, 0
+        self._kept: dict[str, tuple[ViewMemory, float]] = {}
+        """With the time of its last use, the longest unused first."""
         self._lock = threading.Lock()
 
     def keep(self, detector: Detector, timeline: Timeline, memory: ViewMemory | None) -> None:
-        key = _key(detector, timeline)
+        """With no room, those in use stay. Views come round in turn, so pushing one out would lose them all."""
+        key, now = _key(detector, timeline), time.monotonic()
         with self._lock:
-            self._by_timeline[key] = memory
-            self._by_timeline.move_to_end(key)
-            while len(self._by_timeline) > settings.VIEWS_IN_MEMORY:
-                self._by_timeline.popitem(last=False)
+            self._drop(key)
+            most = self._share * settings.MEMORY_BYTES - (memory.size if memory else 0)
+            while oldest := next(iter(self._kept), None):
+                if now - self._kept[oldest][1] < (IDLE_AFTER_S if self._bytes > most else LONG_GAP_S):
+                    break
+                self._drop(oldest)
+            if memory and self._bytes <= most:
+                self._kept[key] = memory, now
+                self._count(memory.size)
+            elif memory:
+                metrics.MEMORIES_REFUSED.inc()
 
-    def recall(self, detector: Detector, view: View, timeline: Timeline, keep_alive: Callable[[], None]) -> ViewState:
+    def recall(
+        self,
+        detector: Detector,
+        view: View,
+        timeline: Timeline,
+        keep_alive: Callable[[], None],
+        *,
+        briefly: bool = False,
+    ) -> ViewState:
         """The timeline's state, with whatever other workers or other models judged meanwhile added to its memory."""
         needs_distances = "distance" in DATA_MODELS[detector.manifest.data_model]
-        memory, until_s = self._by_timeline.get(_key(detector, timeline)), timeline.tracker.time_s
+        (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
         state = ViewState(memory, timeline.tracker, distance_map(view) if needs_distances else None)
         if until_s is None or (state.memory and state.memory.time_s >= until_s):
             return state
         after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
-        for frame in _missed_frames(view.pk, after_s, until_s, detector.manifest.data_model):
+        missed = _missed_frames(view.pk, after_s, until_s, detector.manifest.data_model)
+        for frame in missed[-FRAMES_RECALLED_BRIEFLY:] if briefly else missed:
             with suppress(FileNotFoundError, PictureError):
                 state = remember(detector, state, frame.for_detection())
             keep_alive()
         return state
+
+    def _drop(self, key: str) -> None:
+        if key in self._kept:
+            self._count(-self._kept.pop(key)[0].size)
+
+    def _count(self, size: int) -> None:
+        self._bytes += size
+        metrics.MEMORY_BYTES.inc(size)
 
 
 memories = Memories()
@@ -109,7 +139,7 @@ def _missed_frames(view_id: int, after_s: float, until_s: float, data_model: str
     after, until = (datetime.fromtimestamp(time_s, UTC) for time_s in (after_s, until_s))
     judged = Frame.objects.filter(view=view_id, status=Progress.JUDGED, captured_at__gt=after, captured_at__lte=until)
     chosen: list[Frame] = []
-    newest_first = judged.filter(is_spoilt=False).order_by("-captured_at")
+    newest_first = judged.filter(is_spoilt=False).only("file", "captured_at", "series").order_by("-captured_at")
     if data_model != DEFAULT_DATA_MODEL:
         return list(newest_first[:FRAMES_REMEMBERED])[::-1]
     for frame in newest_first:

@@ -2,12 +2,14 @@ from datetime import timedelta
 
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
+from plumewatch.apps.accounts.narrowing import scope_of, visible, visible_or_404
 from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.alarms.actions import may_overturn
 from plumewatch.apps.alarms.charts import chart
 from plumewatch.apps.alarms.filters import AlarmFilter
@@ -32,23 +34,25 @@ _alarms = Alarm.objects.select_related(
 
 @never_cache
 def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    queue = open_alarms(QUEUE_SHOWN)
-    alarm = next(iter(queue), None) if pk is None else get_object_or_404(_alarms, pk=pk)
-    quieted = _alarms.filter(state=State.QUIETED, heard_at__gte=timezone.now() - QUIETED_SHOWN_FOR)
-    recent = Alarm.objects.order_by("-id").values_list("pk", flat=True)[:200]
+    scope = scope_of(request)
+    queue = open_alarms(scope, QUEUE_SHOWN)
+    alarm = next(iter(queue), None) if pk is None else visible_or_404(request, _alarms, pk=pk)
+    quieted = scope.of(_alarms).filter(state=State.QUIETED, heard_at__gte=timezone.now() - QUIETED_SHOWN_FOR)
+    recent = scope.of(Alarm.objects.order_by("-id")).values_list("pk", flat=True)[:200]
+    notices = Notice.objects.filter(created_at__gte=timezone.now() - NOTICE_SHOWN_FOR).order_by("-id")
     context = {
         "queue": queue,
         "quieted": quieted[:OTHERS_SHOWN],
         "quieted_count": quieted.count(),
         "answered": _alarms.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
         "alarm": alarm,
-        "notices": Notice.objects.filter(created_at__gte=timezone.now() - NOTICE_SHOWN_FOR).order_by("-id")[
-            :OTHERS_SHOWN
-        ],
-        "fires": Incident.objects.standing()[:FIRES_SHOWN],
+        "notices": scope.of(notices)[:OTHERS_SHOWN],
+        "fires": scope.of(Incident.objects.standing())[:FIRES_SHOWN],
     }
     if not alarm:
-        views = View.objects.watched().exclude(latest_frame=None).select_related("camera__site", "latest_frame")
+        views = (
+            scope.of(View.objects.watched()).exclude(latest_frame=None).select_related("camera__site", "latest_frame")
+        )
         return render(request, "alarms/console.html", context | {"views": views.order_by("id")[:VIEWS_SHOWN]})
     verdict = alarm.standing_verdict
     details = {
@@ -56,16 +60,16 @@ def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "may_answer": not verdict or may_overturn(person(request), verdict),
         "snooze": alarm.quiets.filter(kind=Kind.SNOOZE, ends_at__gt=timezone.now()).last(),
         "reasons": Reason.choices,
-        "suggestions": merge_suggestions(alarm),
-        "features": situation(alarm=alarm, incident=alarm.incident),
+        "suggestions": merge_suggestions(alarm, scope),
+        "features": situation(scope, alarm=alarm, incident=alarm.incident),
     }
     return render(request, "alarms/console.html", context | details)
 
 
-def open_alarms(most: int) -> list[Alarm]:
+def open_alarms(scope: Scope, most: int) -> list[Alarm]:
     """Those that nobody has acknowledged first, then the newest."""
     order = F("acknowledged_at").desc(nulls_first=True), "-raised_at"
-    chosen = Alarm.objects.filter(state=State.OPEN).order_by(*order).values_list("pk", flat=True)[:most]
+    chosen = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order).values_list("pk", flat=True)[:most]
     return sorted(_alarms.filter(pk__in=list(chosen)), key=lambda alarm: not alarm.is_new)
 
 
@@ -76,19 +80,19 @@ def pulse(request: HttpRequest) -> HttpResponse:
 
 
 def history(request: HttpRequest) -> HttpResponse:
-    query, today = request.GET.copy(), timezone.localdate()
+    query, today, own = request.GET.copy(), timezone.localdate(), visible(request, Alarm.objects.all())
     query["last_day"] = query.get("last_day") or str(today)
     if "first_day" not in query:
         query["first_day"] = str(today - timedelta(days=USUAL_DAYS - 1))
     if not query["first_day"]:
-        earliest = Alarm.objects.order_by("raised_at").values_list("raised_at", flat=True).first()
+        earliest = own.order_by("raised_at").values_list("raised_at", flat=True).first()
         query["first_day"] = str(timezone.localdate(earliest))
-    chosen = AlarmFilter(query, _alarms)
+    chosen = AlarmFilter(query, visible(request, _alarms), request=request)
     if chosen.is_valid() and chosen.form.cleaned_data["first_day"] > chosen.form.cleaned_data["last_day"]:
         chosen.form.add_error("last_day", _("It lies before the first day."))
     if chosen.errors:
         return render(request, "alarms/history.html", {"form": chosen.form}, status=400)
-    undated = AlarmFilter({name: query[name] for name in query if not name.endswith("_day")}, Alarm.objects.all())
+    undated = AlarmFilter({name: query[name] for name in query if not name.endswith("_day")}, own, request=request)
     context = {
         "form": chosen.form,
         "query": query.urlencode(),

@@ -1,10 +1,11 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.audit.models import Entry
 from plumewatch.platform.pages import page_of
 
 
 def log_page(request: HttpRequest) -> HttpResponse:
-    entries = Entry.objects.select_related("user").order_by("-id")
+    entries = visible(request, Entry.objects.select_related("user")).order_by("-id")
     return render(request, "audit/log.html", {"page": page_of(request, entries, 100)})

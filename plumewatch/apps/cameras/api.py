@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.validators import UniqueValidator
 
 from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.audit.log import Audited, log_record
@@ -100,9 +101,7 @@ class CalibrationSerializer(serializers.Serializer[Any]):
 
 
 class SteeringSerializer(serializers.Serializer[Any]):
-    alarm = serializers.PrimaryKeyRelatedField(
-        queryset=Alarm.objects.all(), required=False, help_text="Aim at it, and zoom in."
-    )
+    alarm = Visible(queryset=Alarm.objects.all(), required=False, help_text="Aim at it, and zoom in.")
     x = Number(0, 1, allow_null=True, default=None, help_text="With `y`: centre this point of the live picture.")
     y = Number(0, 1, allow_null=True, default=None)
     zoom = Number(-1, 1, default=0, help_text="A share of the lens's range; negative to zoom out.")
@@ -137,7 +136,7 @@ class Cameras(Audited, viewsets.ModelViewSet[Camera]):
     @action(["POST"], detail=True, writers=[Role.OPERATOR])
     def steer(self, request: Request, pk: str) -> Response:
         """Take over an ONVIF patrol. It resumes two minutes after the last order."""
-        steering.steer(camera=self.get_object(), user=person(request), **valid(SteeringSerializer, request.data))
+        steering.steer(camera=self.get_object(), user=person(request), **valid(SteeringSerializer, request))
         return Response({"id": self.get_object().pk}, status.HTTP_202_ACCEPTED)
 
 
@@ -158,9 +157,7 @@ class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View
     @action(["POST"], detail=True)
     def calibrate(self, request: Request, pk: str) -> Response:
         """Fit its pose to landmarks."""
-        view = calibrate_view(
-            view=self.get_object(), user=person(request), **valid(CalibrationSerializer, request.data)
-        )
+        view = calibrate_view(view=self.get_object(), user=person(request), **valid(CalibrationSerializer, request))
         return Response(ViewSerializer(view).data)
 
     @extend_schema(request=None)

@@ -13,6 +13,7 @@ from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.pinhole import Pose
 
 SILENT_AFTER = timedelta(minutes=10)
+SKIPS_SHOWN_FOR = timedelta(minutes=5)
 BLIND_AFTER_FRESH_STARTS = 4
 SKEW_SHOWN_FROM_S = 120
 STEERED = "steered"
@@ -133,6 +134,9 @@ class View(models.Model):
     fresh_starts = models.PositiveBigIntegerField(default=0, editable=False)
     """Frames in a row that failed, or had nothing to be compared with."""
     skipped_frames = models.PositiveBigIntegerField(default=0, editable=False)
+    skipped_lately = models.PositiveBigIntegerField(default=0, editable=False)
+    """In the spell of skipping that lasted until `skipped_at`."""
+    skipped_at = models.DateTimeField(null=True, editable=False)
     stored_bytes = models.BigIntegerField(default=0, editable=False)
     scene = models.BinaryField(null=True)
     """What it shows, for a camera whose frames are sorted by that."""

@@ -1,6 +1,6 @@
 import re
 
-from plumewatch.apps.cameras.models import STEERED, Camera, View
+from plumewatch.apps.cameras.models import STEERED, Camera, Site, View
 from plumewatch.vision.errors import InputError
 
 MOST_PRESETS = 512
@@ -10,6 +10,12 @@ def find_camera(name: str) -> Camera:
     if camera := Camera.objects.select_related("site").filter(name__iexact=name).first():
         return camera
     raise InputError(f"There is no camera named '{name}'. Add it with `plumewatch cameras import`.")
+
+
+def find_site(name: str) -> Site:
+    if site := Site.objects.filter(name__iexact=name).first():
+        return site
+    raise InputError(f"There is no site named '{name}'.")
 
 
 def plain_preset(preset: str) -> str:

@@ -3,12 +3,14 @@ import time
 
 from django.db.models import Prefetch, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
+from plumewatch.apps.accounts.narrowing import scope_of, visible, visible_or_404
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.alarms.views import open_alarms
-from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, Camera, Health, View
+from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, SKIPS_SHOWN_FOR, Camera, Health, View
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.quieting.models import Quiet
 from plumewatch.platform.pages import page_of
@@ -21,7 +23,8 @@ def camera_list(request: HttpRequest) -> HttpResponse:
     wanted = request.GET.get("q", "").replace("\0", "").strip()
     views = Prefetch("views", View.objects.watched().select_related("latest_frame").order_by("id"))
     cameras = (
-        Camera.objects.filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
+        visible(request, Camera.objects.all())
+        .filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
         .select_related("site")
         .prefetch_related(views)
         .order_by("site__name", "name")
@@ -34,6 +37,10 @@ def camera_list(request: HttpRequest) -> HttpResponse:
             | Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS)
         )
         cameras = cameras.filter(Q(pk__in=unwell.values("camera")) | Q(views=None))
+    if "skipping" in request.GET:
+        cameras = cameras.filter(
+            pk__in=View.objects.filter(skipped_at__gte=timezone.now() - SKIPS_SHOWN_FOR).values("camera")
+        )
     page = page_of(request, cameras, CAMERAS_PER_PAGE)
     alarming = _alarming_views()
     return render(request, "cameras/list.html", {"page": page, "wanted": wanted, "alarming": alarming})
@@ -43,16 +50,16 @@ def camera_list(request: HttpRequest) -> HttpResponse:
 def wall(request: HttpRequest) -> HttpResponse:
     """For a screen that nobody touches: the open alarms, and all views in turn."""
     views = (
-        View.objects.watched()
+        visible(request, View.objects.watched())
         .select_related("camera__site", "latest_frame")
         .order_by("camera__site__name", "camera__name", "id")
     )
-    alarms = open_alarms(WALL_ALARMS)
+    alarms = open_alarms(scope_of(request), WALL_ALARMS)
     shown = WALL_VIEWS // 2 if alarms else WALL_VIEWS
     first = int(time.time() / WALL_TURNS_EVERY_S) % max(math.ceil(views.count() / shown), 1) * shown
     context = {
         "alarms": alarms,
-        "fires": Incident.objects.standing()[:WALL_FIRES],
+        "fires": visible(request, Incident.objects.standing())[:WALL_FIRES],
         "views": views[first : first + shown],
         "alarming": _alarming_views(),
     }
@@ -64,7 +71,9 @@ def _alarming_views() -> set[int]:
 
 
 def view_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    view = get_object_or_404(View.objects.select_related("camera__site", "latest_frame"), pk=pk, is_imported=False)
+    view = visible_or_404(
+        request, View.objects.select_related("camera__site", "latest_frame"), pk=pk, is_imported=False
+    )
     context = {
         "view": view,
         "siblings": view.camera.views.watched().order_by("id"),

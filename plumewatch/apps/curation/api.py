@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.narrowing import scope_of, visible
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.curation import assisting, queue, spot_checks
@@ -61,13 +62,13 @@ class Labels(viewsets.GenericViewSet[Sequence]):
 
     def update(self, request: Request, pk: str) -> Response:
         """Replace the sheet. If `revision` is not the latest, someone else has saved: that answers 409."""
-        save_sheet(sequence=self.get_object(), user=person(request), **valid(LabelsSerializer, request.data))
+        save_sheet(sequence=self.get_object(), user=person(request), **valid(LabelsSerializer, request))
         return self.retrieve(request, pk)
 
     @action(["POST"], detail=True, serializer_class=PlumeSerializer)
     def trace(self, request: Request, pk: str) -> Response:
         """The plume, followed from its keys back to its first frame and on to its last. Nothing is saved."""
-        traced = assisting.trace(Evidence.of(self.get_object()), **valid(PlumeSerializer, request.data))
+        traced = assisting.trace(Evidence.of(self.get_object()), **valid(PlumeSerializer, request))
         return Response(PlumeSerializer({"plume": traced}).data)
 
     @extend_schema(request=None, responses=PlumeSerializer(many=True))
@@ -87,13 +88,13 @@ class Reviews(viewsets.GenericViewSet[Alarm]):
     @extend_schema(parameters=[OpenApiParameter("unsure", bool, description="Those answered as unsure instead.")])
     def list(self, request: Request) -> Response:
         """The queue: groups of like alarms, those that would teach the most first."""
-        groups = queue.ranked(queue.waiting(unsure=request.query_params.get("unsure") == "true"))
+        groups = queue.ranked(visible(request, queue.waiting(unsure=request.query_params.get("unsure") == "true")))
         return Response(GroupSerializer(groups, many=True).data)
 
     @extend_schema(request=ReviewSerializer, responses={204: None})
     def create(self, request: Request) -> Response:
         """One answer for many alarms, all or none."""
-        fields = valid(ReviewSerializer, request.data)
+        fields = valid(ReviewSerializer, request)
         review(seen=dict(fields["alarms"]), answer=fields["answer"], user=person(request))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
@@ -119,12 +120,12 @@ class SpotChecks(mixins.ListModelMixin, viewsets.GenericViewSet[SpotCheck]):
     @action(["POST"], detail=False, pagination_class=None, filter_backends=[])
     def draw(self, request: Request) -> Response:
         """Draw until six wait for an answer."""
-        return Response(SpotCheckSerializer(spot_checks.draw(), many=True).data)
+        return Response(SpotCheckSerializer(spot_checks.draw(scope_of(request)), many=True).data)
 
     @action(["POST"], detail=True)
     def answer(self, request: Request, pk: str) -> Response:
         """Say what the frame, and the eight minutes before it, show."""
-        finding = valid(SpotCheckSerializer, request.data)["finding"]
+        finding = valid(SpotCheckSerializer, request)["finding"]
         check = spot_checks.answer(check_id=self.get_object().pk, finding=finding, user=person(request))
         return Response(SpotCheckSerializer(check).data)
 

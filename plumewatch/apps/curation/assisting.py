@@ -4,13 +4,12 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.curation.evidence import Evidence, moment_of
 from plumewatch.apps.registry.live import live_detector
+from plumewatch.platform.storage import store
 from plumewatch.vision.errors import InputError, PictureError
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.labels import proposing, tracing
@@ -29,7 +28,8 @@ TRACED_PIXELS = 1920 * 1080
 def trace(evidence: Evidence, plume: Plume) -> Plume:
     """Earlier tracing is done afresh, from the keys that anyone else made. It stays out of frames marked clear."""
     given = [key for key in plume.keys if key.who != TRACER or key.by is not Origin.MODEL]
-    frames = {frame.at: frame for frame in evidence.frames.values() if default_storage.exists(frame.file)}
+    stored = store().present(frame.file for frame in evidence.frames.values())
+    frames = {frame.at: frame for frame in evidence.frames.values() if frame.file in stored}
     marks = {key.at: key for key in evenly([key for key in given if key.at in frames], MOST_MARKS)}
     if not marks:
         raise InputError(_("Mark the plume on a frame where it is plain to see, and then trace it."))
@@ -68,9 +68,9 @@ def propose(evidence: Evidence) -> list[Plume]:
 
 def _footage(frames: Sequence[LabelledFrame]) -> Iterator[tuple[int, Frame]]:
     for frame in frames:
-        with suppress(PictureError):
+        with suppress(FileNotFoundError, PictureError):
             yield frame.at, Frame(_picture(frame), moment_of(frame.at), series=frame.series)
 
 
 def _picture(frame: LabelledFrame) -> Picture:
-    return Picture.from_file(Path(default_storage.path(frame.file)))
+    return Picture.from_bytes(store().read(frame.file))

@@ -44,21 +44,21 @@ def save_sheet(*, sequence: Sequence, sheet: Sheet, revision: int, user: User) -
         return
     if revision != labelling.revision:
         raise ConflictError(_("%(user)s has changed these labels meanwhile.") % {"user": author_of(labelling)})
-    store(labelling, sheet, user)
+    store_sheet(labelling, sheet, user)
 
 
 @transaction.atomic
 def add_stretch(*, sequence: Sequence, stretch: Stretch, user: User) -> None:
     labelling = locked(sequence)
     sheet = labelling.sheet
-    store(labelling, replace(sheet, stretches=(*sheet.stretches, _signed(stretch, user))), user)
+    store_sheet(labelling, replace(sheet, stretches=(*sheet.stretches, _signed(stretch, user))), user)
 
 
 def locked(sequence: Sequence) -> Labelling:
     return Labelling.objects.select_for_update().get_or_create(sequence=sequence)[0]
 
 
-def store(labelling: Labelling, sheet: Sheet, user: User | None) -> None:
+def store_sheet(labelling: Labelling, sheet: Sheet, user: User | None) -> None:
     now = timezone.now()
     if user and (labelling.changed_by_id != user.pk or now - labelling.changed_at > LOGGED_EVERY):
         log_record(Action.CHANGED, labelling, user)

@@ -27,7 +27,7 @@ ANSWERS = [*Answer.choices, *Reason.choices]
 @changing_alarms()
 def review(*, seen: dict[int, int | None], answer: str, user: User) -> None:
     """All or none. `seen` gives for each alarm the id of the verdict that the curator saw: 0 for none, None for any."""
-    alarms = Alarm.objects.in_bulk(list(seen))
+    alarms = user.scope.of(Alarm.objects.all()).in_bulk(list(seen))
     if unknown := seen.keys() - alarms.keys():
         raise InputError(_("There is no alarm %(number)s.") % {"number": min(unknown)})
     for pk, alarm in alarms.items():

@@ -7,6 +7,7 @@ from django.db.models import Exists, Max, Min, OuterRef
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
+from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.curation.evidence import milliseconds
 from plumewatch.apps.curation.labelling import add_stretch
 from plumewatch.apps.curation.models import Finding, SpotCheck
@@ -22,13 +23,13 @@ SHOWN = timedelta(minutes=8)
 """Before the drawn frame. Young smoke is seen by its movement."""
 
 
-def draw() -> list[SpotCheck]:
+def draw(scope: Scope) -> list[SpotCheck]:
     """Those still unanswered stay, so that nobody can draw again until the easy ones come."""
     time = OuterRef("captured_at")
     kept = Sequence.objects.filter(view=OuterRef("view"), starts_at__lte=time, ends_at__gte=time)
-    recent = Frame.objects.filter(shelf=Shelf.RECENT)
+    recent = scope.of(Frame.objects.filter(shelf=Shelf.RECENT))
     quiet = recent.filter(~Exists(kept), status=Progress.JUDGED, smoke=False).order_by("id")
-    unanswered, span = SpotCheck.objects.filter(finding=""), recent.aggregate(low=Min("id"), high=Max("id"))
+    unanswered, span = scope.of(SpotCheck.objects.filter(finding="")), recent.aggregate(low=Min("id"), high=Max("id"))
     for _attempt in range(5 * DRAWN_AT_ONCE if span["low"] else 0):
         if unanswered.count() < DRAWN_AT_ONCE and (
             frame := quiet.filter(pk__gte=random.randint(span["low"], span["high"])).first()

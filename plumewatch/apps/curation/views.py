@@ -5,9 +5,10 @@ from datetime import timedelta
 from django import forms
 from django.db.models import prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
+from plumewatch.apps.accounts.narrowing import visible, visible_or_404
 from plumewatch.apps.accounts.permissions import curators_only
 from plumewatch.apps.alarms.models import Alarm, Reason
 from plumewatch.apps.cameras.models import View
@@ -26,7 +27,7 @@ ROUND_A_FIRE = timedelta(minutes=30)
 def review(request: HttpRequest) -> HttpResponse:
     is_unsure = "unsure" in request.GET
     again = re.findall(r"\d{1,18}", request.GET.get("again", ""))[: queue.LARGEST_GROUP]
-    alarms = Alarm.objects.filter(pk__in=again) if again else queue.waiting(unsure=is_unsure)
+    alarms = visible(request, Alarm.objects.filter(pk__in=again) if again else queue.waiting(unsure=is_unsure))
     groups = queue.ranked(alarms)
     wanted = request.GET.get("alarm")
     place = next((index for index, one in enumerate(groups) if wanted in {str(alarm.pk) for alarm in one.alarms}), 0)
@@ -38,15 +39,15 @@ def review(request: HttpRequest) -> HttpResponse:
 
 @curators_only
 def editor(request: HttpRequest, pk: int) -> HttpResponse:
-    sequence = get_object_or_404(Sequence.objects.select_related("view__camera__site", "labelling"), pk=pk)
+    sequence = visible_or_404(request, Sequence.objects.select_related("view__camera__site", "labelling"), pk=pk)
     return render(request, "curation/editor.html", {"sequence": sequence})
 
 
+_searchable = View.objects.filter(is_imported=False).select_related("camera").order_by("camera__name", "preset")
+
+
 class Search(forms.Form):
-    view = forms.ModelChoiceField(
-        View.objects.filter(is_imported=False).select_related("camera").order_by("camera__name", "preset"),
-        label=_("View"),
-    )
+    view = forms.ModelChoiceField(_searchable.none(), label=_("View"))
     time = forms.DateTimeField(
         label=_("About when"), validators=[plausible_day], widget=forms.DateTimeInput({"type": "datetime-local"})
     )
@@ -55,6 +56,9 @@ class Search(forms.Form):
 @curators_only
 def find(request: HttpRequest) -> HttpResponse:
     form, context = Search(request.GET or None), {}
+    choice = form.fields["view"]
+    assert isinstance(choice, forms.ModelChoiceField)
+    choice.queryset = visible(request, _searchable)
     if form.is_valid():
         view, time = form.cleaned_data["view"], form.cleaned_data["time"]
         first, last = time - ROUND_A_FIRE, time + ROUND_A_FIRE
@@ -73,7 +77,7 @@ def find(request: HttpRequest) -> HttpResponse:
 
 @curators_only
 def spot_checks(request: HttpRequest) -> HttpResponse:
-    checks = SpotCheck.objects.select_related("frame__view__camera").order_by("id")
+    checks = visible(request, SpotCheck.objects.select_related("frame__view__camera")).order_by("id")
     findings = Counter(checks.values_list("finding", flat=True))
     judged, missed = findings[Finding.CLEAR] + findings[Finding.SMOKE], findings[Finding.SMOKE]
     context = {

@@ -31,11 +31,12 @@ class Datasets(viewsets.ReadOnlyModelViewSet[Version]):
     queryset = services.with_flags()
     serializer_class = VersionSerializer
     writers = [Role.CURATOR]
+    spans_all_sites = True
 
     @extend_schema(request=CutSerializer, responses={201: VersionSerializer, 200: VersionSerializer})
     def create(self, request: Request) -> Response:
         """Cut a version from all the labels. 200 gives an earlier one with the same content."""
-        fields = valid(CutSerializer, request.data)
+        fields = valid(CutSerializer, request)
         version, is_new = cut_version(chosen=services.chosen_splits(fields), note=fields["note"], user=person(request))
         answer = VersionSerializer(self.get_queryset().get(pk=version.pk)).data
         return Response(answer, status.HTTP_201_CREATED if is_new else status.HTTP_200_OK)
@@ -44,19 +45,19 @@ class Datasets(viewsets.ReadOnlyModelViewSet[Version]):
     @action(detail=True)
     def diff(self, request: Request, **kwargs: Any) -> Response:
         """The sequences that differ from another version's."""
-        since = valid(DiffSerializer, request.query_params)["since"]
+        since = valid(DiffSerializer, request)["since"]
         return Response([asdict(change) for change in compare(since.recorded(), self.get_object().recorded())])
 
     @extend_schema(request=ExportSerializer, responses={202: JobSerializer})
     @action(["POST"], detail=True)
     def export(self, request: Request, **kwargs: Any) -> Response:
         """Start writing it as a zip file."""
-        job = services.start_export(self.get_object(), valid(ExportSerializer, request.data), person(request))
+        job = services.start_export(self.get_object(), valid(ExportSerializer, request), person(request))
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(request=ImportSerializer, responses={202: JobSerializer})
     @action(["POST"], detail=False, url_path="import", url_name="import", parser_classes=[MultiPartParser])
     def take_in(self, request: Request) -> Response:
         """Start importing an archive, a video, or pictures with their label files."""
-        job = services.start_import(valid(ImportSerializer, request.data), person(request))
+        job = services.start_import(valid(ImportSerializer, request), person(request))
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)

@@ -1,14 +1,11 @@
 """Cuts a version from all the labels there are."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
@@ -23,6 +20,7 @@ from plumewatch.apps.curation.evidence import labelled, milliseconds, sighted, u
 from plumewatch.apps.curation.models import Labelling
 from plumewatch.apps.datasets.models import SUMMARY, Use, Version
 from plumewatch.apps.sequences.models import Frame, Sequence
+from plumewatch.platform.storage import store
 from plumewatch.vision.datasets import splits, versions
 from plumewatch.vision.datasets.summary import summarise
 from plumewatch.vision.errors import InputError
@@ -80,7 +78,7 @@ def cut_version(
     if Version.objects.filter(digest=digest).update(last_cut_at=timezone.now()):
         return Version.objects.get(digest=digest), False
     fields = {
-        "file": default_storage.save(f"datasets/{digest}.json.gz", ContentFile(versions.encode(content))),
+        "file": store().write(f"datasets/{digest}.json.gz", versions.encode(content)),
         "site_splits": {site_ids[one.site]: one.split for one in content},
         "figures": SUMMARY.dump_python(summarise(content), mode="json"),
     }
@@ -112,12 +110,12 @@ def _runs(sequences: list[Sequence]) -> Iterator[_Run]:
 
 
 def _labelled(run: _Run, alarms: list[tuple[Any, Sighted]]) -> LabelledSequence | None:
-    lead, root = run.members[0], default_storage.path("")
+    lead = run.members[0]
     stored = unlabelled(Frame.objects.filter(view=lead.view_id, captured_at__range=(lead.starts_at, run.ends_at)))
     labellings: list[Labelling] = [one.labelling for one in run.members if hasattr(one, "labelling")]
     sheets = [one.sheet for one in labellings]
-    present = (frame for frame in stored.values() if os.path.exists(f"{root}/{frame.file}"))  # noqa: PTH110
-    frames = labelled(present, sheets, [one for _, one in alarms])
+    present = store().present(frame.file for frame in stored.values())
+    frames = labelled((one for one in stored.values() if one.file in present), sheets, [one for _, one in alarms])
     # Earlier frames fill the memory channels. Later ones serve nothing.
     while frames and frames[-1].truth is Truth.UNKNOWN and not frames[-1].negatives:
         frames.pop()

@@ -4,17 +4,16 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import IMPORTED, Camera, Site, View
 from plumewatch.apps.curation.evidence import Evidence, moment_of
-from plumewatch.apps.curation.labelling import locked, store
+from plumewatch.apps.curation.labelling import locked, store_sheet
 from plumewatch.apps.datasets.removing import discard_views, staging_prefix
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.sequences.intake import digest_of
 from plumewatch.apps.sequences.models import Frame, Progress, Sequence, Shelf
+from plumewatch.platform.storage import store
 from plumewatch.vision.datasets.reading import CROPS, Options, read_dataset
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.amending import amend
@@ -114,7 +113,7 @@ def _stage(sequence: LabelledSequence, preset: str, run: Run, ticks: "count[int]
         content, key = frame.path.read_bytes(), digest_of(f"{frame.digest}{frame.at}".encode())
         name = f"frames/{view.pk}/imported/{key}.{'png' if frame.path.suffix.lower() == '.png' else 'jpg'}"
         row = Frame(view=view, captured_at=moment_of(frame.at), repeat_key=key, digest=frame.digest)
-        row.file, row.status, row.shelf = default_storage.save(name, ContentFile(content)), Progress.SKIPPED, Shelf.HELD
+        row.file, row.status, row.shelf = store().write(name, content), Progress.SKIPPED, Shelf.HELD
         row.width, row.height, row.size = frame.width, frame.height, len(content)
         rows.append(row)
     Frame.objects.bulk_create(rows)
@@ -139,7 +138,7 @@ def _show(labelled: LabelledSequence, view: View, *, is_split: bool) -> Sequence
     )
     labelling = locked(sequence)
     labelling.is_simulated, labelling.split = labelled.is_simulated, labelled.split if is_split else ""
-    store(labelling, Sheet.of_frames(labelled.frames, "; ".join(labelled.fires)[:150]), None)
+    store_sheet(labelling, Sheet.of_frames(labelled.frames, "; ".join(labelled.fires)[:150]), None)
     return sequence
 
 
@@ -150,4 +149,6 @@ def _correct(sequence: Sequence, corrections: dict[int, LabelledFrame], run: Run
     amended = amend(evidence.plumes, times, {places[pk]: frame for pk, frame in corrections.items()})
     hidden = [plume for plume in evidence.sheet.plumes if plume not in evidence.plumes]
     plumes = (*(plume for plume in amended.plumes if not plume.is_draft), *hidden)
-    store(labelling, Sheet(plumes, evidence.sheet.stretches + amended.stretches, evidence.sheet.fire), run.job.user)
+    store_sheet(
+        labelling, Sheet(plumes, evidence.sheet.stretches + amended.stretches, evidence.sheet.fire), run.job.user
+    )

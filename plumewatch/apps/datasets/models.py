@@ -1,7 +1,6 @@
 from dataclasses import replace
 from functools import cached_property
 
-from django.core.files.storage import default_storage
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -11,6 +10,7 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.sequences.models import Sequence
+from plumewatch.platform.storage import store
 from plumewatch.vision.datasets import versions
 from plumewatch.vision.datasets.summary import Summary
 from plumewatch.vision.labels.records import LabelledSequence, Split
@@ -23,7 +23,7 @@ class Version(models.Model):
 
     digest = models.CharField(max_length=64, unique=True, help_text="SHA-256 of its pictures, labels and splits.")
     note = models.CharField(max_length=200, blank=True)
-    file = models.FileField(max_length=200)
+    file = models.CharField(max_length=200)
     figures = models.JSONField()
     site_splits = models.JSONField()
     """By each site's id, which outlasts its name."""
@@ -56,15 +56,15 @@ class Version(models.Model):
         return SUMMARY.validate_python(self.figures)
 
     def recorded(self) -> tuple[LabelledSequence, ...]:
-        with default_storage.open(str(self.file.name)) as stored:
-            return versions.decode(stored.read())
+        return versions.decode(store().read(self.file))
 
     def sequences(self) -> list[LabelledSequence]:
-        """With the paths at which their pictures lie now."""
-        root = default_storage.path("")
+        """With the paths at which their pictures lie now, on this machine."""
+        recorded, root = self.recorded(), store().root
+        store().fetch(frame.file for one in recorded for frame in one.frames)
         return [
             replace(one, frames=tuple(frame._replace(file=f"{root}/{frame.file}") for frame in one.frames))
-            for one in self.recorded()
+            for one in recorded
         ]
 
 

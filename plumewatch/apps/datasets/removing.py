@@ -1,15 +1,15 @@
 """Takes imported footage out again."""
 
-import shutil
+from contextlib import suppress
 
-from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import ProtectedError, QuerySet
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import IMPORTED, Camera, Site, View
 from plumewatch.apps.jobs.models import UNFINISHED, Job, Task
 from plumewatch.apps.sequences.models import Frame, Sequence
+from plumewatch.platform.storage import store
 from plumewatch.vision.errors import InputError
 
 
@@ -35,12 +35,13 @@ def discard_abandoned() -> None:
 
 def discard_views(views: QuerySet[View]) -> None:
     for view in views.select_related("camera"):
-        folder = default_storage.path(f"frames/{view.pk}")
+        folder = f"frames/{view.pk}"
         with transaction.atomic():
             view.sequences.all().delete()
             Frame.objects.filter(view=view).delete()
             view.delete()
             Camera.with_imported.filter(pk=view.camera_id, footage=IMPORTED, views=None).delete()
             if not Camera.with_imported.filter(site=view.camera.site_id).exists():
-                Site.objects.filter(pk=view.camera.site_id, latitude=None).delete()
-        shutil.rmtree(folder, ignore_errors=True)
+                with suppress(ProtectedError):
+                    Site.objects.filter(pk=view.camera.site_id, latitude=None).delete()
+        store().delete_folder(folder)

@@ -2,6 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.datasets.models import Version
 from plumewatch.platform.api import Names, Number
 from plumewatch.platform.validators import known_zone, printable
@@ -30,7 +31,7 @@ class CutSerializer(serializers.Serializer[Any]):
 
 
 class DiffSerializer(serializers.Serializer[Any]):
-    since = serializers.PrimaryKeyRelatedField(queryset=Version.objects.all())
+    since = Visible(queryset=Version.objects.all())
 
 
 class ExportSerializer(serializers.Serializer[Any]):

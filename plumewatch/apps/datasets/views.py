@@ -2,7 +2,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from plumewatch.apps.accounts.permissions import curators_only
+from plumewatch.apps.accounts.permissions import network_curators_only
 from plumewatch.apps.alarms.models import Reason
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.datasets.cutting import TEACHING
@@ -19,7 +19,7 @@ from plumewatch.vision.labels.records import Split
 JOBS_SHOWN, VERSIONS_PER_PAGE = 5, 20
 
 
-@curators_only
+@network_curators_only
 def dataset_list(request: HttpRequest) -> HttpResponse:
     labelled = Sequence.objects.filter(Q(labelling__isnull=False) | Q(alarms__lesson__in=TEACHING))
     sites = Site.objects.filter(pk__in=labelled.values("view__camera__site")).order_by("name")
@@ -33,7 +33,7 @@ def dataset_list(request: HttpRequest) -> HttpResponse:
     return render(request, "datasets/list.html", context)
 
 
-@curators_only
+@network_curators_only
 def dataset(request: HttpRequest, pk: int) -> HttpResponse:
     version = get_object_or_404(with_flags(), pk=pk)
     summary, edges = version.summary, SIZE_EDGES_PX
@@ -56,7 +56,7 @@ def dataset(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "datasets/version.html", context)
 
 
-@curators_only
+@network_curators_only
 def difference(request: HttpRequest, pk: int, since: int) -> HttpResponse:
     old, new = (get_object_or_404(Version, pk=one) for one in (since, pk))
     changes = compare(old.recorded(), new.recorded())

@@ -6,7 +6,7 @@ from plumewatch.apps.health.models import Notice
 class NoticeSerializer(serializers.ModelSerializer[Notice]):
     class Meta:
         model = Notice
-        fields = ["id", "topic", "text", "created_at", "view", "frame", "box"]
+        fields = ["id", "topic", "text", "created_at", "site", "view", "frame", "box"]
 
 
 class Notices(viewsets.ReadOnlyModelViewSet[Notice]):

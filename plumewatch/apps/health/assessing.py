@@ -72,7 +72,7 @@ def _update(view: View, now: datetime) -> None:
     if (health := health_of(view, now)) != view.health:
         view.health, view.health_since = health, now
         View.objects.filter(pk=view.pk).update(health=health, health_since=now)
-        publish({"type": "health", "view": view.pk, "health": health.value})
+        publish({"type": "health", "view": view.pk, "health": health.value}, view.camera.site_id)
 
 
 def _is_steady(view: View, now: datetime) -> bool:
@@ -86,4 +86,4 @@ def _tell(camera: Camera, severity: int, text: str, view: View | None) -> None:
         with transaction.atomic():
             # Every worker assesses; only the one that changes the mark tells.
             if Camera.objects.filter(pk=camera.pk, told_severity=camera.told_severity).update(told_severity=severity):
-                give_notice(Topic.FAULT if severity else Topic.RECOVERY, text, view=view)
+                give_notice(Topic.FAULT if severity else Topic.RECOVERY, text, view=view, site=camera.site)

@@ -4,7 +4,6 @@ import functools
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.conf import settings
 from django.utils import timezone
 
 from plumewatch.apps.cameras.models import SILENT_AFTER, View
@@ -19,7 +18,7 @@ from plumewatch.vision.looks import SAME_PICTURE, Look, likeness
 from plumewatch.vision.memory import LONG_GAP_S
 from plumewatch.vision.night import TWILIGHT_BELOW, GlowWatch, is_night, sun_elevation
 
-LATE_FRAME_S = 120
+LATE_FRAME_S, GLOW_WATCHES = 120, 8192
 GLOW_TOLD_EVERY = timedelta(hours=1)
 
 
@@ -73,7 +72,7 @@ def _is_stuck(view: View, look: Look) -> bool:
     return bool(alike) and sum(alike) >= min(2, len(alike))
 
 
-@functools.lru_cache(maxsize=4 * settings.VIEWS_IN_MEMORY)
+@functools.lru_cache(maxsize=GLOW_WATCHES)
 def _glow_watch(view_id: int) -> list[GlowWatch]:
     """A slot for the view's watch. It is lost with the process, and learnt again in minutes."""
     return []

@@ -47,6 +47,7 @@ class Notice(models.Model):
     topic = models.CharField(max_length=16, choices=Topic)
     text = models.TextField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    site = models.ForeignKey("cameras.Site", models.SET_NULL, null=True, related_name="+")
     view = models.ForeignKey(View, models.SET_NULL, null=True, related_name="notices")
     frame = models.ForeignKey("sequences.Frame", models.PROTECT, null=True, related_name="notices")
     box = models.JSONField(null=True, help_text="Of a glow.")

@@ -19,6 +19,8 @@ EVENTS = {
 
 @transaction.atomic
 def give_notice(topic: Topic, text: str, **subjects: Any) -> None:
-    notice = Notice.objects.create(topic=topic, text=text, **subjects)
+    notice = Notice(topic=topic, text=text, **subjects)
+    notice.site = notice.view.camera.site if notice.view else notice.site
+    notice.save()
     log(Action.NOTICE, notice)
     notify(EVENTS[topic], notice=notice)

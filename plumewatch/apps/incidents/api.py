@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import Prefetch
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, status, viewsets
 from rest_framework.decorators import action
@@ -8,6 +9,7 @@ from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.incidents import actions
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.incidents.serializers import (
@@ -24,7 +26,9 @@ from plumewatch.platform.api import valid
 class Incidents(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Incident]):
     """Fires. Every alarm that rings belongs to one."""
 
-    queryset = Incident.objects.select_related("owner").prefetch_related("alarms")
+    queryset = Incident.objects.select_related("owner").prefetch_related(
+        Prefetch("alarms", Alarm.objects.select_related("view__camera"))
+    )
     serializer_class = IncidentSerializer
     filterset_fields = ["state"]
     writers = [Role.OPERATOR]
@@ -32,8 +36,8 @@ class Incidents(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Incident]
     @extend_schema(request=ReportSerializer)
     def create(self, request: Request) -> Response:
         """Record a fire that was phoned in."""
-        incident = actions.report(user=person(request), **valid(ReportSerializer, request.data))
-        return Response(IncidentSerializer(incident).data, status.HTTP_201_CREATED)
+        incident = actions.report(user=person(request), **valid(ReportSerializer, request))
+        return Response(self.get_serializer(incident).data, status.HTTP_201_CREATED)
 
     def perform_update(self, serializer: Any) -> None:
         changes = serializer.validated_data
@@ -43,27 +47,27 @@ class Incidents(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Incident]
     @action(["POST", "DELETE"], detail=True)
     def pin(self, request: Request, pk: str) -> Response:
         """Set its position by hand, or take the pin away."""
-        place = valid(PinSerializer, request.data)["place"] if request.method == "POST" else None
+        place = valid(PinSerializer, request)["place"] if request.method == "POST" else None
         return self._after(actions.pin, place=place)
 
     @extend_schema(request=MergeSerializer)
     @action(["POST"], detail=True)
     def merge(self, request: Request, pk: str) -> Response:
         """Join it with another. The older one lives on, and is returned."""
-        return self._after(actions.merge, **valid(MergeSerializer, request.data))
+        return self._after(actions.merge, **valid(MergeSerializer, request))
 
     @extend_schema(request=SplitSerializer)
     @action(["POST"], detail=True)
     def split(self, request: Request, pk: str) -> Response:
         """Move some of its alarms to a new incident, which is returned."""
-        return self._after(actions.split, **valid(SplitSerializer, request.data))
+        return self._after(actions.split, **valid(SplitSerializer, request))
 
     @extend_schema(request=NoteSerializer)
     @action(["POST"], detail=True)
     def notes(self, request: Request, pk: str) -> Response:
         """Add a note to its timeline."""
-        return self._after(actions.add_note, **valid(NoteSerializer, request.data))
+        return self._after(actions.add_note, **valid(NoteSerializer, request))
 
     def _after(self, act: Any, **fields: Any) -> Response:
         incident = act(incident_id=self.get_object().pk, user=person(self.request), **fields)
-        return Response(IncidentSerializer(incident).data)
+        return Response(self.get_serializer(incident).data)

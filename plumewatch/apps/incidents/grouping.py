@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
 from plumewatch.apps.alarms.sighting import take_sight
 from plumewatch.apps.audit.log import log
@@ -67,11 +68,11 @@ def resight(views: QuerySet[View]) -> None:
         regroup(alarm)
 
 
-def merge_suggestions(alarm: Alarm) -> list[Alarm]:
+def merge_suggestions(alarm: Alarm, scope: Scope) -> list[Alarm]:
     """Alarms of other incidents that could be this fire, though not surely enough to be joined."""
     if alarm.state not in LIVE_STATES:
         return []
-    others = _in_open_incidents(alarm).exclude(incident=alarm.incident_id).select_related("incident")[:MOST_CONSIDERED]
+    others = scope.of(_in_open_incidents(alarm)).exclude(incident=alarm.incident_id)[:MOST_CONSIDERED]
     possible = {one.incident_id: one for one in others if alarm.could_be_same_fire(one)}
     return list(possible.values())[:MOST_SUGGESTED]
 

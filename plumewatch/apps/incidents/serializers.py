@@ -3,9 +3,9 @@ from typing import Any
 from rest_framework import serializers
 
 from plumewatch.apps.accounts.models import Role, User
+from plumewatch.apps.accounts.narrowing import NearbyPlace, Visible, scope_of
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.incidents.models import Incident, Stage
-from plumewatch.platform.api import PlaceField
 from plumewatch.vision.geometry import notation
 
 LONGEST_NOTE = 2000
@@ -17,7 +17,7 @@ def possible_owners() -> Any:
 
 class IncidentSerializer(serializers.ModelSerializer[Incident]):
     owner = serializers.SlugRelatedField("username", queryset=possible_owners(), allow_null=True, required=False)
-    alarms: "serializers.PrimaryKeyRelatedField[Any]" = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    alarms = serializers.SerializerMethodField()
     dms = serializers.SerializerMethodField()
     utm = serializers.SerializerMethodField()
 
@@ -34,6 +34,10 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
             raise serializers.ValidationError("Use the merge action.")
         return state
 
+    def get_alarms(self, incident: Incident) -> list[int]:
+        scope = self.context.get("scope") or scope_of(self.context["request"])
+        return sorted(alarm.pk for alarm in incident.alarms.all() if scope.covers(alarm.view.camera.site_id))
+
     def get_dms(self, incident: Incident) -> str | None:
         return notation.dms(incident.place) if incident.place else None
 
@@ -42,7 +46,7 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
 
 
 class PinSerializer(serializers.Serializer[Any]):
-    place = PlaceField()
+    place = NearbyPlace()
 
 
 class ReportSerializer(PinSerializer):
@@ -50,11 +54,11 @@ class ReportSerializer(PinSerializer):
 
 
 class MergeSerializer(serializers.Serializer[Any]):
-    other = serializers.PrimaryKeyRelatedField(queryset=Incident.objects.all())
+    other = Visible(queryset=Incident.objects.all())
 
 
 class SplitSerializer(serializers.Serializer[Any]):
-    alarms = serializers.PrimaryKeyRelatedField(queryset=Alarm.objects.all(), many=True, allow_empty=False)
+    alarms = Visible(queryset=Alarm.objects.all(), many=True, allow_empty=False)
 
 
 class NoteSerializer(serializers.Serializer[Any]):

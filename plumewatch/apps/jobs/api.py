@@ -15,6 +15,7 @@ from plumewatch.apps.jobs import services
 from plumewatch.apps.jobs.models import Job, Lane
 from plumewatch.platform.api import AnyAccept
 from plumewatch.platform.downloads import download
+from plumewatch.platform.storage import store
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
@@ -39,6 +40,7 @@ class Jobs(viewsets.ReadOnlyModelViewSet[Job]):
     serializer_class = JobSerializer
     filterset_fields = ["task", "status"]
     writers = [Role.CURATOR]
+    spans_all_sites = True
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
@@ -61,6 +63,6 @@ class Jobs(viewsets.ReadOnlyModelViewSet[Job]):
     @action(detail=True, content_negotiation_class=AnyAccept)
     def file(self, request: Request, **kwargs: Any) -> StreamingHttpResponse:
         """What it wrote."""
-        if not (file := self.get_object().download) or not file.is_file():
+        if not (name := self.get_object().download) or not (file := store().path(name)).is_file():
             raise Http404("This job has no file, or has it no longer.")
         return download(file)

@@ -1,3 +1,4 @@
+import uuid
 from pathlib import Path
 
 from django.conf import settings
@@ -35,7 +36,12 @@ class Status(models.TextChoices):
 UNFINISHED = (Status.WAITING, Status.RUNNING)
 
 
+def work_folder() -> Path:
+    return Path(settings.MEDIA_ROOT) / "work"
+
+
 class Job(models.Model):
+    key = models.UUIDField(default=uuid.uuid4)
     task = models.CharField(max_length=16, choices=Task)
     lane = models.CharField(max_length=16, choices=Lane)
     title = models.CharField(max_length=255)
@@ -60,7 +66,17 @@ class Job(models.Model):
 
     @property
     def folder(self) -> Path:
-        return Path(settings.MEDIA_ROOT) / "jobs" / str(self.pk)
+        """For its checkpoints, on the machine that runs it."""
+        return work_folder() / str(self.key)
+
+    @property
+    def shelf(self) -> str:
+        """In storage, for what was uploaded to it and what it wrote."""
+        return f"jobs/{self.key}"
+
+    @property
+    def uploads(self) -> str:
+        return f"{self.shelf}/uploads"
 
     @property
     def is_unfinished(self) -> bool:
@@ -71,5 +87,5 @@ class Job(models.Model):
         return self.lane == Lane.TRAINING and self.has_files and self.status in {Status.FAILED, Status.CANCELLED}
 
     @property
-    def download(self) -> Path | None:
-        return self.folder / self.result["file"] if self.has_files and "file" in self.result else None
+    def download(self) -> str | None:
+        return f"{self.shelf}/{self.result['file']}" if self.has_files and "file" in self.result else None

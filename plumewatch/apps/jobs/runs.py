@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 from filelock import FileLock
 
 from plumewatch.apps.jobs.models import Job, Status
-from plumewatch.apps.jobs.services import LEASE_LASTS, UPLOADS, give_back
+from plumewatch.apps.jobs.services import LEASE_LASTS, give_back
+from plumewatch.platform.storage import StorageError, store
 from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.errors import InputError, ProcessDiedError, legible
 
@@ -41,8 +42,8 @@ class Run:
         """The path that a command gave, or the one upload, or the folder of several."""
         if "path" in self.job.options:
             return Path(self.job.options["path"])
-        uploads = list((self.job.folder / UPLOADS).iterdir())
-        return uploads[0] if len(uploads) == 1 else self.job.folder / UPLOADS
+        uploads = list((folder := store().folder(self.job.uploads)).iterdir())
+        return uploads[0] if len(uploads) == 1 else folder
 
     def progress(self, step: str, done: int, total: int) -> None:
         if self.lost.is_set():
@@ -66,6 +67,7 @@ class Run:
                 raise StoppedError
 
     def perform(self, work: Callable[["Run"], None]) -> Job:
+        self.job.folder.mkdir(parents=True, exist_ok=True)
         # The lock holds back this attempt until a stalled earlier one has noticed that it is over.
         with self._heartbeat(), FileLock(self.job.folder / "lock"):
             shutil.rmtree(self.scratch, ignore_errors=True)
@@ -79,6 +81,8 @@ class Run:
                 raise
             except ProcessDiedError:
                 give_back(self.job, crashed=True)
+            except StorageError:
+                give_back(self.job, crashed=False)
             except InputError as error:
                 self._end(Status.FAILED, str(error))
             except OSError as error:
@@ -93,7 +97,7 @@ class Run:
                 shutil.rmtree(self.scratch, ignore_errors=True)
         self.job.refresh_from_db()
         if not self.job.is_unfinished:
-            shutil.rmtree(self.job.folder / UPLOADS, ignore_errors=True)
+            store().delete_folder(self.job.uploads)
         return self.job
 
     def _end(self, status: Status, outcome: str, **more: Any) -> bool:

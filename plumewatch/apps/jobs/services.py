@@ -5,11 +5,9 @@ import uuid
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.db import transaction
 from django.db.models import F
 from django.db.models.functions import Now
@@ -19,16 +17,16 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.jobs.models import UNFINISHED, Job, Lane, Status, Task
+from plumewatch.apps.jobs.models import UNFINISHED, Job, Lane, Status, Task, work_folder
 from plumewatch.platform.locks import JOBS_LOCK, exclusively
 from plumewatch.platform.queue import wake
+from plumewatch.platform.storage import store
 from plumewatch.vision.errors import InputError, legible
 
 JOB_TASK = "plumewatch.job"
 LEASE_LASTS = timedelta(seconds=60)
 MOST_CRASHES, MOST_WAITING = 3, 50
 FILES_KEPT = timedelta(days=7)
-UPLOADS = "uploads"
 
 
 def start(
@@ -44,26 +42,21 @@ def start(
     """With `here` it is the caller's to run, and no worker takes it unless the caller dies."""
     if Job.objects.filter(status=Status.WAITING).count() >= MOST_WAITING:
         raise InputError(_("%(most)s jobs are waiting already, which is the limit.") % {"most": MOST_WAITING})
-    (jobs := Path(settings.MEDIA_ROOT) / "jobs").mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=jobs) as scratch:
-        (received := Path(scratch) / UPLOADS).mkdir()
-        for upload in uploads:
-            if (file := received / str(upload.name)).exists():
-                raise InputError(_("Two files are named %(name)s.") % {"name": upload.name})
-            with file.open("wb") as written:
-                shutil.copyfileobj(upload, written)
-        with transaction.atomic():
-            lease = _new_lease() if here else {}
-            job = Job.objects.create(
-                task=task, lane=lane, title=legible(title)[:255], options=options, user=user, **lease
-            )
-            # What a rolled-back job of the same number left.
-            shutil.rmtree(job.folder, ignore_errors=True)
-            job.folder.mkdir()
-            received.rename(job.folder / UPLOADS)
-            log_record(Action.ADDED, job, user)
-            if not here:
-                wake(JOB_TASK, lane, queue=lane)
+    job = Job(
+        task=task, lane=lane, title=legible(title)[:255], options=options, user=user, **(_new_lease() if here else {})
+    )
+    by_name: dict[str | None, UploadedFile[bytes]] = {}
+    for upload in uploads:
+        if by_name.setdefault(upload.name, upload) is not upload:
+            raise InputError(_("Two files are named %(name)s.") % {"name": upload.name})
+    for name, upload in by_name.items():
+        content = Path(upload.temporary_file_path()) if isinstance(upload, TemporaryUploadedFile) else upload.read()
+        store().write(f"{job.uploads}/{name}", content)
+    with transaction.atomic():
+        job.save()
+        log_record(Action.ADDED, job, user)
+        if not here:
+            wake(JOB_TASK, lane, queue=lane)
     return job
 
 
@@ -111,8 +104,17 @@ def wake_waiting() -> None:
 
 def clear_old_files() -> None:
     for job in Job.objects.filter(has_files=True, finished_at__lt=timezone.now() - FILES_KEPT):
-        shutil.rmtree(job.folder, ignore_errors=True)
+        store().delete_folder(job.shelf)
         Job.objects.filter(pk=job.pk).update(has_files=False)
+
+
+def clear_old_checkpoints() -> None:
+    """On this machine."""
+    folders = list(work_folder().glob("*/"))
+    wanted = {str(key) for key in Job.objects.filter(has_files=True).values_list("key", flat=True)}
+    for folder in folders:
+        if folder.name not in wanted:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _new_lease() -> dict[str, Any]:

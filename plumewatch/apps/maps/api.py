@@ -10,6 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from plumewatch.apps.accounts.narrowing import scope_of
 from plumewatch.apps.audit.log import Audited
 from plumewatch.apps.maps import features
 from plumewatch.apps.maps.covering import views_covering
@@ -17,6 +18,7 @@ from plumewatch.apps.maps.layers import clean_layer
 from plumewatch.apps.maps.models import Layer, TerrainFile
 from plumewatch.apps.maps.terrain import add_terrain
 from plumewatch.platform.api import AnyAccept, PlaceField, valid
+from plumewatch.platform.storage import store
 
 
 class TerrainSerializer(serializers.ModelSerializer[TerrainFile]):
@@ -56,7 +58,7 @@ class Terrain(Audited, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewse
 
     def perform_destroy(self, instance: TerrainFile) -> None:
         super().perform_destroy(instance)
-        instance.file.delete(save=False)
+        store().delete([instance.file])
 
 
 class Layers(Audited, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Layer]):
@@ -92,16 +94,18 @@ class Map(viewsets.ViewSet):
     @action(detail=False)
     def masts(self, request: Request) -> Response:
         """Every site that has a position, as GeoJSON."""
-        return Response(features.masts())
+        return Response(features.masts(scope_of(request)))
 
     @extend_schema(responses=dict)
     @action(detail=False)
     def situation(self, request: Request) -> Response:
         """The newest open incidents with their bearings and ellipses, and planned burns, as GeoJSON."""
-        return Response(features.situation())
+        return Response(features.situation(scope_of(request)))
 
     @extend_schema(parameters=[PlaceSerializer], responses=CoverSerializer(many=True))
     @action(detail=False)
     def covering(self, request: Request) -> Response:
         """The views that look at a place."""
-        return Response(CoverSerializer(views_covering(**valid(PlaceSerializer, request.query_params)), many=True).data)
+        return Response(
+            CoverSerializer(views_covering(scope_of(request), **valid(PlaceSerializer, request)), many=True).data
+        )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import groupby
 
+from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.cameras.models import Site, View
 from plumewatch.apps.maps.terrain import terrain_near
 from plumewatch.vision.geometry.earth import Place
@@ -23,9 +24,9 @@ class Cover:
     """How high smoke must rise to clear the ground in between; None without terrain."""
 
 
-def views_covering(place: Place) -> list[Cover]:
+def views_covering(scope: Scope, place: Place) -> list[Cover]:
     """From the nearest masts that look that way, the clearest line first."""
-    lines = {site.pk: site.place.towards(place) for site in Site.objects.all() if site.place}
+    lines = {site.pk: site.place.towards(place) for site in scope.of(Site.objects.all()) if site.place}
     near = [pk for pk, (_, distance_m) in lines.items() if distance_m <= DISTANCES_M[-1]]
     views = View.objects.watched().filter(camera__site__in=near).select_related("camera__site", "latest_frame")
     facing = [

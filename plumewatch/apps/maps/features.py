@@ -6,6 +6,7 @@ import numpy as np
 from django.db.models import Prefetch
 from django.urls import reverse
 
+from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
 from plumewatch.apps.cameras.models import Site, View
 from plumewatch.apps.incidents.models import OPEN_STAGES, Incident
@@ -30,8 +31,8 @@ def line(start: Place, bearing: float, length_m: float, steps: int = 8) -> Json:
     return {"type": "LineString", "coordinates": path.round(6).tolist()}
 
 
-def masts() -> Json:
-    sites = Site.objects.order_by("name")
+def masts(scope: Scope) -> Json:
+    sites = scope.of(Site.objects.order_by("name"))
     return _collection([_feature("mast", point(site.place), site, id=site.pk) for site in sites if site.place])
 
 
@@ -50,12 +51,11 @@ def coverage(views: list[View]) -> Json:
     return _collection(features)
 
 
-def situation(*, incident: Incident | None = None, alarm: Alarm | None = None) -> Json:
+def situation(scope: Scope, *, incident: Incident | None = None, alarm: Alarm | None = None) -> Json:
     """Open incidents and planned burns. The incident and alarm that a page is about are marked as its `focus`."""
-    live = Alarm.objects.filter(state__in=LIVE_STATES).select_related("view__camera__site").order_by("id")
-    shown = list(
-        Incident.objects.filter(state__in=OPEN_STAGES).order_by("-id").values_list("pk", flat=True)[:INCIDENTS_DRAWN]
-    )
+    live = scope.of(Alarm.objects.filter(state__in=LIVE_STATES)).select_related("view__camera__site").order_by("id")
+    newest = scope.of(Incident.objects.filter(state__in=OPEN_STAGES)).order_by("-id")
+    shown = list(newest.values_list("pk", flat=True)[:INCIDENTS_DRAWN])
     incidents = Incident.objects.filter(pk__in=shown + ([incident.pk] if incident else []))
     features = []
     for one in incidents.prefetch_related(Prefetch("alarms", live, "live")):
@@ -68,7 +68,7 @@ def situation(*, incident: Incident | None = None, alarm: Alarm | None = None) -
             features.append(_feature("fire", point(one.place), one, focus=is_focus, url=one.get_absolute_url()))
     if alarm and alarm.state not in LIVE_STATES:
         features += _bearing(alarm, None, focus=True)
-    for burn in Quiet.objects.standing().filter(kind=Kind.BURN)[:BURNS_DRAWN]:
+    for burn in scope.of(Quiet.objects.standing()).filter(kind=Kind.BURN)[:BURNS_DRAWN]:
         if burn.place and burn.radius_m:
             circle = Fix(burn.place, burn.radius_m, burn.radius_m, 0)
             features.append(_feature("burn", _area(circle), burn, url=reverse("quiets")))

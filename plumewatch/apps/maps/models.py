@@ -7,7 +7,7 @@ from plumewatch.platform.validators import printable
 class TerrainFile(models.Model):
     name = models.CharField(max_length=255)
     digest = models.CharField(max_length=64, unique=True)
-    file = models.FileField(max_length=200)
+    file = models.CharField(max_length=200)
     west = models.FloatField()
     south = models.FloatField()
     east = models.FloatField()

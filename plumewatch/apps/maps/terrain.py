@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import shapely
-from django.core.files import File
-from django.core.files.storage import default_storage
 
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.models import TerrainFile
+from plumewatch.platform.storage import store
 from plumewatch.vision.arrays import Plane
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.panorama import DISTANCES_M, Panorama
@@ -27,9 +26,9 @@ def add_terrain(path: Path, name: str) -> TerrainFile:
     extent = inspect_terrain(path)
     with path.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
-        if known := TerrainFile.objects.filter(digest=digest).first():
-            return known
-        stored = default_storage.save(f"terrain/{digest[:32]}.tif", File(content))
+    if known := TerrainFile.objects.filter(digest=digest).first():
+        return known
+    stored = store().write(f"terrain/{digest[:32]}.tif", path)
     return TerrainFile.objects.create(name=name[:255], digest=digest, file=stored, **vars(extent))
 
 
@@ -37,7 +36,7 @@ def terrain_within(west: float, south: float, east: float, north: float) -> list
     """The finest first."""
     files = TerrainFile.objects.filter(south__lte=north, north__gte=south).order_by("cell_m", "-id")
     # A file that spans the 180th meridian has its west edge east of its east one.
-    return [Path(one.file.path) for one in files if one.west > one.east or (one.west <= east and one.east >= west)]
+    return [store().path(one.file) for one in files if one.west > one.east or (one.west <= east and one.east >= west)]
 
 
 def terrain_near(place: Place) -> list[Path]:

@@ -3,6 +3,7 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from plumewatch.apps.accounts.narrowing import scope_of
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.covering import views_covering
@@ -18,11 +19,11 @@ SHADED_ZOOMS = range(8, 14)
 
 
 def map_page(request: HttpRequest) -> HttpResponse:
-    context: dict[str, Any] = {"features": situation(), "asked": request.GET.get("place", "")[:100]}
+    context: dict[str, Any] = {"features": situation(scope_of(request)), "asked": request.GET.get("place", "")[:100]}
     if context["asked"]:
         try:
             place = parse_place(context["asked"])
-            context |= {"place": place, "covers": views_covering(place)}
+            context |= {"place": place, "covers": views_covering(scope_of(request), place)}
         except InputError as error:
             context["fault"] = error
     return render(request, "maps/map.html", context)

@@ -9,9 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.audit.log import Audited, log_record
 from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.notifications.channels import describe_address
 from plumewatch.apps.notifications.models import (
     CHOOSABLE_EVENTS,
@@ -36,13 +38,14 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
         help_text="An Apprise URL, or a web address. It is stored encrypted. Leave it out to keep the present one.",
     )
     events = serializers.ListField(child=serializers.ChoiceField(CHOOSABLE_EVENTS), allow_empty=False)
+    sites = Visible(queryset=Site.objects.all(), many=True, required=False, help_text="Leave empty for all.")
     signing_secret = serializers.SerializerMethodField(help_text="For checking the `webhook-signature` header.")
 
     class Meta:
         model = Rule
         fields = [
             *["id", "name", "enabled", "channel", "address", "shown_address", "signing_secret"],
-            *["events", "escalate_after_min", "sites", "from_time", "until_time"],
+            *["events", "escalate_after_min", "sites", "user", "from_time", "until_time"],
         ]
         read_only_fields = ["shown_address"]
 

@@ -77,7 +77,9 @@ def _payload(message: Message) -> dict[str, Any]:
         "link": message.link,
         "exercise": message.is_exercise,
         "alarm": AlarmSerializer(message.alarm).data if message.alarm else None,
-        "incident": IncidentSerializer(message.incident).data if message.incident else None,
+        "incident": IncidentSerializer(message.incident, context={"scope": message.delivery.rule.scope}).data
+        if message.incident
+        else None,
         "picture": base64.b64encode(message.picture).decode() if message.picture else None,
     }
 

@@ -47,7 +47,11 @@ def deliver_for(rule_id: int) -> None:
 
 def _is_stale(delivery: Delivery) -> bool:
     """News that has stopped being true must not arrive after its own correction."""
-    alarm = delivery.alarm
+    alarm, rule = delivery.alarm, delivery.rule
+    site_id = alarm.view.camera.site_id if alarm else delivery.notice.site_id if delivery.notice else None
+    # Its rule or its person may have changed while it waited.
+    if delivery.event != Event.TEST and not (rule.is_active and (site_id is None or rule.scope.covers(site_id))):
+        return True
     if notice := delivery.notice:
         later = delivery.rule.deliveries.filter(event=Event.CAMERA, status=Outcome.SENT, pk__gt=delivery.pk)
         is_overtaken = (
@@ -55,7 +59,7 @@ def _is_stale(delivery: Delivery) -> bool:
             and delivery.event == Event.CAMERA
             and later.filter(notice__view__camera=notice.view.camera_id).exists()
         )
-        return bool(is_overtaken) or not delivery.rule.enabled
+        return bool(is_overtaken)
     is_cap_cancel = delivery.rule.channel == Channel.CAP and delivery.event in CANCELLING
     if is_cap_cancel and not delivery.rule.deliveries.filter(alarm=alarm, attempts__gt=0, pk__lt=delivery.pk).exists():
         return True
@@ -69,9 +73,7 @@ def _is_stale(delivery: Delivery) -> bool:
         Event.REJECTED: alarm and alarm.state == State.REJECTED,
         Event.RETRACTED: alarm and alarm.state != State.CONFIRMED,
     }
-    return not still_true.get(Event(delivery.event), True) or not (
-        delivery.rule.enabled or delivery.event == Event.TEST
-    )
+    return not still_true.get(Event(delivery.event), True)
 
 
 def _attempt(delivery: Delivery) -> str:

@@ -43,7 +43,7 @@ def compose(delivery: Delivery) -> Message:
         return _of_notice(delivery, delivery.notice)
     incident = delivery.alarm.incident if delivery.alarm else delivery.incident
     incident = (incident.merged_into or incident) if incident else None
-    alarms = list(incident.live_alarms()) if incident else []
+    alarms = list(delivery.rule.scope.of(incident.live_alarms())) if incident else []
     alarm = delivery.alarm or next(iter(alarms), None)
     subject = delivery.alarm or incident
     link = _link(delivery, subject)

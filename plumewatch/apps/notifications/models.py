@@ -2,12 +2,15 @@ import base64
 import secrets
 import uuid
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.cameras.models import Site
 from plumewatch.platform.sealing import seal
 from plumewatch.platform.validators import printable
@@ -59,7 +62,15 @@ class Rule(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(720)],
         help_text="How long nobody may acknowledge before the event `unacknowledged`.",
     )
-    sites = models.ManyToManyField(Site, blank=True, related_name="+", help_text="Leave empty for all.")
+    sites = models.ManyToManyField(Site, through="RuleSite", blank=True, related_name="+")
+    user = models.ForeignKey(
+        User,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Whom it reaches. It then tells only of their sites, and of nothing while they are disabled.",
+    )
     from_time = models.TimeField(null=True, blank=True, help_text="In the site's zone. Leave both out for all day.")
     until_time = models.TimeField(null=True, blank=True)
     server_url = models.CharField(max_length=300)
@@ -75,9 +86,17 @@ class Rule(models.Model):
     def event_labels(self) -> list[object]:
         return [label for value, label in Event.choices if value in self.events]
 
+    @property
+    def is_active(self) -> bool:
+        return self.enabled and (not self.user or self.user.is_active)
+
+    @cached_property
+    def scope(self) -> Scope:
+        own = Scope(frozenset(site.pk for site in self.sites.all()) or None)
+        return own.within(self.user.scope) if self.user else own
+
     def applies(self, site: Site | None, time: datetime) -> bool:
-        chosen = self.sites.all()
-        if chosen and site and site not in chosen:
+        if not self.is_active or (site and not self.scope.covers(site.pk)):
             return False
         if self.from_time is None or self.until_time is None:
             return True
@@ -85,6 +104,20 @@ class Rule(models.Model):
         if self.from_time < self.until_time:
             return self.from_time <= clock < self.until_time
         return clock >= self.from_time or clock < self.until_time
+
+
+class RuleSite(models.Model):
+    """It protects the site, whose deletion could leave the rule with all the others."""
+
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="+")
+    site = models.ForeignKey(Site, models.PROTECT, related_name="+")
+
+    class Meta:
+        verbose_name_plural = "notification rules"
+        constraints = [models.UniqueConstraint(fields=["rule", "site"], name="one_rule_site")]
+
+    def __str__(self) -> str:
+        return f"{self.rule} at {self.site}"
 
 
 class Outcome(models.TextChoices):

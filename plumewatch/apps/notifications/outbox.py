@@ -23,8 +23,7 @@ def notify(
     rules = [rule for rule in Rule.objects.filter(enabled=True).prefetch_related("sites") if event in rule.events]
     if not rules:
         return
-    view = alarm.view if alarm else notice.view if notice else None
-    sites = [view.camera.site] if view else _sites_of(incident) if incident else [None]
+    sites = _sites_of(incident) if incident else [alarm.view.camera.site if alarm else notice.site if notice else None]
     subjects = {"alarm": alarm, "incident": incident, "notice": notice}
     for rule in rules:
         due_at = timezone.now() + timedelta(minutes=rule.escalate_after_min if event == Event.UNACKNOWLEDGED else 0)

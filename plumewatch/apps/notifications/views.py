@@ -2,6 +2,8 @@ from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.notifications.api import RuleSerializer
@@ -12,7 +14,7 @@ FAILING_SHOWN = 50
 
 
 def outbox(request: HttpRequest) -> HttpResponse:
-    deliveries = Delivery.objects.select_related("rule").order_by("-id")
+    deliveries = visible(request, Delivery.objects.select_related("rule")).order_by("-id")
     context = {
         "failing": deliveries.failing()[:FAILING_SHOWN],
         "page": page_of(request, deliveries.exclude(status=Outcome.DROPPED), 50),
@@ -40,6 +42,7 @@ def rule_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "channels": Channel.choices,
         "events": CHOOSABLE_EVENTS,
         "sites": Site.objects.order_by("name"),
+        "people": User.objects.exclude(username__contains=" ").order_by("username"),
         "chosen_sites": set(rule.sites.all()) if pk else (),
         "secret": RuleSerializer().get_signing_secret(rule),
     }

@@ -7,11 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.narrowing import NearbyPlace, Visible
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.quieting import services
 from plumewatch.apps.quieting.models import Kind, Quiet
-from plumewatch.platform.api import BoxField, Number, PlaceField, valid
+from plumewatch.platform.api import BoxField, Number, valid
 
 
 class QuietSerializer(serializers.ModelSerializer[Quiet]):
@@ -30,7 +31,7 @@ class _Noted(serializers.Serializer[Any]):
 
 
 class MaskSerializer(_Noted):
-    view = serializers.PrimaryKeyRelatedField(queryset=View.objects.all())
+    view = Visible(queryset=View.objects.all())
     outline = serializers.ListField(
         child=serializers.ListField(child=Number(0, 1), min_length=2, max_length=2),
         min_length=3,
@@ -40,13 +41,13 @@ class MaskSerializer(_Noted):
 
 
 class ViewSnoozeSerializer(_Noted):
-    view = serializers.PrimaryKeyRelatedField(queryset=View.objects.all())
+    view = Visible(queryset=View.objects.all())
     minutes = serializers.IntegerField(min_value=1, max_value=services.LONGEST_SNOOZE_MIN)
     box = BoxField(required=False, help_text="Leave out for the whole view.")
 
 
 class BurnSerializer(_Noted):
-    place = PlaceField()
+    place = NearbyPlace()
     radius_m = Number(10, 5000, default=300)
     starts_at = serializers.DateTimeField()
     ends_at = serializers.DateTimeField()
@@ -64,7 +65,7 @@ class _Standing(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Quiet]):
         services.end(quiet=instance, user=person(self.request))
 
     def _add(self, add: Callable[..., Quiet], form: type[_Noted]) -> Response:
-        quiet = add(user=person(self.request), **valid(form, self.request.data))
+        quiet = add(user=person(self.request), **valid(form, self.request))
         return Response(QuietSerializer(quiet).data, status.HTTP_201_CREATED)
 
 

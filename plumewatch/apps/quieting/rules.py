@@ -44,6 +44,8 @@ def _covers(quiet: Quiet, alarm: Alarm) -> bool:
     if place := quiet.place:
         if not alarm.sighting or alarm.sighting.sight.mast.towards(place)[1] > BURN_SEEN_WITHIN_M:
             return False
+        if not quiet.created_by.scope.covers(alarm.view.camera.site_id):
+            return False
         sight, radius_m = alarm.sighting.sight, quiet.radius_m or 0
         return sight.miss(place, radius_m) <= 2 and sight.range_miss(place, radius_m) <= GATE
     if alarm.view.misaim and not _is_own(quiet, alarm):

@@ -1,6 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.quieting.models import Kind, Quiet
@@ -8,7 +9,9 @@ from plumewatch.platform.pages import page_of
 
 
 def quiet_list(request: HttpRequest) -> HttpResponse:
-    return render(request, "quieting/list.html", {"page": page_of(request, Quiet.objects.standing(), 100)})
+    return render(
+        request, "quieting/list.html", {"page": page_of(request, visible(request, Quiet.objects.standing()), 100)}
+    )
 
 
 @admins_only

@@ -35,6 +35,7 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
 
     queryset = services.with_flags().prefetch_related("comparisons")
     serializer_class = serializers.ModelSerializer
+    spans_all_sites = True
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
         starting_model()
@@ -44,7 +45,7 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
     @action(["POST"], detail=False)
     def train(self, request: Request) -> Response:
         """Train a new model on a version's training split, and compare it with the live one."""
-        fields = valid(serializers.TrainingSerializer, request.data)
+        fields = valid(serializers.TrainingSerializer, request)
         version, name, licence = (fields.pop(key) for key in ("version", "name", "licence"))
         return _started(services.start_training(Preset.of(**fields), version, name, licence, person(request)))
 
@@ -52,14 +53,14 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
     @action(["POST"], detail=False)
     def tune(self, request: Request) -> Response:
         """Fine-tune a model on the labels as they stand, and compare the result. It does not go live."""
-        fields = valid(serializers.TuningSerializer, request.data)
+        fields = valid(serializers.TuningSerializer, request)
         return _started(services.start_tuning(fields["model"], person(request), steps=fields["steps"]))
 
     @extend_schema(request=serializers.ModelImportSerializer, responses=STARTS_A_JOB)
     @action(["POST"], detail=False, url_path="import", url_name="import")
     def take_in(self, request: Request) -> Response:
         """Import a model. No code in its files is run."""
-        claims = valid(serializers.ModelImportSerializer, request.data)
+        claims = valid(serializers.ModelImportSerializer, request)
         repository, file = claims.pop("repository").removeprefix(HUB), claims.pop("file", None)
         uploads = [file] if file else []
         return _started(
@@ -76,7 +77,7 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
     @action(["POST"], detail=True)
     def shadow(self, request: Request, pk: str) -> Response:
         """Run it on live frames without raising alarms, in place of any other that does so; or stop."""
-        is_on = valid(serializers.ShadowSerializer, request.data)["on"]
+        is_on = valid(serializers.ShadowSerializer, request)["on"]
         set_shadow(self.get_object(), is_on=is_on, user=person(request))
         return Response(serializers.ModelSerializer(self.get_object()).data)
 
@@ -103,6 +104,7 @@ class Promotions(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Deployme
 
     queryset = Deployment.objects.prefetch_related("cameras")
     serializer_class = serializers.PromotionSerializer
+    spans_all_sites = True
 
     def perform_create(self, serializer: Any) -> None:
         serializer.instance = promoting.promote(**serializer.validated_data, user=person(self.request))

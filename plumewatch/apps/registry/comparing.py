@@ -1,18 +1,18 @@
 """Replays a candidate and each live model on the labelled sites that neither has trained on."""
 
+import uuid
 from contextlib import suppress
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.datasets.cutting import NothingLabelledError, cut_version
 from plumewatch.apps.datasets.exporting import distances
 from plumewatch.apps.jobs.runs import Run
-from plumewatch.apps.registry.live import detector_at
+from plumewatch.apps.registry.live import stored_detector
 from plumewatch.apps.registry.models import STANDINGS, Comparison, StoredModel
 from plumewatch.apps.registry.promoting import doubts, live_models
+from plumewatch.platform.storage import store
 from plumewatch.vision.comparison import clip_of, standings
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.datasets.reading import Progress
@@ -37,7 +37,7 @@ def compare(candidate: StoredModel, progress: Progress, user: User | None) -> No
             if one.site not in seen and not (candidate.manifest.has_seen(one) or live.manifest.has_seen(one))
             if not needs_distances or distances(one) is not None
         ]
-        detectors, pairs = [detector_at(str(model.folder)) for model in (live, candidate)], {}
+        detectors, pairs = [stored_detector(model.digest) for model in (live, candidate)], {}
         for done, one in enumerate(fair):
             progress(f"Comparing with {live}", done, len(fair))
             ours, theirs = (replay(detector, one, distances=distances) for detector in detectors)
@@ -45,8 +45,10 @@ def compare(candidate: StoredModel, progress: Progress, user: User | None) -> No
         comparison = Comparison(candidate=candidate, live=live, version=version)
         if pairs:
             figures = standings(list(pairs.values()))
-            clips = (ContentFile(clip_of(*pairs[one.live.sequence])) for one in figures.differences[:MOST_CLIPS])
-            comparison.clips = [default_storage.save(f"comparisons/{candidate.pk}/clip.webp", clip) for clip in clips]
+            comparison.clips = [
+                store().write(f"comparisons/{uuid.uuid4().hex}.webp", clip_of(*pairs[one.live.sequence]))
+                for one in figures.differences[:MOST_CLIPS]
+            ]
             comparison.figures = STANDINGS.dump_python(figures, mode="json")
         comparison.save()
 

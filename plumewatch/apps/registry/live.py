@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.models import Notice, Topic
 from plumewatch.apps.health.notices import give_notice
-from plumewatch.apps.registry.models import Deployment, folder_of
+from plumewatch.apps.registry.models import Deployment, shelf_of
+from plumewatch.platform.storage import store
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.runtimes import Runtime
@@ -22,25 +23,25 @@ logger = logging.getLogger(__name__)
 FAILURE_TOLD_EVERY = timedelta(hours=6)
 
 
-@functools.lru_cache(maxsize=16)
-def detector_at(name_or_path: str) -> Detector:
-    return Detector(name_or_path, Runtime(settings.RUNTIME))
-
-
+@functools.cache
 def starting_detector() -> Detector:
-    return detector_at(settings.MODEL)
+    return Detector(settings.MODEL, Runtime(settings.RUNTIME))
+
+
+@functools.lru_cache(maxsize=16)
+def stored_detector(digest: str) -> Detector:
+    return Detector(str(store().folder(shelf_of(digest))), Runtime(settings.RUNTIME))
 
 
 def promoted_for(camera_id: int | None) -> str | None:
-    """The folder of the model that was promoted for this camera, or for all."""
+    """The digest of the model that was promoted for this camera, or for all."""
     covering = Deployment.objects.standing().filter(Q(is_for_all=True) | Q(cameras=camera_id or 0))
-    digest = covering.values_list("model__digest", flat=True).first()
-    return digest and str(folder_of(digest))
+    return covering.values_list("model__digest", flat=True).first()
 
 
 def live_detector(camera_id: int | None = None) -> Detector:
     """For callers that have no distance map: the installed model stands in for one that needs it."""
-    detector = detector_at(promoted_for(camera_id) or settings.MODEL)
+    detector = stored_detector(digest) if (digest := promoted_for(camera_id)) else starting_detector()
     return starting_detector() if "distance" in DATA_MODELS[detector.manifest.data_model] else detector
 
 
@@ -50,6 +51,6 @@ def tell_of_failure(view: View, error: Exception) -> None:
         text = _("The promoted model fails on %(view)s, so the installed one stands in: %(cause)s")
         give_notice(
             Topic.MODEL,
-            (text % {"view": view, "cause": str(error).replace(f"{settings.MEDIA_ROOT}/", "")})[:300],
+            (text % {"view": view, "cause": str(error).replace(f"{store().root}/", "")})[:300],
             view=view,
         )

@@ -1,7 +1,6 @@
 from functools import cached_property
 from pathlib import Path
 
-from django.conf import settings
 from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
@@ -15,6 +14,7 @@ from plumewatch.apps.alarms.models import Boxed
 from plumewatch.apps.cameras.models import Camera, View
 from plumewatch.apps.datasets.models import Use, Uses, Version
 from plumewatch.apps.sequences.models import Frame
+from plumewatch.platform.storage import store
 from plumewatch.platform.validators import between
 from plumewatch.vision.comparison import Standings
 from plumewatch.vision.errors import InputError
@@ -24,8 +24,9 @@ from plumewatch.vision.manifest import MANIFEST, Manifest
 STANDINGS = TypeAdapter(Standings)
 
 
-def folder_of(digest: str) -> Path:
-    return Path(settings.MEDIA_ROOT) / "models" / digest
+def shelf_of(digest: str) -> str:
+    """A model's folder in storage."""
+    return f"models/{digest}"
 
 
 class Provenance(models.TextChoices):
@@ -63,7 +64,7 @@ class StoredModel(models.Model):
 
     @property
     def folder(self) -> Path:
-        return folder_of(self.digest)
+        return store().folder(shelf_of(self.digest))
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -72,7 +73,8 @@ class StoredModel(models.Model):
     @property
     def has_files(self) -> bool:
         networks = filter(None, (self.manifest.screen, self.manifest.confirm))
-        return all((self.folder / name).is_file() for name in (MANIFEST, *(one.file for one in networks)))
+        needed = {f"{shelf_of(self.digest)}/{name}" for name in (MANIFEST, *(one.file for one in networks))}
+        return store().present(needed) == needed
 
     def check_files(self) -> None:
         if not self.has_files:

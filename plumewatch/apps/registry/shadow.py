@@ -14,7 +14,7 @@ from plumewatch.apps.alarms import timelines
 from plumewatch.apps.alarms.models import NEAR, Alarm
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.registry.live import detector_at
+from plumewatch.apps.registry.live import stored_detector
 from plumewatch.apps.registry.models import ShadowAlarm, ShadowWatch, StoredModel
 from plumewatch.apps.sequences.models import Frame
 from plumewatch.platform.locks import MODELS_LOCK, exclusively
@@ -26,7 +26,7 @@ SAME_PLUME_WITHIN = timedelta(minutes=10)
 MOST_TALLIED = 2000
 
 # Its own, so that it never pushes a live one out.
-memories = timelines.Memories()
+memories = timelines.Memories(share=0.25)
 
 
 @exclusively(MODELS_LOCK)
@@ -45,10 +45,8 @@ def follow(frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> No
     is_behind = timezone.now() - frame.received_at > GIVES_WAY_AFTER
     if is_behind or not (model := StoredModel.objects.exclude(shadow_since=None).only("digest").first()):
         return
-    detector, (watch, _) = (
-        detector_at(str(model.folder)),
-        ShadowWatch.objects.get_or_create(model=model, view=frame.view),
-    )
+    detector = stored_detector(model.digest)
+    watch, _ = ShadowWatch.objects.get_or_create(model=model, view=frame.view)
     known = timelines.load(watch.timelines)
     timeline = timelines.timeline_for(known, footage.clock_s)
     before = memories.recall(detector, frame.view, timeline, keep_alive)

@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.jobs.runs import Run
-from plumewatch.apps.registry.models import Provenance, StoredModel, folder_of
+from plumewatch.apps.registry.models import Provenance, StoredModel, shelf_of
 from plumewatch.platform.locks import MODELS_LOCK, exclusively
+from plumewatch.platform.storage import store
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.foreign.importing import Claims, bring_in, copy_files
 from plumewatch.vision.manifest import Manifest, digest_of_model, model_folder
@@ -21,26 +22,24 @@ from plumewatch.vision.manifest import Manifest, digest_of_model, model_folder
 
 def register(source: Path, provenance: Provenance, **fields: Any) -> StoredModel:
     """A model that is known already is not added again, but gets its files back if it has lost them."""
-    manifest, folder = Manifest.read(source), folder_of(digest_of_model(source))
-    same = StoredModel.objects.filter(digest=folder.name)
+    manifest, digest = Manifest.read(source), digest_of_model(source)
+    same = StoredModel.objects.filter(digest=digest)
     if (known := same.first()) and known.has_files:
         return known
-    folder.parent.mkdir(exist_ok=True)
-    with exclusively(MODELS_LOCK), TemporaryDirectory(dir=folder.parent) as scratch:
+    with exclusively(MODELS_LOCK), TemporaryDirectory() as scratch:
         if (known := same.first()) and known.has_files:
             return known
         names = (manifest.name if number == 1 else f"{manifest.name[:90]} ({number})" for number in count(1))
         name = known.name if known else next(one for one in names if not StoredModel.objects.filter(name__iexact=one))
-        manifest, partial = manifest.model_copy(update={"name": name}), Path(scratch) / "model"
-        partial.mkdir()
-        copy_files(manifest, source, partial)
-        manifest.write(partial)
-        shutil.rmtree(folder, ignore_errors=True)
-        partial.rename(folder)
+        manifest = manifest.model_copy(update={"name": name})
+        copy_files(manifest, source, Path(scratch))
+        manifest.write(Path(scratch))
+        for file in Path(scratch).iterdir():
+            store().write(f"{shelf_of(digest)}/{file.name}", file)
         if known:
             return known
         facts = manifest.model_dump(mode="json")
-        model = StoredModel.objects.create(name=name, digest=folder.name, facts=facts, provenance=provenance, **fields)
+        model = StoredModel.objects.create(name=name, digest=digest, facts=facts, provenance=provenance, **fields)
         model.lineage.add(*filter(None, [model.version]), *(model.parent.lineage.all() if model.parent else ()))
         log_record(Action.ADDED, model, model.created_by)
     return model

@@ -1,4 +1,3 @@
-from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -12,6 +11,7 @@ from plumewatch.apps.registry.models import Comparison, Deployment, Schedule
 from plumewatch.apps.registry.services import with_flags
 from plumewatch.apps.sequences.images import CACHED
 from plumewatch.platform.pages import page_of
+from plumewatch.platform.storage import store
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.presets import NETWORKS
 
@@ -62,7 +62,7 @@ def model_page(request: HttpRequest, pk: int) -> HttpResponse:
 @admins_only
 def clip(request: HttpRequest, pk: int, index: int) -> HttpResponse:
     clips = get_object_or_404(Comparison, pk=pk).clips
-    if index >= len(clips) or not default_storage.exists(clips[index]):
-        raise Http404
-    with default_storage.open(clips[index]) as stored:
-        return HttpResponse(stored.read(), "image/webp", headers=CACHED)
+    try:
+        return HttpResponse(store().read(clips[index]), "image/webp", headers=CACHED)
+    except (IndexError, FileNotFoundError) as error:
+        raise Http404 from error

@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role, Token
+from plumewatch.apps.accounts.narrowing import OwnSites
 from plumewatch.apps.accounts.permissions import CAMERA, person
 from plumewatch.apps.audit.log import Audited, log_record
 from plumewatch.apps.audit.models import Action
@@ -48,7 +49,7 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
     queryset = Frame.objects.select_related("view__camera").prefetch_related("detections")
     serializer_class = FrameSerializer
     parser_classes = [MultiPartParser]
-    filter_backends = [filters.DjangoFilterBackend, OrderingFilter]
+    filter_backends = [OwnSites, filters.DjangoFilterBackend, OrderingFilter]
     filterset_class = FrameFilter
     ordering, ordering_fields = ["-id"], ["id", "captured_at"]
     writers = [CAMERA]

@@ -2,25 +2,25 @@
 
 import hashlib
 import threading
+import uuid
 from datetime import UTC, datetime, timedelta
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
 
 from plumewatch.apps.cameras.models import SILENT_AFTER, STEERED, Camera, View
 from plumewatch.apps.cameras.services import view_of
+from plumewatch.apps.cluster.routing import wake_detection
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.apps.sequences.sorting import view_by_scene
-from plumewatch.platform.queue import wake
+from plumewatch.platform import metrics
+from plumewatch.platform.storage import store
 from plumewatch.vision.capture_time import capture_time
 from plumewatch.vision.pictures import Picture
 
 SERIES_GAP = timedelta(seconds=10)
 PACE_FADES = 0.97
-DETECT_TASK = "plumewatch.detect"
 # A large PNG takes hundreds of megabytes to check, and every request has a thread of its own.
 DECODING = threading.BoundedSemaphore(4)
 
@@ -65,16 +65,18 @@ def store_frame(
     frame.digest = digest
     frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
     frame.status = Progress.SKIPPED if view.preset == STEERED else Progress.PENDING
-    path = f"frames/{view.pk}/{now:%Y-%m-%d}/{key}.{'png' if picture.format == 'PNG' else 'jpg'}"
-    frame.file = saved = default_storage.save(path, ContentFile(content))
+    # A name of its own, so that the loser of two racing repeats deletes only its own file.
+    suffix = "png" if picture.format == "PNG" else "jpg"
+    frame.file = store().write(f"frames/{view.pk}/{now:%Y-%m-%d}/{uuid.uuid4().hex}.{suffix}", content)
     try:
         with transaction.atomic():
             frame.save()
             View.objects.filter(pk=view.pk).update(**_news(view, frame, content_key))
-            wake(DETECT_TASK, view.pk)
+            wake_detection(view.pk)
     except IntegrityError:
-        default_storage.delete(saved)
+        store().delete([frame.file])
         return view.frames.get(repeat_key=key), False
+    metrics.FRAMES_STORED.inc()
     return frame, True
 
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from plumewatch.apps.cameras.models import View
+from plumewatch.platform.storage import store
 from plumewatch.vision import frames
 from plumewatch.vision.pictures import Picture
 
@@ -30,7 +31,7 @@ class Frame(models.Model):
     repeat_key = models.CharField(max_length=32)
     digest = models.CharField(max_length=32, db_index=True)
     """Of the picture's bytes alone."""
-    file = models.FileField(max_length=200)
+    file = models.CharField(max_length=200)
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
     size = models.PositiveIntegerField(default=0)
@@ -40,6 +41,8 @@ class Frame(models.Model):
     is_spoilt = models.BooleanField(default=False)
     """Covered or smeared, so it is kept out of the view's memory."""
     status = models.CharField(max_length=8, choices=Progress, default=Progress.PENDING)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    """At judging it, after a first one went wrong."""
     score = models.FloatField(null=True)
     smoke = models.BooleanField(null=True)
     heat = models.BinaryField(null=True)
@@ -65,8 +68,7 @@ class Frame(models.Model):
         return self.width / self.height
 
     def picture(self) -> Picture:
-        with self.file.storage.open(str(self.file.name)) as stored:
-            return Picture.from_bytes(stored.read())
+        return Picture.from_bytes(store().read(self.file))
 
     def for_detection(self) -> frames.Frame:
         return frames.Frame(self.picture(), self.captured_at, series=self.series)

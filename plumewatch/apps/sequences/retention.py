@@ -1,5 +1,6 @@
 """Keeps every frame for some days, then one an hour, then none; and makes room sooner when the disk is short."""
 
+import math
 import shutil
 from collections import Counter
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -18,6 +18,7 @@ from plumewatch.apps.health.models import Notice, Topic
 from plumewatch.apps.health.notices import give_notice
 from plumewatch.apps.sequences.models import Frame, Progress, Sequence, Shelf
 from plumewatch.platform.locks import changing_alarms
+from plumewatch.platform.storage import store
 
 BATCH = 300
 ALWAYS_KEPT = timedelta(minutes=45)
@@ -28,6 +29,8 @@ RATE_SAMPLE = 20_000
 
 def tidy() -> None:
     """Held frames move to a shelf of their own, so that no pass looks at them twice."""
+    if store().fault():
+        return
     now = timezone.now()
     _make_room(now)
     while _clear(Shelf.RECENT, now - timedelta(hours=settings.KEEP_HOURS), keeps_hourly=True):
@@ -38,21 +41,30 @@ def tidy() -> None:
         pass
 
 
-def free_bytes() -> int:
-    return shutil.disk_usage(settings.MEDIA_ROOT).free
+def free_bytes() -> float:
+    """A bucket does not tell, so it has the size that the settings give it, or no end."""
+    if not settings.BUCKET:
+        return shutil.disk_usage(settings.MEDIA_ROOT).free
+    return settings.BUCKET_BYTES - _frame_bytes() if settings.BUCKET_BYTES else math.inf
+
+
+def _frame_bytes() -> int:
+    return int(View.objects.aggregate(bytes=Sum("stored_bytes"))["bytes"] or 0)
 
 
 @dataclass(frozen=True)
 class Usage:
     frame_bytes: int
-    free_bytes: int
+    free_bytes: int | None
     bytes_per_day: float
     oldest_at: datetime | None
 
     @property
     def days_left(self) -> float | None:
         """Until the reserve is reached, if nothing were deleted."""
-        return max(self.free_bytes - settings.RESERVE_BYTES, 0) / self.bytes_per_day if self.bytes_per_day else None
+        if self.free_bytes is None or not self.bytes_per_day:
+            return None
+        return max(self.free_bytes - settings.RESERVE_BYTES, 0) / self.bytes_per_day
 
 
 def usage() -> Usage:
@@ -64,8 +76,8 @@ def usage() -> Usage:
     )
     days = max((now - sample[-1][0]) / timedelta(days=1), 1 / 1440) if sample else 1
     return Usage(
-        View.objects.aggregate(bytes=Sum("stored_bytes"))["bytes"] or 0,
-        free_bytes(),
+        _frame_bytes(),
+        None if math.isinf(free := free_bytes()) else int(free),
         sum(size for _, size in sample) / days,
         recent.values_list("received_at", flat=True).first(),
     )
@@ -78,7 +90,7 @@ def _make_room(now: datetime) -> None:
         while free_bytes() < settings.RESERVE_BYTES and _clear(shelf, now - ALWAYS_KEPT):
             pass
     if not Notice.objects.filter(topic=Topic.STORAGE, created_at__gte=now - SHORTAGE_TOLD_EVERY).exists():
-        text = _("The disk is nearly full, so the oldest frames are being deleted early. %(free).1f GB are free.")
+        text = _("Storage is nearly full, so the oldest frames are being deleted early. %(free).1f GB are free.")
         give_notice(Topic.STORAGE, text % {"free": free_bytes() / 1e9})
 
 
@@ -87,9 +99,9 @@ def _clear(shelf: Shelf, before: datetime, *, keeps_hourly: bool = False) -> boo
     # Under the alarms' lock, so that no alarm claims a frame between the check and the deletion.
     with changing_alarms():
         old = Frame.objects.filter(shelf=shelf, received_at__lt=before).exclude(status=Progress.PENDING)
-        frames = list(_with_holds(old).exclude(is_latest=True).order_by("received_at").defer("heat")[:BATCH])
-        held = [frame.pk for frame in frames if frame.in_sequence or frame.in_alarm or frame.in_notice]
-        loose = [frame for frame in frames if frame.pk not in set(held)]
+        frames = list(with_holds(old).exclude(is_latest=True).order_by("received_at").defer("heat")[:BATCH])
+        held = {frame.pk for frame in frames if frame.in_sequence or frame.in_alarm or frame.in_notice}
+        loose = [frame for frame in frames if frame.pk not in held]
         hourly = _first_of_each_hour(loose) if keeps_hourly else set()
         doomed = [frame for frame in loose if frame.pk not in hourly]
         Frame.objects.filter(pk__in=held).update(shelf=Shelf.HELD)
@@ -100,12 +112,11 @@ def _clear(shelf: Shelf, before: datetime, *, keeps_hourly: bool = False) -> boo
             freed[frame.view_id] += frame.size
         for view_id in sorted(freed):
             View.objects.filter(pk=view_id).update(stored_bytes=F("stored_bytes") - freed[view_id])
-    for frame in doomed:
-        default_storage.delete(str(frame.file.name))
+    store().delete([frame.file for frame in doomed])
     return bool(frames)
 
 
-def _with_holds(frames: QuerySet[Frame]) -> QuerySet[Any]:
+def with_holds(frames: QuerySet[Frame]) -> QuerySet[Any]:
     time = OuterRef("captured_at")
     return frames.annotate(
         in_sequence=Exists(Sequence.objects.filter(view=OuterRef("view"), starts_at__lte=time, ends_at__gte=time)),

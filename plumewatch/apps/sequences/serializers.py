@@ -8,6 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from PIL import Image
 from rest_framework import serializers
 
+from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.platform.api import BoxField
@@ -80,6 +81,7 @@ class FrameSerializer(serializers.ModelSerializer[Frame]):
 
 
 class SequenceSerializer(serializers.ModelSerializer[Sequence]):
+    serializer_related_field = Visible
     camera = serializers.CharField(source="view.camera.name", read_only=True)
     alarms: "serializers.PrimaryKeyRelatedField[Any]" = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
 

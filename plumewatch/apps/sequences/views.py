@@ -1,8 +1,9 @@
 from django.conf import settings
 from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 
+from plumewatch.apps.accounts.narrowing import visible, visible_or_404
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.sequences.models import Frame, Sequence
@@ -19,12 +20,14 @@ def sequence_list(request: HttpRequest) -> HttpResponse:
         views = View.objects.filter(Q(camera__name__icontains=wanted) | Q(camera__site__name__icontains=wanted))
         sequences = sequences.filter(Q(view__in=views) | Q(name__icontains=wanted))
     shown = Frame.objects.filter(view=OuterRef("view"), captured_at__lte=OuterRef("ends_at")).order_by("-captured_at")
-    page = page_of(request, sequences.order_by("-id"), SEQUENCES_PER_PAGE, cover=Subquery(shown.values("pk")[:1]))
+    page = page_of(
+        request, visible(request, sequences).order_by("-id"), SEQUENCES_PER_PAGE, cover=Subquery(shown.values("pk")[:1])
+    )
     return render(request, "sequences/list.html", {"page": page, "wanted": wanted})
 
 
 def sequence_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    return render(request, "sequences/detail.html", {"sequence": get_object_or_404(_sequences, pk=pk)})
+    return render(request, "sequences/detail.html", {"sequence": visible_or_404(request, _sequences, pk=pk)})
 
 
 @admins_only

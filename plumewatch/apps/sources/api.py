@@ -81,7 +81,7 @@ class Fleet(viewsets.ViewSet):
     @action(["POST"], detail=False, url_path="import", url_name="import")
     def import_list(self, request: Request) -> Response:
         """Import a camera list: every row, or none. The answer says what became of each."""
-        given = valid(ListSerializer, request.data)
+        given = valid(ListSerializer, request)
         if given["file"].size > columns.MAX_BYTES:
             raise InputError(_("The file is too large: the limit is 16 MiB."))
         report = import_fleet(
@@ -110,7 +110,7 @@ class Fleet(viewsets.ViewSet):
 
 
 def _row(request: Request) -> tuple[Row, bool]:
-    given = valid(RowSerializer, request.data)
+    given = valid(RowSerializer, request)
     is_new = given.pop("is_new")
     cleared = frozenset(name for name in ("azimuth", "fov", "username") if given.get(name) == "")
     return replace(columns.LAYOUT.row(1, given.items()), cleared=cleared), is_new

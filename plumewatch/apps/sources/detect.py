@@ -69,7 +69,7 @@ class Detect(APIView):
     @extend_schema(request=QuestionSerializer, responses=AnswerSerializer)
     def post(self, request: Request) -> Response:
         """A picture in; boxes and the mosaic's grid out. The model looks for change, so give a `view` key."""
-        asked = valid(QuestionSerializer, request.data)
+        asked = valid(QuestionSerializer, request)
         time = asked["captured_at"] or timezone.now()
         frame = Frame(Picture.from_bytes(asked["image"].read()), time.replace(tzinfo=time.tzinfo or UTC))
         caller = request.auth.digest if isinstance(request.auth, Token) else str(request.user.pk)

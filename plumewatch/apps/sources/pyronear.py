@@ -17,11 +17,11 @@ from rest_framework.views import APIView
 
 from plumewatch.apps.accounts.models import Token
 from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.cluster.views import healthz
 from plumewatch.apps.quieting.models import Kind, Quiet
 from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.apps.sequences.models import Frame
 from plumewatch.apps.sequences.serializers import CaptureTimeField
-from plumewatch.platform.health import healthz
 from plumewatch.vision.boxes import Box
 
 _NUMBER = r"\s*(-?\d*\.?\d+(?:e-?\d+)?)\s*"

@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
+from plumewatch.apps.accounts.narrowing import visible_or_404
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import STEERED, Camera, Site
 from plumewatch.apps.cameras.services import view_of
@@ -45,7 +46,7 @@ def import_page(request: HttpRequest) -> HttpResponse:
 
 
 def steering(request: HttpRequest, pk: int) -> HttpResponse:
-    camera = get_object_or_404(_cameras, pk=pk, connection__source=Source.ONVIF)
+    camera = visible_or_404(request, _cameras, pk=pk, connection__source=Source.ONVIF)
     until = camera.connection.steered_until
     context = {
         "camera": camera,

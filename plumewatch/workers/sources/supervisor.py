@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.conf import settings
-from django.db import DatabaseError
-from filelock import FileLock, Timeout
 
+from plumewatch.apps.cluster.crew import crew
 from plumewatch.apps.sources.addresses import LoginError
 from plumewatch.apps.sources.models import Connection, Source
 from plumewatch.vision.errors import InputError
+from plumewatch.workers.repeating import OUTAGES
 from plumewatch.workers.sources.ftp import FtpServer, store_uploads
 from plumewatch.workers.sources.inlet import Inlet
 from plumewatch.workers.sources.patrol import patrol
@@ -34,21 +34,14 @@ RETRY_LOGIN_S = 300.0
 
 
 class Supervisor:
-    """Each kind of source has a lock in the data folder, so a second process for it stands by."""
+    """One process leads for each kind of source, and any other stands by."""
 
-    def __init__(self, host: str, kinds: list[str] | None = None) -> None:
+    def __init__(self, host: str) -> None:
         self._host, self._inlets = host, dict[int, Inlet]()
-        self._locks = {
-            kind: FileLock(settings.DATA_FOLDER / f"{kind}.lock", thread_local=False) for kind in kinds or RUNNERS
-        }
         self._ftp: FtpServer | None = None
 
     def supervision(self) -> None:
-        for lock in self._locks.values():
-            with suppress(Timeout):
-                if not lock.is_locked:
-                    lock.acquire(blocking=False)
-        own = Connection.objects.filter(source__in=[kind for kind, lock in self._locks.items() if lock.is_locked])
+        own = Connection.objects.filter(source__in=list(filter(crew.leads, RUNNERS)))
         wanted = {row[0]: row[1:] for row in own.values_list("pk", "revision", "order", "steered_until")}
         for pk, inlet in list(self._inlets.items()):
             if pk in wanted and wanted[pk][0] == inlet.connection.revision:
@@ -80,6 +73,9 @@ class Supervisor:
                 fault = f"The FTP server cannot start on port {settings.FTP_PORT}: {error.strerror or error}"
             for inlet in inlets:
                 inlet.report(fault)
+        if self._ftp and not crew.leads(Source.FTP):
+            self._ftp.close()
+            self._ftp = None
         if self._ftp:
             self._ftp.accounts.inlets = {
                 (one.connection.username or one.connection.camera.name).lower(): one for one in inlets
@@ -97,10 +93,12 @@ def _keep_running(inlet: Inlet) -> None:
             pause_s = RETRY_LOGIN_S if isinstance(error, LoginError) else RETRY_S
             # Only our own messages are known to hold no password.
             cause = str(error) if isinstance(error, InputError) else type(error).__name__
-            if not isinstance(error, InputError):
+            if isinstance(error, OUTAGES):
+                cause = "The picture cannot be stored just now."
+            elif not isinstance(error, InputError):
                 logger.error(
                     "%s: %s\n%s", inlet.connection.camera, cause, "".join(traceback.format_tb(error.__traceback__))
                 )
-            with suppress(DatabaseError):
+            with suppress(*OUTAGES):
                 inlet.report(cause)
         inlet.stopped.wait(pause_s)

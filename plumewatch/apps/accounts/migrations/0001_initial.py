@@ -15,6 +15,15 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Posting",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+            ],
+            options={
+                "verbose_name_plural": "people limited to it",
+            },
+        ),
+        migrations.CreateModel(
             name="Token",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -77,6 +86,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("subject", models.CharField(blank=True, max_length=600)),
                 (
                     "groups",
                     models.ManyToManyField(

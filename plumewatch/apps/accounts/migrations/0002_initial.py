@@ -13,6 +13,29 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
+            model_name="posting",
+            name="site",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="cameras.site"),
+        ),
+        migrations.AddField(
+            model_name="posting",
+            name="user",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="postings", to=settings.AUTH_USER_MODEL
+            ),
+        ),
+        migrations.AddField(
+            model_name="user",
+            name="sites",
+            field=models.ManyToManyField(
+                blank=True,
+                help_text="Leave empty for all.",
+                related_name="+",
+                through="accounts.Posting",
+                to="cameras.site",
+            ),
+        ),
+        migrations.AddField(
             model_name="token",
             name="camera",
             field=models.ForeignKey(
@@ -28,6 +51,10 @@ class Migration(migrations.Migration):
                 related_name="tokens",
                 to=settings.AUTH_USER_MODEL,
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="posting",
+            constraint=models.UniqueConstraint(fields=("user", "site"), name="one_posting"),
         ),
         migrations.AddConstraint(
             model_name="token",

@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                 ),
                 ("holder", models.UUIDField(null=True)),
                 ("leased_until", models.DateTimeField(null=True)),
+                ("turns", models.PositiveBigIntegerField(default=0)),
                 ("timelines", models.JSONField(default=list)),
             ],
         ),

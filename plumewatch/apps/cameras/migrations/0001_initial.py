@@ -232,6 +232,8 @@ class Migration(migrations.Migration):
                 ("landmarks", models.JSONField(default=list, editable=False)),
                 ("fresh_starts", models.PositiveBigIntegerField(default=0, editable=False)),
                 ("skipped_frames", models.PositiveBigIntegerField(default=0, editable=False)),
+                ("skipped_lately", models.PositiveBigIntegerField(default=0, editable=False)),
+                ("skipped_at", models.DateTimeField(editable=False, null=True)),
                 ("stored_bytes", models.BigIntegerField(default=0, editable=False)),
                 ("scene", models.BinaryField(null=True)),
                 ("is_imported", models.BooleanField(default=False, editable=False)),

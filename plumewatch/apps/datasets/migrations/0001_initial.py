@@ -25,7 +25,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("note", models.CharField(blank=True, max_length=200)),
-                ("file", models.FileField(max_length=200, upload_to="")),
+                ("file", models.CharField(max_length=200)),
                 ("figures", models.JSONField()),
                 ("site_splits", models.JSONField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),

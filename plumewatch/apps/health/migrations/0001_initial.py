@@ -59,6 +59,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "site",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="cameras.site"
+                    ),
+                ),
+                (
                     "view",
                     models.ForeignKey(
                         null=True,

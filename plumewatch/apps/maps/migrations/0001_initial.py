@@ -37,7 +37,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=255)),
                 ("digest", models.CharField(max_length=64, unique=True)),
-                ("file", models.FileField(max_length=200, upload_to="")),
+                ("file", models.CharField(max_length=200)),
                 ("west", models.FloatField()),
                 ("south", models.FloatField()),
                 ("east", models.FloatField()),

@@ -3,6 +3,7 @@ import uuid
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 import plumewatch.apps.notifications.models
@@ -16,6 +17,7 @@ class Migration(migrations.Migration):
         ("cameras", "0002_initial"),
         ("health", "0001_initial"),
         ("incidents", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -73,15 +75,46 @@ class Migration(migrations.Migration):
                 ("until_time", models.TimeField(blank=True, null=True)),
                 ("server_url", models.CharField(max_length=300)),
                 (
-                    "sites",
-                    models.ManyToManyField(
-                        blank=True, help_text="Leave empty for all.", related_name="+", to="cameras.site"
+                    "user",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Whom it reaches. It then tells only of their sites, and of nothing while they are disabled.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
             options={
                 "verbose_name": "notification rule",
             },
+        ),
+        migrations.CreateModel(
+            name="RuleSite",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "rule",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="notifications.rule"
+                    ),
+                ),
+                (
+                    "site",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="cameras.site"),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "notification rules",
+            },
+        ),
+        migrations.AddField(
+            model_name="rule",
+            name="sites",
+            field=models.ManyToManyField(
+                blank=True, related_name="+", through="notifications.RuleSite", to="cameras.site"
+            ),
         ),
         migrations.CreateModel(
             name="Delivery",
@@ -169,5 +202,9 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "deliveries",
                 "indexes": [models.Index(fields=["status", "due_at"], name="delivery_due")],
             },
+        ),
+        migrations.AddConstraint(
+            model_name="rulesite",
+            constraint=models.UniqueConstraint(fields=("rule", "site"), name="one_rule_site"),
         ),
     ]

@@ -5,12 +5,14 @@ import { listen } from "./link.js";
 import "./picking.js";
 import "./player.js";
 import { arrive, refresh, visit } from "./regions.js";
+import { showSizes } from "./sizes.js";
 import { setClock, showTimes } from "./times.js";
 
 function afterChange() {
   const { count, newest, now } = document.querySelector("#open-count").dataset;
   setClock(Number(now));
   showTimes();
+  showSizes();
   callAttention(Number(count), newest);
   // Once an alarm is on stage it stays there: a newer one must not take a click meant for it.
   const address = document.querySelector("#stage")?.dataset.address;

@@ -1,0 +1,17 @@
+FROM python:3.11-slim AS base
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1 PLUMEWATCH_DATA=/data HF_HOME=/data/hub
+RUN useradd --uid 1000 --create-home plumewatch && install -d -o plumewatch /data /secrets
+WORKDIR /data
+CMD ["plumewatch", "up", "--host", "0.0.0.0"]
+
+FROM base AS gpu
+# The two builds of ONNX Runtime are one Python module, so the CPU's has to go first.
+RUN --mount=target=/source pip install "/source[train]" \
+    && pip uninstall --yes onnxruntime && pip install "onnxruntime-gpu[cuda,cudnn]"
+USER plumewatch
+
+FROM base AS cpu
+# From PyPI, torch would bring several gigabytes of CUDA.
+RUN pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+RUN --mount=target=/source pip install "/source[train]"
+USER plumewatch

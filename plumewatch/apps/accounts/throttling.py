@@ -1,0 +1,61 @@
+"""Rate limits. Each web process counts by itself, so that they hold, and cost nothing, without the broker."""
+
+import math
+import time
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
+from limits import RateLimitItem, RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
+
+from plumewatch.apps.accounts.models import Token
+
+RATES: dict[str, RateLimitItem] = {
+    "camera": RateLimitItemPerMinute(3000),
+    "user": RateLimitItemPerMinute(30_000),
+    "export": RateLimitItemPerMinute(30),
+    "stranger": RateLimitItemPerMinute(1200),
+    "sign-in": RateLimitItemPerMinute(60),
+}
+counts = MemoryStorage()
+_limiter = FixedWindowRateLimiter(counts)
+
+
+def wait_s(kind: str, who: object) -> int:
+    """Counts a request. Past the limit, gives the seconds until the next one will pass; otherwise 0."""
+    if _limiter.hit(RATES[kind], kind, str(who)):
+        return 0
+    return max(math.ceil(_limiter.get_window_stats(RATES[kind], kind, str(who)).reset_time - time.time()), 1)
+
+
+class ApiLimits(BaseThrottle):
+    """By token or person, and never by address: a faulty camera must not shut out its neighbours."""
+
+    def allow_request(self, request: Request, view: Any) -> bool:
+        token = request.auth if isinstance(request.auth, Token) else None
+        kind = "camera" if token and token.camera_id else getattr(view, "rate", "user")
+        self._wait_s = wait_s(kind, token.digest if token else request.user.pk)
+        return not self._wait_s
+
+    def wait(self) -> int:
+        return self._wait_s
+
+
+class PageLimits(MiddlewareMixin):
+    sync_capable, async_capable = True, False
+
+    def process_view(self, request: HttpRequest, view: Any, *arguments: object) -> HttpResponse | None:
+        if hasattr(view, "cls"):
+            return None
+        if request.user.is_authenticated:
+            pause_s = wait_s("user", request.user.pk)
+        else:
+            is_attempt = request.path.startswith("/login/") and (request.method == "POST" or request.path != "/login/")
+            pause_s = wait_s("sign-in" if is_attempt else "stranger", request.META.get("REMOTE_ADDR"))
+        text = _("Too many requests. Try again in %(seconds)s s.") % {"seconds": pause_s}
+        return HttpResponse(text, "text/plain", 429, headers={"Retry-After": pause_s}) if pause_s else None

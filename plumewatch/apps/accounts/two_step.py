@@ -1,0 +1,59 @@
+"""Codes from an authenticator app. django-otp refuses one that was used, and doubles the wait after each wrong one."""
+
+from base64 import b32encode
+from typing import Any
+
+import segno
+from django import forms
+from django.db import transaction
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from plumewatch.apps.accounts.models import User
+
+
+def is_on(user: User) -> bool:
+    return bool(TOTPDevice.objects.filter(user=user, confirmed=True).exists())
+
+
+def turn_off(user: User) -> None:
+    TOTPDevice.objects.filter(user=user).delete()
+
+
+class CodeForm(forms.Form):
+    """For someone without an app yet, it has a new key to show, and the first right code turns two steps on."""
+
+    code = forms.CharField(
+        label=_("Code from your authenticator app"),
+        max_length=12,
+        widget=forms.TextInput({"inputmode": "numeric", "autocomplete": "one-time-code", "autofocus": True}),
+    )
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(data)
+        own = TOTPDevice.objects.filter(user=user).order_by("-confirmed", "id")
+        self.device = own.first() or own.create(user=user, name="app", confirmed=False)
+
+    @property
+    def key(self) -> str:
+        return b32encode(self.device.bin_key).decode()
+
+    @property
+    def qr_code(self) -> str:
+        return str(segno.make(self.device.config_url).svg_data_uri(scale=4, light="white"))
+
+    def clean_code(self) -> str:
+        with transaction.atomic():
+            device = TOTPDevice.objects.select_for_update().get(pk=self.device.pk)
+            may_try, _until = device.verify_is_allowed()
+            if is_right := device.verify_token(self.cleaned_data["code"].replace(" ", "")):
+                device.confirmed = True
+                device.save()
+        if not is_right:
+            raise forms.ValidationError(
+                gettext("That code is wrong, or was used already.")
+                if may_try
+                else gettext("After a wrong code, wait a little before the next.")
+            )
+        return ""

@@ -1,0 +1,66 @@
+"""`plumewatch doctor`, `backup` and `restore`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plumewatch.cli import output
+from plumewatch.cli.options import with_database
+from plumewatch.vision.errors import InputError
+
+if TYPE_CHECKING:
+    from plumewatch.apps.cluster.backups import Moved
+
+
+def doctor() -> None:
+    """Name what is wrong with this installation, and how to fix it. Exits with 1 if anything is."""
+    from plumewatch.platform.startup import load_settings
+
+    load_settings()
+    from plumewatch.apps.cluster.examining import Finding, Gravity, examine
+    from plumewatch.apps.registry.live import starting_detector
+
+    findings = examine()
+    try:
+        starting_detector()
+    except InputError as error:
+        findings.insert(0, Finding(Gravity.BLIND, str(error), "Correct PLUMEWATCH_MODEL or PLUMEWATCH_RUNTIME."))
+    for finding in findings:
+        output.say(f"{'Fault' if finding.gravity else 'Advice'}: {finding.what}\n  {finding.fix}")
+    faults = sum(finding.gravity > Gravity.ADVICE for finding in findings)
+    output.say(f"{output.counted(faults, 'fault')}." if faults else "No faults.")
+    raise typer.Exit(bool(faults))
+
+
+@with_database
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new or empty one.")],
+    held_only: Annotated[
+        bool, typer.Option("--held-only", help="Leave out the frames that no alarm, sequence or dataset holds.")
+    ] = False,
+) -> None:
+    """Copy the database, frames, terrain, datasets, models and secret key to a folder, while Plumewatch runs."""
+    from plumewatch.apps.cluster.backups import back_up
+
+    with output.reporting() as report:
+        moved = back_up(folder, report, held_only=held_only)
+    _conclude(f"Backed up to {folder}", moved)
+
+
+@with_database
+def restore(folder: Annotated[Path, typer.Argument(help="A backup, or a stopped embedded data folder.")]) -> None:
+    """Fill a new, stopped installation from a backup. It may be embedded or a cluster, whichever the backup was."""
+    from plumewatch.apps.cluster import backups
+
+    with output.reporting() as report:
+        moved = backups.restore(folder, report)
+    _conclude("Restored", moved)
+
+
+def _conclude(what: str, moved: "Moved") -> None:
+    if moved.missing:
+        output.warn(
+            f"Not there to copy: {output.counted(moved.missing, 'file')}. Retention may just have deleted them."
+        )
+    output.say(f"{what}: {output.counted(moved.frames, 'frame')}, in {output.counted(moved.files, 'file')} in all.")
