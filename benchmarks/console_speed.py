@@ -42,13 +42,13 @@ document.addEventListener("refreshed", () => document.querySelectorAll(".alarm-r
 }));"""
 
 
-def page_times(installation: Installation, link: str) -> dict[str, float]:
+def page_times(installation: Installation, link: str, paths: list[str] = PAGES) -> dict[str, float]:
     with httpx.Client(base_url=installation.url, timeout=60) as browser:
         browser.get(link)
         return {
             path: 1000
             * statistics.median(browser.get(path).raise_for_status().elapsed.total_seconds() for _ in range(7))
-            for path in PAGES
+            for path in paths
         }
 
 
@@ -79,7 +79,7 @@ def alarm_delays(installation: Installation, link: str) -> list[float]:
 
 def measure(views: int, postgres: Postgres | None) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, closing(Installation(Path(folder), postgres)) as installation:
-        filled = run(views, env=installation.env, command=[sys.executable, "-m", "benchmarks.season"])
+        filled = run(views, 1000 * views, env=installation.env, command=[sys.executable, "-m", "benchmarks.season"])
         if filled.returncode:
             sys.exit(filled.stderr)
         installation.start()

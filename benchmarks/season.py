@@ -1,5 +1,6 @@
-"""Fills the installation in the environment with a made-up season: python -m benchmarks.season VIEWS."""
+"""Fills the installation in the environment with a made-up season: python -m benchmarks.season VIEWS FRAMES."""
 
+import math
 import random
 import sys
 from datetime import timedelta
@@ -10,10 +11,11 @@ from django.utils import timezone
 from plumewatch.platform.startup import start_django
 from tests.support import footage
 
-PRESETS, ALARMS_PER_VIEW, FRAMES_PER_VIEW, DAYS, STILL_OPEN = 8, 100, 1000, 100, 20
+PRESETS, ALARMS_PER_VIEW, DAYS, STILL_OPEN = 8, 100, 100, 20
+FRAME_EVERY = timedelta(seconds=45)
 
 
-def fill(view_count: int) -> None:
+def fill(view_count: int, frame_count: int) -> None:
     from plumewatch.apps.accounts.models import User
     from plumewatch.apps.alarms.models import Alarm, Reason, Verdict
     from plumewatch.apps.audit.models import Entry
@@ -25,19 +27,24 @@ def fill(view_count: int) -> None:
     rng, now, user = random.Random(0), timezone.now(), User.objects.create(username="season")
     sample, _ = store_frame(camera=Camera.objects.get(), content=footage.jpeg())
     views = []
-    for number in range(view_count // PRESETS):
+    for number in range(math.ceil(view_count / PRESETS)):
         site = Site.objects.create(name=f"Mast {number}", latitude=rng.uniform(38, 42), longitude=rng.uniform(-9, -7))
         camera = site.cameras.create(name=f"camera-{number}", fov=50)
-        views += [camera.views.create(preset=str(preset), azimuth=45 * preset) for preset in range(PRESETS)]
+        views += [
+            camera.views.create(preset=str(preset), azimuth=45 * preset)
+            for preset in range(min(PRESETS, view_count - len(views)))
+        ]
 
     stored = {"file": sample.file, "width": sample.width, "height": sample.height, "status": "judged", "score": 0}
-    for turn in range(FRAMES_PER_VIEW):
-        time = now - timedelta(minutes=2 * (FRAMES_PER_VIEW - turn))
-        frames = Frame.objects.bulk_create(
-            Frame(view=view, captured_at=time, received_at=time, repeat_key=str(turn), **stored) for view in views
-        )
-    for view, frame in zip(views, frames, strict=True):
-        View.objects.filter(pk=view.pk).update(latest_frame=frame, heard_at=now)
+    turns = math.ceil(frame_count / len(views))
+    time = now - turns * FRAME_EVERY
+    first = Frame.objects.bulk_create(
+        Frame(view=view, captured_at=time, received_at=time, repeat_key="0", **stored) for view in views
+    )
+    repeat_later(first[0].pk, len(views), turns)
+    frames = list(Frame.objects.order_by("-id")[: len(views)])
+    for frame in frames:
+        View.objects.filter(pk=frame.view_id).update(latest_frame=frame, heard_at=now)
 
     total = ALARMS_PER_VIEW * len(views)
     for start in range(0, total, 1000):
@@ -76,10 +83,41 @@ def fill(view_count: int) -> None:
         )
 
 
+def repeat_later(first_id: int, per_turn: int, turns: int) -> None:
+    """Doubles the frames from `first_id` on until there are `turns` of them, in SQL and with no indexes, for speed."""
+    from plumewatch.apps.sequences.models import Frame
+
+    is_postgres, schema = connection.vendor == "postgresql", connection.schema_editor(atomic=False)
+    kept = [
+        field.column
+        for field in Frame._meta.concrete_fields
+        if field.name not in {"id", "captured_at", "received_at", "repeat_key"}
+    ]
+    later = "captured_at + %s * interval '1 s'" if is_postgres else "datetime(captured_at, %s || ' seconds')"
+    with connection.cursor() as cursor:
+        if is_postgres:
+            connection.check_constraints()
+            # The copies' keys are the originals', so checking ten million of them would prove nothing.
+            cursor.execute("SET LOCAL session_replication_role = replica; SET LOCAL maintenance_work_mem = '1GB'")
+        for index in Frame._meta.indexes:
+            cursor.execute(str(index.remove_sql(Frame, schema)))
+        done = 1
+        while done < turns:
+            cursor.execute(
+                f"INSERT INTO sequences_frame ({', '.join(kept)}, captured_at, received_at, repeat_key) "
+                f"SELECT {', '.join(kept)}, {later}, {later}, CAST(repeat_key AS integer) + {done} FROM sequences_frame "
+                f"WHERE id >= {first_id} ORDER BY id LIMIT {per_turn * min(done, turns - done)}",
+                [done * FRAME_EVERY.total_seconds()] * 2,
+            )
+            done *= 2
+        for index in Frame._meta.indexes:
+            cursor.execute(str(index.create_sql(Frame, schema)))
+
+
 if __name__ == "__main__":
     start_django()
     with transaction.atomic():
-        fill(int(sys.argv[1]))
+        fill(*map(int, sys.argv[1:]))
     if connection.vendor == "postgresql":
         # As its autovacuum would have done during the season.
         connection.cursor().execute("VACUUM ANALYZE")

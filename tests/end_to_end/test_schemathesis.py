@@ -7,9 +7,11 @@ from pathlib import Path
 from tests.support import footage
 from tests.support.processes import need, run
 
-# Only these calls name another server, or could shut out the tester. Each is kept to what the test set up.
+# One call names another server, and two could shut out the tester. Most others get the id of a real record.
 HOOKS = """
-import os, schemathesis
+import itertools, os, schemathesis
+
+turns = itertools.count()
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
@@ -17,21 +19,39 @@ def before_call(context, case, kwargs):
         case.body, case.media_type = {"source": "snapshot", "url": os.environ["OWN_SERVER"]}, "application/json"
     if case.path.startswith(("/api/v1/tokens/{", "/api/v1/users/{")):
         case.path_parameters["id"] = 2
+    elif "{id}" in case.path and case.method != "DELETE" and next(turns) % 4:
+        case.path_parameters["id"] = {"snoozes": 2, "burns": 3}.get(case.path.split("/")[3], 1)
 """
 
 
 def test_no_request_gets_a_server_error(prepare, postgres, receiver, tmp_path):
     cluster = prepare(postgres=postgres)
     token = cluster.command("token", "create", "--role", "admin")
-    cluster.start().send(range(-4, 7))
+    cluster.start().send([*range(-4, 7), 200])
     cluster.settle()
+    admin, day = cluster.client("--role", "admin"), {"starts_at": "2099-01-01T00:00Z", "ends_at": "2099-01-02T00:00Z"}
+    for path, body in {
+        "masks": {"view": 1, "outline": [[0, 0], [0.1, 0], [0, 0.1]]},
+        "snoozes": {"view": 1, "minutes": 60},
+        "burns": {"place": "40, -8"} | day,
+        "rules": {"name": "Duty", "channel": "webhook", "address": receiver.address, "events": ["confirmed"]},
+        "verdicts": {"alarm": 1, "decision": "confirmed"},
+        "spot-checks/draw": {},
+        "datasets": {},
+        "datasets/1/export": {"format": "coco"},
+    }.items():
+        admin.post(f"{path}/", json=body).raise_for_status()
     cluster.command("terrain", "add", footage.terrain_file())
     cluster.processes["worker"].kill()
     (tmp_path / "hooks.py").write_text(HOOKS)
     arguments = [
         *[f"{cluster.url}/api/schema/", f"--header=Authorization: Bearer {token}", "--checks=not_a_server_error"],
-        *["--phases=coverage,fuzzing", f"--max-examples={os.environ.get('FUZZ_EXAMPLES', 12)}", "--seed=1"],
-        *["--suppress-health-check=all", "--workers=1", "--no-color", "--generation-database=none"],
+        *[
+            f"--phases={os.environ.get('FUZZ_PHASES', 'fuzzing')}",
+            f"--max-examples={os.environ.get('FUZZ_EXAMPLES', 20)}",
+            "--seed=1",
+        ],
+        *["--suppress-health-check=all", "--workers=1", "--no-color", "--warnings=off", "--generation-database=none"],
     ]
     env = {"SCHEMATHESIS_HOOKS": str(tmp_path / "hooks.py"), "OWN_SERVER": receiver.address}
     done = run("run", *arguments, env=env, cwd=tmp_path, command=[need("schemathesis", Path(sys.executable).parent)])

@@ -31,7 +31,7 @@ def visible_or_404(request: HttpRequest, rows: QuerySet[Record], **lookup: Any) 
 
 
 class OwnSites(BaseFilterBackend):
-    def filter_queryset(self, request: Request, queryset: Rows, view: Any) -> Rows:  # type: ignore[override]
+    def filter_queryset(self, request: Request, queryset: Rows, view: Any) -> Rows:
         return visible(request, queryset)
 
 
@@ -40,6 +40,7 @@ class Visible(serializers.PrimaryKeyRelatedField[Any]):
 
     def get_queryset(self) -> QuerySet[Any]:
         rows, request = super().get_queryset(), self.context.get("request")
+        assert rows is not None
         return visible(request, rows) if request else rows.none()
 
     def to_internal_value(self, data: Any) -> Any:

@@ -60,9 +60,9 @@ class Scope:
             case "incidents.Incident":
                 seen_from_here = self.of(_all("alarms.Alarm")).exclude(incident=None).values("incident")
                 is_ours = Q(pk__in=seen_from_here) | Q(merged_into__in=seen_from_here)
-                return is_ours | (Q(is_reported=True) & (self._is_near() | Q(owner=self.user_id or 0)))
+                return is_ours | Q(self._is_near() | Q(owner=self.user_id or 0), is_reported=True)
             case "quieting.Quiet":
-                return self._through(view="cameras.View") | (Q(view=None) & self._is_near())
+                return self._through(view="cameras.View") | Q(self._is_near(), view=None)
             case "audit.Entry":
                 unattached = Q(alarm=None, incident=None, user=self.user_id or 0)
                 return self._through(alarm="alarms.Alarm", incident="incidents.Incident") | unattached
@@ -83,7 +83,7 @@ class Scope:
 
     def _sites_near(self, latitude: Any, longitude: Any) -> QuerySet[Any]:
         north, east = Abs(F("latitude") - latitude), Abs(F("longitude") - longitude) * Cos(Radians("latitude"))
-        sites = _all("cameras.Site").filter(pk__in=self.sites).alias(north=north, east=east)
+        sites: QuerySet[Any] = _all("cameras.Site").filter(pk__in=self.sites).alias(north=north, east=east)
         return sites.filter(north__lte=REACH_DEGREES, east__lte=REACH_DEGREES)
 
 
@@ -92,4 +92,5 @@ EVERYWHERE = Scope()
 
 def _all(label: str) -> QuerySet[Any]:
     """By name, since nearly every app builds on this one."""
-    return apps.get_model(label)._default_manager.all()
+    model: type[Model] = apps.get_model(label)
+    return model._default_manager.all()
