@@ -1,5 +1,7 @@
 FROM python:3.11-slim AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1 PLUMEWATCH_DATA=/data HF_HOME=/data/hub
+# rasterio's wheel needs it, and the slim image has none.
+RUN apt-get update && apt-get install --yes --no-install-recommends libexpat1 && rm -r /var/lib/apt/lists
 RUN useradd --uid 1000 --create-home plumewatch && install -d -o plumewatch /data /secrets
 WORKDIR /data
 CMD ["plumewatch", "up", "--host", "0.0.0.0"]
@@ -8,10 +10,12 @@ FROM base AS gpu
 # The two builds of ONNX Runtime are one Python module, so the CPU's has to go first.
 RUN --mount=target=/source pip install "/source[train]" \
     && pip uninstall --yes onnxruntime && pip install "onnxruntime-gpu[cuda,cudnn]"
+RUN python -c "import av, cv2, rasterio"
 USER plumewatch
 
 FROM base AS cpu
 # From PyPI, torch would bring several gigabytes of CUDA.
 RUN pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
 RUN --mount=target=/source pip install "/source[train]"
+RUN python -c "import av, cv2, rasterio"
 USER plumewatch

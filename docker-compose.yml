@@ -2,7 +2,6 @@
 name: plumewatch
 
 x-plumewatch: &plumewatch
-  build: .
   image: plumewatch:local
   pull_policy: never
   init: true
@@ -14,6 +13,8 @@ x-plumewatch: &plumewatch
     PLUMEWATCH_SECRET_KEY_FILE: /secrets/key
     PLUMEWATCH_LOG_FORMAT: ${PLUMEWATCH_LOG_FORMAT:-json}
     DATABASE_URL: postgres://plumewatch@postgres:5432/plumewatch
+    # A proxy on the host arrives from the gateway. Untrusted, it would make all its clients one address.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.29.84.1}
     PGPASSFILE: /secrets/pgpass
     REDIS_URL: redis://valkey:6379/0
     PLUMEWATCH_BUCKET: plumewatch
@@ -76,6 +77,7 @@ services:
       - ${PLUMEWATCH_BIND:-127.0.0.1}:2121:2121
       - ${PLUMEWATCH_BIND:-127.0.0.1}:21210-21309:21210-21309
 
+  # It also builds the image that the others run.
   secrets:
     build: .
     image: plumewatch:local
@@ -110,11 +112,13 @@ services:
     image: chrislusf/seaweedfs:4.18
     command: >-
       server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false
-      -master.volumeSizeLimitMB=1024 -volume.max=0
+      -master.volumeSizeLimitMB=1024 -master.volumePreallocate=false -volume.max=0
       -s3 -s3.ip.bind=0.0.0.0 -s3.port=8333 -s3.port.iceberg=0 -s3.config=/secrets/s3.json
     volumes: [frames:/data, "secrets:/secrets:ro"]
 
 networks:
+  default:
+    ipam: { config: [{ subnet: 172.29.84.0/24, gateway: 172.29.84.1 }] }
   inner: { internal: true }
 
 volumes:

@@ -14,13 +14,12 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 from plumewatch.vision.pictures import encode_jpeg
-from tests.end_to_end.conftest import QUIET_CHROMIUM
 from tests.support import footage
+from tests.support.browser import chromium
 from tests.support.installation import Installation
-from tests.support.processes import need, run
+from tests.support.processes import run
 from tests.support.servers import Postgres
 
 PAGES = [
@@ -56,8 +55,8 @@ def alarm_delays(installation: Installation, link: str) -> list[float]:
     """From just before the alarming 1080p frame is sent, with the console open and playing another alarm."""
     pictures = {minute: encode_jpeg(footage.burning((1920, 1080)).picture(minute)) for minute in range(-2, 9)}
     delays = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET_CHROMIUM).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.add_init_script(WATCH_THE_QUEUE)
         page.goto(link)
         for fire in range(FIRES):

@@ -14,15 +14,14 @@ from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 from plumewatch.platform.startup import start_django
 from plumewatch.vision.pictures import encode_jpeg
-from tests.end_to_end.conftest import QUIET_CHROMIUM
 from tests.support import footage
+from tests.support.browser import chromium
 from tests.support.editor import Editor
 from tests.support.installation import Installation
-from tests.support.processes import need, run
+from tests.support.processes import run
 
 STEP_MS, CUT_S, SEQUENCE_FRAMES, STEPS = 50, 10, 80, 38
 TIME_STEPS = """window.steps = [];
@@ -40,14 +39,14 @@ def step_times(frames: int) -> dict[str, float]:
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Installation(Path(folder))) as site,
-        sync_playwright() as play,
+        chromium() as browser,
     ):
         (source := Path(folder) / "source").mkdir()
         for index in range(frames):
             (source / f"{index}.jpg").write_bytes(pictures[index % len(pictures)] + str(index).encode())
             (source / f"{index}.txt").write_text("0 0.5 0.5 0.1 0.1")
         site.command("datasets", "import", source)
-        page = play.chromium.launch(executable_path=need("chromium"), args=QUIET_CHROMIUM).new_page()
+        page = browser.new_page()
         page.goto(site.start().login_link("script", "curator"))
         times = {}
         for name, keys in {"step, p95, ms": ["Home"], "step with Changes on, p95, ms": ["Home", "d"]}.items():

@@ -14,16 +14,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import sync_playwright
-
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.datasets.reading import read_dataset
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledSequence
-from tests.end_to_end.conftest import QUIET_CHROMIUM
+from tests.support.browser import chromium
 from tests.support.editor import Editor
 from tests.support.installation import Installation
-from tests.support.processes import need
 
 
 def label(page: Any, sequence: LabelledSequence) -> tuple[int, int, list[float]]:
@@ -51,7 +48,7 @@ def main(folder: str) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         closing(Installation(Path(scratch))) as site,
-        sync_playwright() as play,
+        chromium() as browser,
     ):
         sequences, overlaps = read_dataset(Path(folder), Path(scratch)), []
         for one in sequences:
@@ -60,7 +57,7 @@ def main(folder: str) -> None:
             for frame in one.frames:
                 (bare / f"{frame.time_s:.0f}.jpg").symlink_to(frame.path)
         site.command("datasets", "import", Path(scratch) / "bare")
-        page = play.chromium.launch(executable_path=need("chromium"), args=QUIET_CHROMIUM).new_page()
+        page = browser.new_page()
         page.goto(site.start().login_link("script", "curator"))
         ids = {one["name"]: one["id"] for one in site.listed("sequences")}
         for one in sequences:

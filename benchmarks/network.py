@@ -55,8 +55,8 @@ def frames_that_are(status: str) -> str:
 
 
 def start_workers(installation: Installation, count: int) -> None:
-    for core in sorted(os.sched_getaffinity(0))[:count]:
-        installation.launch(f"worker {core}", ["taskset", "-c", str(core), *PLUMEWATCH, "worker"])
+    for number, core in enumerate(sorted(os.sched_getaffinity(0))[:count]):
+        installation.launch(f"worker {number}", ["taskset", "-c", str(core), *PLUMEWATCH, "worker"])
     eventually(lambda: installation.metrics()["plumewatch_processes", "worker"] == count)
 
 
@@ -94,9 +94,7 @@ def hold() -> bool:
         seen = number("SELECT count(DISTINCT view_id) FROM sequences_frame WHERE status = 'judged'")
         settled = len(rates) // 3
         rate, growth = statistics.mean(rates[settled:]), sizes[-1] / sizes[settled]
-        print(
-            f"{seen:.0f} views at {rate:.1f} frames/s. Memory at the end is {growth:.3f} of that at minute {settled + 1}."
-        )
+        print(f"{seen:.0f} views at {rate:.1f} frames/s. Memory ends at {growth:.3f} of minute {settled + 1}'s.")
         began, before = time.monotonic(), cameras.sent
         for _ in range(OVERLOAD_MINUTES):
             minute("overloaded", lambda: min(before + 2 * rate * (time.monotonic() - began) - cameras.sent, 100))
@@ -135,9 +133,7 @@ def intake() -> bool:
         waits = cameras.send(2 * VIEWS)
         rate = 2 * VIEWS / (time.monotonic() - started)
         assert number(frames_that_are("pending")) == 3 * VIEWS
-    print(
-        f"{rate:.0f} uploads/s of {cameras.kilobytes:.0f} kB, p95 {1000 * np.percentile(waits, 95):.0f} ms; wanted {WANTED_INTAKE}."
-    )
+    print(f"{rate:.0f} uploads/s of {cameras.kilobytes:.0f} kB, p95 {1000 * np.percentile(waits, 95):.0f} ms.")
     return rate >= WANTED_INTAKE
 
 
@@ -159,9 +155,7 @@ def pages() -> bool:
     small, large = times
     for path in sorted(large, key=large.__getitem__)[-12:]:
         print(f"{path:54}{small[path]:6.0f} ms{large[path]:6.0f} ms{large[path] / small[path]:6.1f}x")
-    print(
-        f"The console {large['/']:.0f} ms, and the median of {len(large)} pages {statistics.median(large.values()):.0f} ms."
-    )
+    print(f"The console {large['/']:.0f} ms; the median of {len(large)} is {statistics.median(large.values()):.0f} ms.")
     return max(large.values()) <= PAGE_MS
 
 

@@ -105,8 +105,8 @@ def repeat_later(first_id: int, per_turn: int, turns: int) -> None:
         while done < turns:
             cursor.execute(
                 f"INSERT INTO sequences_frame ({', '.join(kept)}, captured_at, received_at, repeat_key) "
-                f"SELECT {', '.join(kept)}, {later}, {later}, CAST(repeat_key AS integer) + {done} FROM sequences_frame "
-                f"WHERE id >= {first_id} ORDER BY id LIMIT {per_turn * min(done, turns - done)}",
+                f"SELECT {', '.join(kept)}, {later}, {later}, CAST(repeat_key AS integer) + {done} "
+                f"FROM sequences_frame WHERE id >= {first_id} ORDER BY id LIMIT {per_turn * min(done, turns - done)}",
                 [done * FRAME_EVERY.total_seconds()] * 2,
             )
             done *= 2

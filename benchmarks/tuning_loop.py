@@ -54,14 +54,15 @@ class Trial:
             shown = [frame for frame in one.frames if frame.time_s <= boxed_s + FOUND_WITHIN_S]
             judged, opened = self.watch(label, one, shown), set()
             false += sum(bool(frame["smoke"]) for frame in judged[len(clear) // 2 : len(clear)])
-            for label_of, frame in zip(shown, judged, strict=True):
+            for labelled, frame in zip(shown, judged, strict=True):
                 for box, alarm in ((Box(*seen["box"]), seen["alarm"]) for seen in frame["detections"]):
-                    is_on_plume = label_of.has_smoke and any(map(box.overlaps, one.nearest_boxes(label_of.time_s)))
+                    is_on_plume = labelled.has_smoke and any(map(box.overlaps, one.nearest_boxes(labelled.time_s)))
                     if alarm and alarm not in opened and is_on_plume:
                         delay_s = datetime.fromisoformat(frame["captured_at"]).timestamp() - boxed_s
                         found.setdefault(one.name, max(delay_s, 0))
                     opened.add(alarm)
-        print(f"{label}: {false} false frames, {len(found)} fires found, {sum(found.values()) / len(found):.0f} s late")
+        late_s = sum(found.values()) / max(len(found), 1)
+        print(f"{label}: {false} false frames, {len(found)} fires found, {late_s:.0f} s late")
         return false, found
 
 
@@ -97,7 +98,7 @@ def main(model: str, folder: str, threshold: str) -> None:
         trial.post("promotions", model=trial.admin.get(f"jobs/{job['id']}/").json()["result"]["model"], insist=True)
         false_after, found_after = trial.count("after")
     lost = found_before.keys() - found_after.keys()
-    print(f"{1 - false_after / false_before:.0%} fewer false frames; fires lost: {', '.join(lost) or 'none'}.")
+    print(f"{1 - false_after / max(false_before, 1):.0%} fewer false frames; fires lost: {', '.join(lost) or 'none'}.")
     sys.exit(false_before < FEWEST_FALSE or false_after > (1 - WANTED_DROP) * false_before or bool(lost))
 
 

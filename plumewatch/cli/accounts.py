@@ -37,10 +37,7 @@ def link_user(name: str, address: Address = USUAL_ADDRESS) -> None:
     """Print a new login link, good once within 24 hours: the way to reset a password."""
     from plumewatch.apps.accounts import services
 
-    found = services.find_user(name)
-    if not found.is_active:
-        raise InputError(f"{found} is disabled. `plumewatch user set {found} --enable` undoes that.")
-    output.say(services.login_link(found, address.rstrip("/")))
+    output.say(services.new_login_link(services.find_user(name), address.rstrip("/"), by=None))
 
 
 @user.command("set")
@@ -54,7 +51,9 @@ def set_user(
     reset_two_step: Annotated[bool, typer.Option("--reset-two-step", help="For a lost phone.")] = False,
 ) -> None:
     """Change a person's role or sites, or shut them out."""
-    from plumewatch.apps.accounts import services, two_step
+    from plumewatch.apps.accounts import services
+    from plumewatch.apps.audit.log import log_record
+    from plumewatch.apps.audit.models import Action
     from plumewatch.apps.cameras.services import find_site
 
     if sites and all_sites:
@@ -62,10 +61,12 @@ def set_user(
     found = services.find_user(name)
     found.role, found.is_active = role or found.role, found.is_active if active is None else active
     if sites or all_sites:
-        services.limit_to(found, [find_site(site) for site in sites or ()])
+        services.limit_to(found, [find_site(site) for site in sites or ()], by=None)
     found.save()
+    if role or active is not None:
+        log_record(Action.CHANGED, found, None, f" ({', '.join(_standing(found))})")
     if reset_two_step:
-        two_step.turn_off(found)
+        services.end_two_step(found, by=None)
     output.say(f"{found}: {', '.join(_standing(found))}.")
 
 
@@ -94,16 +95,11 @@ def create_token(
     ] = None,
 ) -> None:
     """Print a new token. Only its hash is stored, so it cannot be shown again."""
-    from plumewatch.apps.accounts.models import Token
-    from plumewatch.apps.accounts.services import find_user, program_user
+    from plumewatch.apps.accounts.services import find_user, issue_token
     from plumewatch.apps.cameras.services import find_camera
 
-    if len([holder for holder in (camera, role, person) if holder]) != 1:
-        raise InputError("Give one of --camera NAME, --role ROLE and --user NAME.")
-    if camera:
-        print(Token.issue(camera=find_camera(camera)))
-    else:
-        print(Token.issue(user=program_user(role) if role else find_user(str(person))))
+    named_camera, named_user = find_camera(camera) if camera else None, find_user(person) if person else None
+    print(issue_token(camera=named_camera, role=role, user=named_user, by=None)[1])
 
 
 @token.command("list")
@@ -123,11 +119,11 @@ def list_tokens() -> None:
 @with_database
 def revoke_token(which: Annotated[str, typer.Argument(metavar="ID_OR_TOKEN")]) -> None:
     """End a token at once."""
-    from django.utils import timezone
-
+    from plumewatch.apps.accounts import services
     from plumewatch.apps.accounts.models import Token, digest_of
 
     found = Token.objects.filter(pk=int(which)) if which.isdecimal() else Token.objects.filter(digest=digest_of(which))
-    if not found.update(revoked_at=timezone.now()):
+    if not (token := found.first()):
         raise InputError("There is no such token. `plumewatch token list` shows their IDs.")
+    services.revoke_token(token, by=None)
     output.say("Revoked.")

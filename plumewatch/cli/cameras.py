@@ -7,7 +7,6 @@ import typer
 
 from plumewatch.cli import output
 from plumewatch.cli.options import with_database
-from plumewatch.vision.errors import InputError
 
 cameras = typer.Typer(name="cameras", help="Add and list cameras.", no_args_is_help=True)
 
@@ -26,8 +25,7 @@ def import_cameras(
     from plumewatch.apps.sources.importing import import_fleet
     from plumewatch.platform.tables import read_table
 
-    if file.stat().st_size > columns.MAX_BYTES:
-        raise InputError(f"{file} is too large: the limit is {columns.MAX_BYTES // 2**20} MiB.")
+    columns.check_size(file.stat().st_size)
     report = import_fleet(read_table(file.read_bytes(), columns.LAYOUT, encoding), preview=preview)
     if preview:
         rows = [(row.line, row.site, row.camera, row.source, row.result) for row in report.rows]

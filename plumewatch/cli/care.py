@@ -13,14 +13,21 @@ if TYPE_CHECKING:
     from plumewatch.apps.cluster.backups import Moved
 
 
-def doctor() -> None:
+def doctor(
+    adopt_storage: Annotated[
+        bool, typer.Option("--adopt-storage", help="Go on with new storage, the old being lost.")
+    ] = False,
+) -> None:
     """Name what is wrong with this installation, and how to fix it. Exits with 1 if anything is."""
     from plumewatch.platform.startup import load_settings
 
     load_settings()
     from plumewatch.apps.cluster.examining import Finding, Gravity, examine
     from plumewatch.apps.registry.live import starting_detector
+    from plumewatch.platform.storage import store
 
+    if adopt_storage:
+        store().mark()
     findings = examine()
     try:
         starting_detector()
@@ -46,6 +53,8 @@ def backup(
     with output.reporting() as report:
         moved = back_up(folder, report, held_only=held_only)
     _conclude(f"Backed up to {folder}", moved)
+    if moved.missing:
+        raise typer.Exit(1)
 
 
 @with_database
@@ -60,7 +69,5 @@ def restore(folder: Annotated[Path, typer.Argument(help="A backup, or a stopped 
 
 def _conclude(what: str, moved: "Moved") -> None:
     if moved.missing:
-        output.warn(
-            f"Not there to copy: {output.counted(moved.missing, 'file')}. Retention may just have deleted them."
-        )
+        output.complain(f"Missing: {output.counted(len(moved.missing), 'file')}, such as {moved.missing[0]}.")
     output.say(f"{what}: {output.counted(moved.frames, 'frame')}, in {output.counted(moved.files, 'file')} in all.")

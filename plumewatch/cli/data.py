@@ -29,8 +29,7 @@ def labelled(paths: list[Path] | None, dataset: str) -> Iterator[tuple[list["Lab
         from plumewatch.platform.startup import start_django
 
         start_django()
-        from plumewatch.apps.datasets.exporting import distances
-        from plumewatch.apps.datasets.services import find_version
+        from plumewatch.apps.datasets.services import distances, find_version
 
         yield find_version(dataset).sequences(), distances
         return

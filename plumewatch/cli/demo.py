@@ -13,6 +13,8 @@ from plumewatch.cli.options import Host, Model
 from plumewatch.vision.errors import InputError
 
 USUAL_PORT = 8000
+OF_AN_INSTALLATION = ("PLUMEWATCH_", "DATABASE_URL", "REDIS_URL")
+HARMLESS = ("PLUMEWATCH_RUNTIME", "PLUMEWATCH_TILE", "PLUMEWATCH_LOG_LEVEL", "PLUMEWATCH_FTP", "PLUMEWATCH_RESERVE")
 
 
 def demo(
@@ -22,7 +24,7 @@ def demo(
     model: Model = "default",
 ) -> None:
     """Watch a fire being found. Nothing is kept, and your own installation is not touched."""
-    from plumewatch.cli.server import address_of, listen, serve
+    from plumewatch.cli.http_server import address_of, listen, serve
     from plumewatch.platform.startup import start_django
     from plumewatch.vision.sources import Reading, find_sources
 
@@ -35,8 +37,10 @@ def demo(
         listener = listen(host, 0)
 
     with listener, tempfile.TemporaryDirectory(prefix="plumewatch-demo-", ignore_cleanup_errors=True) as data:
-        for name in ("DATABASE_URL", "REDIS_URL", "PLUMEWATCH_URL", "PLUMEWATCH_SECRET_KEY"):
-            os.environ.pop(name, None)
+        for name in [
+            name for name in os.environ if name.startswith(OF_AN_INSTALLATION) and not name.startswith(HARMLESS)
+        ]:
+            del os.environ[name]
         os.environ.update(PLUMEWATCH_DATA=data, PLUMEWATCH_MODEL=model)
         start_django()
         from plumewatch.apps.accounts.services import create_user, login_link

@@ -22,7 +22,8 @@ def scan(
     out: Annotated[Path | None, typer.Option(help=f"The folder for results; else a new one in {SCANS}/.")] = None,
     timezone: Annotated[str, typer.Option(help="The zone of capture times that name none.")] = "UTC",
     interval: Annotated[
-        float | None, typer.Option(min=0.001, max=1800, help="Seconds between the frames of a video or untimed folder.")
+        float | None,
+        typer.Option(min=0.001, max=1800, help="Seconds between the frames of a time-lapse or untimed folder."),
     ] = None,
     runtime: RuntimeName = "auto",
 ) -> None:

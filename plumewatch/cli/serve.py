@@ -22,7 +22,7 @@ FIRST_LINK = "the link that `plumewatch user link admin` prints."
 
 def up(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     """Run everything in one process. Data lives in PLUMEWATCH_DATA, or your user data folder."""
-    from plumewatch.cli.server import listen, serve
+    from plumewatch.cli.http_server import listen, serve
     from plumewatch.platform.startup import start_django
 
     start_django()
@@ -39,7 +39,7 @@ def web(
     processes: Annotated[int, typer.Option(min=1, max=64, help="Each uses one core at most.")] = 1,
 ) -> None:
     """Run the pages and the API alone. Needs DATABASE_URL, REDIS_URL and a worker."""
-    from plumewatch.cli.server import listen, serve_cluster
+    from plumewatch.cli.http_server import listen, serve_cluster
 
     os.environ["PLUMEWATCH_DATABASE_POOL"] = "true"
     _start_in_cluster()
@@ -112,7 +112,7 @@ def _greet(listener: socket.socket) -> None:
     from django.conf import settings
 
     from plumewatch.apps.accounts.services import first_admin, login_link
-    from plumewatch.cli.server import address_of
+    from plumewatch.cli.http_server import address_of
 
     address = address_of(listener)
     say = logger.info if settings.LOG_FORMAT == "json" else output.say

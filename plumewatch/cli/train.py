@@ -60,7 +60,10 @@ def train(
     with labelled(paths, dataset) as (sequences, distances), output.reporting() as progress:
         chosen = tuple(one for one in sequences if paths or one.split is Split.TRAIN)
         name = out.resolve().name
-        manifest = train(Recipe(preset, chosen, out, name, licence, start, False, distances, progress, output.tell))
+        recipe = Recipe(
+            preset, chosen, out, name, licence, start, distances=distances, progress=progress, notify=output.tell
+        )
+        manifest = train(recipe)
     output.say(f"Trained on sites {', '.join(manifest.training_sites)}; threshold {manifest.threshold:g}.")
     output.say(f"Judge it on other sites: plumewatch evaluate PATH --model {out}")
 

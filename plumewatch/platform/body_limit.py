@@ -6,7 +6,7 @@ from typing import Any
 
 from channels.db import database_sync_to_async
 
-from plumewatch.apps.accounts.sockets import socket_user
+from plumewatch.apps.accounts.headers import user_from_headers
 from plumewatch.vision.pictures import MAX_BYTES
 
 Message = dict[str, Any]
@@ -40,7 +40,7 @@ def limit_body(inner: Application) -> Application:
 
 async def _limit_for(scope: Message) -> int:
     """Who is asking is checked first, or a stranger could fill the disk."""
-    user = scope["path"] in LARGE_UPLOADS and await database_sync_to_async(socket_user)(scope["headers"])
+    user = scope["path"] in LARGE_UPLOADS and await database_sync_to_async(user_from_headers)(scope["headers"])
     return LARGE_BYTES if user and user.may_curate else MAX_BYTES
 
 

@@ -33,4 +33,4 @@ def secret_key(folder: Path) -> str:
         file = private_file(folder / KEY_FILE)
         if not file.stat().st_size:
             file.write_text(secrets.token_urlsafe(48), encoding="ascii")
-        return file.read_text(encoding="ascii")
+        return file.read_text(encoding="utf-8").strip()

@@ -1,5 +1,7 @@
 """Refusals that a service raises, for the API and the pages to word in their own way."""
 
+from django.db import InterfaceError, OperationalError
+
 from plumewatch.vision.errors import InputError
 
 
@@ -9,3 +11,7 @@ class ConflictError(InputError):
 
 class NotAllowedError(InputError):
     pass
+
+
+DATABASE_AWAY = (OperationalError, InterfaceError)
+"""Faults that say nothing of the work in hand."""

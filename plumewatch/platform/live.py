@@ -1,15 +1,13 @@
 """Tells open consoles what has changed. They also refetch by themselves, so a lost message only delays."""
 
 import asyncio
-import logging
 from typing import Any
 
 from asgiref.sync import async_to_sync
 from channels.layers import InMemoryChannelLayer, get_channel_layer
 from django.db import transaction
-from redis import RedisError
 
-logger = logging.getLogger(__name__)
+from plumewatch.platform.queue import through_broker
 
 GROUP = "console"
 
@@ -17,11 +15,10 @@ GROUP = "console"
 def publish(event: dict[str, Any], site_id: int | None = None) -> None:
     """Once the transaction commits. A person who is limited to some sites hears only of those."""
 
+    message = {"type": "forward", "event": event, "site": site_id}
+
     def send() -> None:
-        try:
-            async_to_sync(get_channel_layer().group_send)(GROUP, {"type": "forward", "event": event, "site": site_id})
-        except RedisError as error:
-            logger.warning("The broker is unreachable, so consoles learn of this by asking: %s", error)
+        through_broker(lambda: async_to_sync(get_channel_layer().group_send)(GROUP, message))
 
     transaction.on_commit(send, robust=True)
 

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import connection, transaction
+
+from plumewatch.platform.errors import DATABASE_AWAY
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +36,7 @@ def never_blocking() -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
-    except (OperationalError, InterfaceError):
+    except DATABASE_AWAY:
         raise
     except Exception:
         logger.exception("Detection goes on without one of its side steps")

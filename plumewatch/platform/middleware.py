@@ -5,10 +5,10 @@ from datetime import UTC, tzinfo
 from urllib.parse import unquote
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
+from plumewatch.platform.errors import DATABASE_AWAY
 from plumewatch.platform.storage import StorageError
 from plumewatch.vision.capture_time import find_zone
 from plumewatch.vision.errors import InputError
@@ -52,14 +52,14 @@ class Outages:
         # Django shows `process_exception` only a view's faults, and later middleware reads the user first.
         try:
             bool(request.user)
-        except (OperationalError, InterfaceError):
+        except DATABASE_AWAY:
             return _unavailable("The database")
         return self._respond(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             return JsonResponse({"detail": "The server's disk is full."}, status=507)
-        if isinstance(error, OperationalError | InterfaceError):
+        if isinstance(error, DATABASE_AWAY):
             return _unavailable("The database")
         return _unavailable("Storage") if isinstance(error, StorageError) else None
 

@@ -10,3 +10,8 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], size: int, **annotations:
     page: Page[Any] = Paginator(rows.values_list("pk", flat=True), size).get_page(request.GET.get("page"))
     page.object_list = list(rows.filter(pk__in=list(page.object_list)).annotate(**annotations))
     return page
+
+
+def searched_for(request: HttpRequest) -> str:
+    """PostgreSQL refuses a NUL."""
+    return request.GET.get("q", "").replace("\0", "").strip()

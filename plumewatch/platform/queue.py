@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from redis import RedisError
 
 logger = logging.getLogger(__name__)
 
-WAKE_UP_LASTS_S, BROKER_RESTS_S = 60, 5
+WAKE_UP_LASTS_S, BROKER_RESTS_S = 60, 15
 
 # Its fix-up for Django would close the database connection after every task.
 app = Celery("plumewatch", broker=settings.REDIS_URL or "memory://", fixups=set())
@@ -23,7 +24,7 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_channel_error_retry=True,
     broker_connection_retry_on_startup=True,
-    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
+    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 3, "max_retries": 0},
     worker_enable_remote_control=False,
 )
 _local: Executor | None = None
@@ -55,18 +56,24 @@ def delete_queue(name: str) -> None:
             broker.default_channel.client.delete(name, f"_kombu.binding.{name}")
 
 
-def _send(task: str, arguments: tuple[object, ...], queue: str | None) -> None:
+def through_broker(send: Callable[[], object]) -> None:
+    """After a failure the broker is left alone for a while, or each upload would wait for its own time-out."""
     global _broker_rests_until
-    if not (queue and settings.REDIS_URL):
-        if _local:
-            _local.submit(_run_here, task, arguments)
-    elif time.monotonic() >= _broker_rests_until:
+    if time.monotonic() >= _broker_rests_until:
         try:
-            app.send_task(task, arguments, queue=str(queue), expires=WAKE_UP_LASTS_S, ignore_result=True)
+            send()
         except (OperationalError, RedisError) as error:
-            # Or every upload would wait for its own time-out.
             _broker_rests_until = time.monotonic() + BROKER_RESTS_S
-            logger.warning("The broker is unreachable, so workers find their work in the database: %s", error)
+            logger.warning("The broker is unreachable, so workers and consoles go by the database: %s", error)
+
+
+def _send(task: str, arguments: tuple[object, ...], queue: str | None) -> None:
+    if queue and settings.REDIS_URL:
+        through_broker(
+            lambda: app.send_task(task, arguments, queue=str(queue), expires=WAKE_UP_LASTS_S, ignore_result=True)
+        )
+    elif _local:
+        _local.submit(_run_here, task, arguments)
 
 
 def _run_here(task: str, arguments: tuple[object, ...]) -> None:

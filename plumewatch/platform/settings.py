@@ -52,7 +52,7 @@ OIDC_CLIENT_ID: str = env.str("PLUMEWATCH_OIDC_CLIENT_ID", "")
 OIDC_CLIENT_SECRET: str = env.str("PLUMEWATCH_OIDC_CLIENT_SECRET", "").strip()
 OIDC_CLAIM: str = env.str("PLUMEWATCH_OIDC_CLAIM", "email")
 
-SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "") or secret_key(DATA_FOLDER)
+SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "").strip() or secret_key(DATA_FOLDER)
 DEBUG = False
 # No link that leaves the server is built from the Host header, and cameras often post to a bare address.
 ALLOWED_HOSTS = ["*"]
@@ -159,6 +159,9 @@ else:
     # Or a server that vanishes without a word would hold each thread for many minutes.
     for name, value in {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}.items():
         options.setdefault(name, value)
+    # And a client that vanishes or freezes with the alarms' lock would hold up every alarm for hours.
+    timeouts = ["tcp_keepalives_idle=10", "tcp_user_timeout=20000", "idle_in_transaction_session_timeout=60000"]
+    options.setdefault("options", " ".join(f"-c {timeout}" for timeout in timeouts))
     if env.bool("PLUMEWATCH_DATABASE_POOL", False):
         options["pool"] = {"min_size": 2, "max_size": 16, "timeout": 10}
 DATABASES = {"default": database | {"CONN_HEALTH_CHECKS": True, "CONN_MAX_AGE": 0 if "pool" in options else 300}}

@@ -4,7 +4,6 @@ import functools
 import os
 import shutil
 import time
-import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
+
+from plumewatch.vision.files import replacing
 
 MARK = "plumewatch-storage"
 """Tells a file that is gone from storage that is not there at all: a share not mounted, or another bucket."""
@@ -63,15 +64,20 @@ class Store(ABC):
         self.delete(self.names(name))
         shutil.rmtree(self.root / name, ignore_errors=True)
 
-    def fault(self, *, may_mark: bool = False) -> str:
-        """Why it cannot be relied on; empty if it can. A process that stores frames marks storage as the one."""
+    def mark(self) -> None:
+        self.write(MARK, b"Plumewatch keeps its files here.\n")
+
+    def fault(self, *, may_mark: bool = False, must_write: bool = False) -> str:
+        """Why it cannot be relied on; empty if it can."""
         try:
             try:
                 self.read(MARK)
             except FileNotFoundError:
                 if not may_mark:
                     return f"{self} is not where the frames are stored."
-                self.write(MARK, b"Plumewatch keeps its files here.\n")
+                must_write = True
+            if must_write:
+                self.mark()
         except OSError as error:
             return f"{self} cannot be used: {error.strerror or 'it does not exist'}."
         return ""
@@ -88,7 +94,7 @@ class Folder(Store):
         return (self.root / name).read_bytes()
 
     def write(self, name: str, content: bytes | Path) -> str:
-        with _replacing(file := self.root / name) as partial:
+        with replacing(file := self.root / name) as partial:
             if isinstance(content, Path):
                 shutil.copyfile(content, partial)
             else:
@@ -166,7 +172,7 @@ class Bucket(Store):
     def _download(self, name: str) -> None:
         with suppress(FileNotFoundError), _translated():
             chunks = self._s3.get(name)
-            with _replacing(self.root / name) as partial, partial.open("wb") as copy:
+            with replacing(self.root / name) as partial, partial.open("wb") as copy:
                 copy.writelines(chunks)
 
 
@@ -199,18 +205,6 @@ def _translated(missing: type[OSError] = FileNotFoundError) -> Iterator[None]:
         raise StorageError(None, "its access key was refused") from error
     except BaseError as error:
         raise StorageError(None, "its server does not answer, or is failing") from error
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[Path]:
-    file.parent.mkdir(0o750, parents=True, exist_ok=True)
-    partial = file.with_name(f".{uuid.uuid4().hex}")
-    try:
-        yield partial
-        partial.replace(file)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
 
 
 def _sync(path: Path, mode: int) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from django.http import HttpResponse
 
+from plumewatch.platform.downloads import attachment
 from plumewatch.vision.errors import InputError
 
 SEPARATORS = ",;\t|"
@@ -83,12 +84,8 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 
 
-def download(name: str, kind: str) -> HttpResponse:
-    return HttpResponse(content_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})
-
-
 def csv_download(name: str, rows: Iterable[Iterable[Any]]) -> HttpResponse:
-    response = download(name, "text/csv; charset=utf-8")
+    response = attachment(name, "text/csv; charset=utf-8")
     # Without the mark, Excel misreads accents.
     response.write("\ufeff")
     csv.writer(response).writerows(map(as_text, row) for row in rows)
@@ -103,7 +100,7 @@ def xlsx_download(name: str, rows: Iterable[Iterable[Any]]) -> HttpResponse:
     for row in rows:
         sheet.append([as_text(cell) for cell in row])
     book.save(content)
-    response = download(name, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
+    response = attachment(name, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
     response.write(content.getvalue())
     return response
 

@@ -22,6 +22,7 @@ from plumewatch.training.learner import Fit, Learner, best_device
 from plumewatch.training.paper_a.learner import YoloLearner
 from plumewatch.training.paper_b.learner import MosaicLearner
 from plumewatch.vision.errors import InputError, ModelError, ProcessDiedError
+from plumewatch.vision.files import replacing
 from plumewatch.vision.presets import Family
 
 LEARNERS: dict[Family, Callable[[Fit], Learner]] = {
@@ -144,9 +145,8 @@ def train_network(fit: Fit) -> None:
         if is_over:
             break
         if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
-            partial = fit.checkpoint.with_suffix(".partial")
-            torch.save({name: part.state_dict() for name, part in parts.items()} | {"points": points}, partial)
-            partial.replace(fit.checkpoint)
+            with replacing(fit.checkpoint) as partial:
+                torch.save({name: part.state_dict() for name, part in parts.items()} | {"points": points}, partial)
             saved_at = time.monotonic()
     write_weights(kept.module.state_dict(), fit.weights)
     fit.checkpoint.unlink(missing_ok=True)
@@ -195,5 +195,5 @@ def _running_average(
 
 
 def _replace(target: Path, content: bytes) -> None:
-    (partial := target.with_name(f"{target.name}.partial")).write_bytes(content)
-    partial.replace(target)
+    with replacing(target) as partial:
+        partial.write_bytes(content)

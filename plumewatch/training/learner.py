@@ -1,6 +1,7 @@
 """What the one training loop needs to know of a network."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from plumewatch.vision.arrays import Channels, Plane
+from plumewatch.vision.boxes import Box
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.presets import Preset
 
@@ -78,3 +80,10 @@ def batch_of(inputs: list[Channels], device: torch.device) -> Tensor:
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def yolo_targets(boxes: Iterable[Sequence[Box]], device: torch.device) -> dict[str, Tensor]:
+    """Each sample's boxes, as Ultralytics' loss takes them."""
+    rows = [(index, *box.centre, box.width, box.height) for index, own in enumerate(boxes) for box in own]
+    labels = torch.tensor(rows, dtype=torch.float32, device=device).reshape(-1, 5)
+    return {"batch_idx": labels[:, 0], "cls": torch.zeros_like(labels[:, :1]), "bboxes": labels[:, 1:]}

@@ -12,13 +12,13 @@ from torch.nn import functional
 from ultralytics.nn.modules import Detect
 from ultralytics.utils.loss import v8DetectionLoss
 
-from plumewatch.training.samples import CROP_PX, WINDOW_PX, Sample
+from plumewatch.training.learner import yolo_targets
+from plumewatch.training.samples import CELL_PX, CROP_PX, WINDOW_PX, Sample
 from plumewatch.training.scenes import NAMES
 from plumewatch.vision.boxes import Box
 
 # No squeeze-and-excite: that pools over the whole input, so crops and whole frames would behave differently.
 BACKBONE = "efficientnet_lite0.ra_in1k"
-CELL_PX = 8
 NECK_WIDTH = 48
 
 
@@ -136,11 +136,7 @@ class WindowYolo(Network):
         predictions = self.head(features)
         # YOLO's loss cannot skip a region, so a window with no box and an unknown part stays out of it.
         whole = [index for index, one in enumerate(samples) if one.boxes or not one.unknown]
-        rows = [
-            (row, *box.centre, box.width, box.height) for row, index in enumerate(whole) for box in samples[index].boxes
-        ]
-        labels = torch.tensor(rows, dtype=torch.float32).reshape(-1, 5)
-        targets = {"batch_idx": labels[:, 0], "cls": torch.zeros(len(labels)), "bboxes": labels[:, 1:]}
+        targets = yolo_targets((samples[index].boxes for index in whole), features[0].device)
         gains = SimpleNamespace(box=1.5, cls=0.5, dfl=0.4)
         as_ultralytics: Any = SimpleNamespace(args=gains, model=[self.head], parameters=self.parameters)
         chosen = predictions | {name: predictions[name][whole] for name in ("boxes", "scores")}

@@ -1,7 +1,7 @@
 """From labelled sequences to a model. Run again with the same folder, a recipe goes on from its checkpoints."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,13 +14,13 @@ from plumewatch.training.learner import Fit
 from plumewatch.training.mining import with_mistakes
 from plumewatch.training.paper_b.search import search
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances
-from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.manifest import MANIFEST, Manifest
 from plumewatch.vision.presets import Family, Preset
-from plumewatch.vision.replay import replay
+from plumewatch.vision.replay import replay_all
+from plumewatch.vision.reporting import Notify, Progress
 
 CHECKPOINTS = "checkpoints"
 PARTS = {Family.DEFAULT: ("mosaic", "yolo"), Family.YOLO: ("yolo",), Family.MOSAIC: ("mosaic",)}
@@ -39,7 +39,7 @@ class Recipe:
     """Go on gently, and keep the threshold."""
     distances: Distances = no_distances
     progress: Progress = lambda *report: None
-    notify: Callable[[str], None] = lambda notice: None
+    notify: Notify = lambda notice: None
     curves: dict[str, Curve] = field(default_factory=dict)
     """Kept current while it runs."""
 
@@ -96,8 +96,8 @@ def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], float]:
     assert recipe.start_from
     start = {part: recipe.start_from / f"{part}.safetensors" for part in PARTS[recipe.preset.family]}
     unseen = [one for one in recipe.sequences if not earlier.has_seen(one)]
-    is_calibrated = not recipe.is_tuning and any(frame.marks for one in unseen for frame in one.frames)
-    threshold = _calibrate(recipe, recipe.start_from, unseen) if is_calibrated else earlier.threshold
+    can_calibrate = not recipe.is_tuning and any(frame.marks for one in unseen for frame in one.frames)
+    threshold = _calibrate(recipe, recipe.start_from, unseen) if can_calibrate else earlier.threshold
     _run(recipe, fits := _fits(recipe, "final", _mined(recipe) if recipe.is_tuning else recipe.sequences, dict(start)))
     blends = [replace(fit, weights=fit.weights.with_stem(f"{fit.part}-blend")) for fit in fits]
     for fit, blend in zip(fits, blends, strict=True):
@@ -129,10 +129,10 @@ def _fits(
             recipe.preset,
             tuple(sequences),
             recipe.folder / CHECKPOINTS / f"{part}-{stage}.safetensors",
-            tuple(validation),
-            start[part],
-            recipe.is_tuning,
-            metres,
+            validation=tuple(validation),
+            start_from=start[part],
+            is_tuning=recipe.is_tuning,
+            distances=metres,
         )
         for part in PARTS[recipe.preset.family]
     ]
@@ -150,10 +150,9 @@ def _run(recipe: Recipe, fits: list[Fit]) -> None:
 
 
 def _calibrate(recipe: Recipe, model: Path, unseen: Sequence[LabelledSequence]) -> float:
-    sites, detector, replays = ", ".join(sorted({one.site for one in unseen})), Detector(str(model)), []
-    for done, sequence in enumerate(unseen):
-        recipe.progress(f"Setting the threshold on {sites}", done, len(unseen))
-        replays.append(replay(detector, sequence, distances=recipe.distances))
+    sites = ", ".join(sorted({one.site for one in unseen}))
+    step = f"Setting the threshold on {sites}"
+    replays = replay_all(Detector(str(model)), unseen, recipe.distances, step, recipe.progress)
     threshold = thresholds.choose_threshold(replays, recipe.preset.family)
     recipe.notify(f"The threshold, {threshold:g}, was set on {sites}.")
     return threshold

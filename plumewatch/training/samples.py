@@ -8,14 +8,15 @@ import numpy as np
 from numpy.random import Generator
 
 from plumewatch.training.distractors import log_uniform
-from plumewatch.training.scenes import NAMES, WHOLE_FRAME, Scene, replay, replay_as_filmed
+from plumewatch.training.scenes import NAMES, WHOLE_FRAME, Scene, replay_altered, replay_as_filmed
 from plumewatch.vision.arrays import Channels
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence
+from plumewatch.vision.labels.resolving import CROP_MARGIN
 from plumewatch.vision.windows import cut_window, square_at, window_round
 
-CROP_PX, WINDOW_PX = 128, 96
+CELL_PX, CROP_PX, WINDOW_PX = 8, 128, 96
 CONCURRENT_REPLAYS = 16
 NEGATIVES_PER_SCENE = 3
 SMOKE_SHARE = 0.42
@@ -68,22 +69,23 @@ def _subjects(rng: Generator, scene: Scene) -> Iterator[Box]:
     for box in scene.rejected:
         if WHOLE_FRAME.holds(*box.centre):
             # Without the margin that its crop was given.
-            yield from [box.grown(-box.width / 6, -box.height / 6)] * NEGATIVES_PER_SCENE
+            share = CROP_MARGIN / (1 + 2 * CROP_MARGIN)
+            yield from [box.grown(-share * box.width, -share * box.height)] * NEGATIVES_PER_SCENE
     if not scene.is_complete:
         return
 
     _, height, width = scene.channels.shape
     plane = scene.channels[NAMES.index(rng.choice(["recent", "medium", "settled"]))]
-    cells = cv2.resize(plane, (width // 8, height // 8), interpolation=cv2.INTER_AREA)
+    cells = cv2.resize(plane, (width // CELL_PX, height // CELL_PX), interpolation=cv2.INTER_AREA)
     change = np.abs(cells - 128.0) ** 2 + 2
     for box in scene.unknown:
-        x0, y0, x1, y1 = box.clipped().pixels(width // 8, height // 8)
+        x0, y0, x1, y1 = box.clipped().pixels(width // CELL_PX, height // CELL_PX)
         change[y0:y1, x0:x1] = 1e-3
     # By rows first, or one busy sky would crowd out the faint changes on the land.
     rows = np.sqrt(change.sum(axis=1))
     for row in rng.choice(len(rows), NEGATIVES_PER_SCENE, p=rows / rows.sum()):
         column = rng.choice(change.shape[1], p=change[row] / change[row].sum())
-        x, y, reach = (column + 0.5) * 8 / width, (row + 0.5) * 8 / height, log_uniform(rng, 4, 36)
+        x, y, reach = (column + 0.5) * CELL_PX / width, (row + 0.5) * CELL_PX / height, log_uniform(rng, 4, 36)
         yield Box(x, y, x, y).grown(reach / width, reach / height)
 
 
@@ -98,7 +100,7 @@ def _stream(rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter, 
                     barren = 0
                     yield cut(rng, scene, subject)
             else:
-                source = replay_as_filmed if rng.random() < plain_share else replay
+                source = replay_as_filmed if rng.random() < plain_share else replay_altered
                 replays[slot] = source(rng, sequences[int(rng.integers(len(sequences)))])
     raise InputError("These sequences give no samples to learn from.")
 
@@ -116,7 +118,7 @@ class SamplePool:
         self._clear: list[Sample] = []
         for _ in range(max(4 * capacity, MOST_BARREN_TURNS)):
             self._take_in()
-            if min(len(self._smoke), len(self._clear)) >= max(capacity // 8, 1):
+            if min(len(self._smoke), len(self._clear)) >= max(capacity // CELL_PX, 1):
                 break
         if not (self._smoke and self._clear):
             raise InputError("These sequences are too short to learn from: a plume is known by how it changes.")

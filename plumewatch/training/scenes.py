@@ -64,7 +64,7 @@ def replay_as_filmed(rng: Generator, sequence: LabelledSequence) -> Iterator[Sce
         )
 
 
-def replay(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
+def replay_altered(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
     """One random stretch of a sequence, as another camera might have seen it."""
     frames = _stretch(rng, sequence)
     fire = next(iter(sequence.nearest_boxes(0)), Box(0.5, 0.55, 0.5, 0.55))

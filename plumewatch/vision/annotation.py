@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from plumewatch.vision import windows
 from plumewatch.vision.arrays import Pixels
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.pictures import Picture
-from plumewatch.vision.windows import resample, square_at
 
 FRAME_PIXELS = 1280 * 720
 CAPTION_PX = 34
@@ -16,9 +16,8 @@ BOX_COLOUR = (40, 70, 255)
 
 def annotate(picture: Picture, box: Box, caption: str) -> Pixels:
     frame = picture.reduced(FRAME_PIXELS).copy()
-    side = max(3 * box.width * picture.width, 3 * box.height * picture.height, picture.width / 8)
-    window = square_at(box.centre, side, picture.width, picture.height)
-    close_up = resample(picture.native, window, frame.shape[0])
+    window = windows.close_up(box, picture.width, picture.height)
+    close_up = windows.resample(picture.native, window, frame.shape[0])
     _outline(frame, box)
     _outline(close_up, box.inside(window))
     both = np.hstack([frame, np.zeros_like(frame[:, :4]), close_up])

@@ -16,6 +16,11 @@ class Box(NamedTuple):
         x0, y0, x1, y1 = zip(*boxes, strict=True)
         return cls(min(x0), min(y0), max(x1), max(y1))
 
+    @classmethod
+    def of_pixels(cls, x: float, y: float, across: float, down: float, width: int, height: int) -> "Box":
+        """A rectangle of a picture, or of a grid, that is `width` by `height`."""
+        return cls(x, y, x + across, y + down).scaled(1 / width, 1 / height)
+
     @property
     def width(self) -> float:
         return self.x1 - self.x0

@@ -22,7 +22,7 @@ def mosaic_detections(grid: Plane, threshold: float) -> list[Detection]:
         patch = np.where(labels[area] == label, grid[area], 0)
         peak = float(patch.max())
         x, y, width, height = cv2.boundingRect((patch >= peak / 2).astype(np.uint8))
-        box = Box(x, y, x + width, y + height).moved(left, top).scaled(1 / columns, 1 / rows)
+        box = Box.of_pixels(left + x, top + y, width, height, columns, rows)
         detections.append(Detection(box, peak))
     return sorted(detections, key=lambda detection: -detection.score)
 

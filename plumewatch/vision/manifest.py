@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.data_models import DATA_MODELS, NATIVE_PIXELS, SCREEN_PIXELS
 from plumewatch.vision.errors import ModelError, describe
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.presets import Preset
@@ -43,7 +43,7 @@ class Manifest(_Strict):
     name: str = Field(min_length=1, max_length=100)
     licence: str
     data_model: Annotated[str, AfterValidator(_known_data_model)]
-    max_pixels: int = Field(default=960 * 540, ge=128 * 128, le=3840 * 2160)
+    max_pixels: int = Field(default=SCREEN_PIXELS, ge=128 * 128, le=NATIVE_PIXELS)
     """Larger frames are shrunk to this area for the memory and the screen."""
     screen: NetworkFile
     confirm: WindowNetworkFile | None = None
@@ -54,9 +54,18 @@ class Manifest(_Strict):
     preset: Preset | None = None
     """How it was trained. With the `.safetensors` beside its ONNX files, it can be trained further."""
 
+    @property
+    def networks(self) -> tuple[NetworkFile, ...]:
+        return (self.screen, self.confirm) if self.confirm else (self.screen,)
+
+    @property
+    def needs_distances(self) -> bool:
+        return "distance" in DATA_MODELS[self.data_model]
+
     def trainable(self, folder: Path) -> Preset:
-        networks = filter(None, (self.screen, self.confirm))
-        if not self.preset or not all((folder / one.file).with_suffix(".safetensors").is_file() for one in networks):
+        if not self.preset or not all(
+            (folder / one.file).with_suffix(".safetensors").is_file() for one in self.networks
+        ):
             raise ModelError(f"{self.name} cannot be trained further: it came without its trainable weights.")
         return self.preset
 
@@ -102,6 +111,6 @@ def digest_of_model(folder: Path) -> str:
     """The same networks with the same settings are one model, whatever they are called."""
     manifest = Manifest.read(folder)
     digest = hashlib.sha256(manifest.model_dump_json(exclude={"name"}, exclude_defaults=True).encode())
-    for network in filter(None, (manifest.screen, manifest.confirm)):
+    for network in manifest.networks:
         digest.update((folder / network.file).read_bytes())
     return digest.hexdigest()[:32]

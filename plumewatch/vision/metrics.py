@@ -33,12 +33,17 @@ def average_precision(scores: Sequence[float], hits: Sequence[bool], positives: 
     return float(np.diff(right, prepend=0) @ envelope / max(positives, 1))
 
 
+def roc(scores: Sequence[float], is_smoke: Sequence[bool]) -> tuple[list[float], list[float]]:
+    """The shares of false and of true frames, as the threshold falls."""
+    right, wrong = _counts_by_threshold(scores, is_smoke)
+    return [0.0, *(wrong / max(wrong[-1], 1))], [0.0, *(right / max(right[-1], 1))]
+
+
 def partial_auroc(scores: Sequence[float], is_smoke: Sequence[bool]) -> float | None:
     """The area under the ROC curve up to 5% false positives, scaled so that 5 is perfect."""
     if all(is_smoke) or not any(is_smoke):
         return None
-    right, wrong = _counts_by_threshold(scores, is_smoke)
-    found, false = np.append(0, right / right[-1]), np.append(0, wrong / wrong[-1])
+    false, found = roc(scores, is_smoke)
     within = int(np.searchsorted(false, PARTIAL_ROC_LIMIT, side="right"))
     at_limit = np.interp(PARTIAL_ROC_LIMIT, false[within - 1 : within + 1], found[within - 1 : within + 1])
     return 100 * float(np.trapezoid([*found[:within], at_limit], [*false[:within], PARTIAL_ROC_LIMIT]))

@@ -64,7 +64,7 @@ class GlowWatch:
         _, _, found, _ = cv2.connectedComponentsWithStats(lit)
         patches = []
         for x, y, width, height, area in sorted(found[1:].tolist(), key=lambda row: -row[4])[:20]:
-            box = Box(x, y, x + width, y + height).scaled(1 / GLOW_SIZE[0], 1 / GLOW_SIZE[1])
+            box = Box.of_pixels(x, y, width, height, *GLOW_SIZE)
             if old := next((one for one in self.patches if one.box.overlaps(box)), None):
                 patches.append(
                     Patch(box, old.first_area, area, old.since_s, old.frames + 1, old.growths + (area > old.area))

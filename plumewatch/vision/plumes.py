@@ -90,7 +90,7 @@ class Plume:
         x0, y0, across_px, down_px = cv2.boundingRect((strength > max(VISIBLE_LEVELS, contrast / 8)).astype(np.uint8))
         if not across_px:
             return None
-        box = Box(x0, y0, x0 + across_px, y0 + down_px).moved(left, top).scaled(1 / width, 1 / height)
+        box = Box.of_pixels(left + x0, top + y0, across_px, down_px, width, height)
         return Mark(box, contrast)
 
     def _puffs(self, minutes: float) -> tuple[Plane, Plane, Plane, Plane]:

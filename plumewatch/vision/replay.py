@@ -20,6 +20,7 @@ from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 from plumewatch.vision.memory import LONG_GAP_S
 from plumewatch.vision.pipeline import ViewState, step
+from plumewatch.vision.reporting import Progress
 from plumewatch.vision.tracking import Tracker, track
 
 FOUND_WITHIN_S = 600.0
@@ -105,7 +106,8 @@ class Replay:
         for frame in self.frames:
             tracked = track(tracker, frame.detections, frame.label.time_s, threshold)
             tracker = tracked.tracker
-            frames.append(replace(frame, score=tracked.score, opened=tuple(one.box for one in tracked.opened)))
+            opened = tuple(one.box for one in tracked.opened)
+            frames.append(replace(frame, score=tracked.score, detections=tracked.detections, opened=opened))
         return Replay(self.sequence, tuple(frames))
 
 
@@ -142,10 +144,20 @@ def replay(
     return Replay(sequence, tuple(frames))
 
 
+def replay_all(
+    detector: Detector, sequences: Sequence[LabelledSequence], distances: Distances, title: str, progress: Progress
+) -> list[Replay]:
+    replays = []
+    for done, sequence in enumerate(sequences):
+        progress(title, done, len(sequences))
+        replays.append(replay(detector, sequence, distances=distances))
+    return replays
+
+
 def _firing_cells(grid: Plane | None, threshold: float, boxes: Sequence[Box]) -> tuple[int, int]:
     """On a boxed frame: how many of a mosaic's cells fire, and how many of those overlap a box."""
     if grid is None or not boxes:
         return 0, 0
     rows, columns = grid.shape
-    cells = [Box(x, y, x + 1, y + 1).scaled(1 / columns, 1 / rows) for y, x in np.argwhere(grid >= threshold)]
+    cells = [Box.of_pixels(x, y, 1, 1, columns, rows) for y, x in np.argwhere(grid >= threshold)]
     return len(cells), sum(any(cell.overlaps(box) for box in boxes) for cell in cells)

@@ -6,7 +6,8 @@ from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.pipeline import Decision, ViewState, step
-from plumewatch.vision.sources import Notify, Source
+from plumewatch.vision.reporting import Notify
+from plumewatch.vision.sources import Source
 
 
 def scan_source(detector: Detector, source: Source, notify: Notify) -> Iterator[tuple[Frame, Decision]]:

@@ -16,6 +16,7 @@ from plumewatch.vision.capture_time import capture_time
 from plumewatch.vision.errors import InputError, PictureError
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.pictures import Picture, read_exif
+from plumewatch.vision.reporting import Notify
 
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png"}
 VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
@@ -25,8 +26,6 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 # Cameras file one view's pictures under folders for the day, hour and minute.
 _DATED_FOLDERS = re.compile(r"/(?:19|20)\d\d([-_/]?)[01]\d\1[0-3]\d(?:/\d{3}/jpg)?(?:/\d\d){0,2}$")
 
-Notify = Callable[[str], None]
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -35,6 +34,8 @@ class Reading:
     notify: Notify
     zone: tzinfo = UTC
     interval_s: float | None = None
+    on_damage: Notify | None = None
+    """Is told of a video that cannot be read to its end, in place of `notify`."""
 
 
 @dataclass(frozen=True)
@@ -129,13 +130,12 @@ def _video(name: str, path: Path, reading: Reading) -> Source:
             length = stream.frames or round(plays_for_s * rate)
             start = _video_start(container.metadata, path, reading.zone)
     except (av.FFmpegError, IndexError):
-        reading.notify(f"Skipped {path}: it is not a JPEG, a PNG or a video that can be read.")
+        (reading.on_damage or reading.notify)(f"Skipped {path}: it is not a JPEG, a PNG or a video that can be read.")
         return Source(name, 0, lambda: iter(()))
     is_time_lapse = not reading.interval_s and 0 < plays_for_s < TIME_LAPSE_UNDER_S
     if is_time_lapse:
         reading.notify(
-            f"{name}: plays for only {plays_for_s:.0f} s, so it is judged as a time-lapse of a frame a minute. "
-            "Reported times stay on the video's own clock, unless you give --interval."
+            f"{name}: plays for only {plays_for_s:.0f} s, so it is judged as a time-lapse of a frame a minute."
         )
 
     def frames() -> Iterator[Frame]:
@@ -156,7 +156,7 @@ def _video(name: str, path: Path, reading: Reading) -> Source:
                         lapse_s=index * ASSUMED_INTERVAL_S - offset_s if is_time_lapse else 0,
                     )
         except (av.FFmpegError, PictureError) as error:
-            reading.notify(f"Skipped the rest of {path}: {error}")
+            (reading.on_damage or reading.notify)(f"Skipped the rest of {path}: {error}")
 
     return Source(name, length, frames)
 

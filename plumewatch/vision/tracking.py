@@ -102,7 +102,7 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
                 new = replace(new, origin=box, first_seen_s=time_s)
         if any(detection.box.overlaps(new.origin) for detection in own):
             new = replace(new, rooted_s=time_s)
-        has_lasted = abs(time_s - new.first_seen_s) >= SEEN_OVER_S if threshold else bool(own)
+        has_lasted = abs(new.last_seen_s - new.first_seen_s) >= SEEN_OVER_S if threshold else bool(own)
         if new.alarm is None and new.evidence >= threshold and has_lasted:
             new = replace(new, alarm=tracker.alarms_opened + len(opened) + 1)
             opened.append(new)

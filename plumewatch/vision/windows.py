@@ -17,11 +17,18 @@ def window_round(candidate: Box, width: int, height: int) -> Box:
     return square_at(candidate.centre, max(CONTEXT * extent, SMALLEST_PX), width, height)
 
 
+def close_up(subject: Box, width: int, height: int) -> Box:
+    """The square that shows a plume to a person."""
+    return square_at(
+        subject.centre, max(2.4 * subject.width * width, 2.4 * subject.height * height, width / 7), width, height
+    )
+
+
 def square_at(centre: tuple[float, float], side_px: float, width: int, height: int) -> Box:
     side = min(round(side_px), width, height)
     left = min(max(round(centre[0] * width - side / 2), 0), width - side)
     top = min(max(round(centre[1] * height - side / 2), 0), height - side)
-    return Box(left, top, left + side, top + side).scaled(1 / width, 1 / height)
+    return Box.of_pixels(left, top, side, side, width, height)
 
 
 def cut_window(

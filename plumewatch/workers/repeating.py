@@ -5,17 +5,18 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db import close_old_connections
 
 from plumewatch.apps.cluster.crew import crew
 from plumewatch.apps.cluster.models import Kind
 from plumewatch.apps.jobs.services import clear_old_checkpoints
+from plumewatch.platform.errors import DATABASE_AWAY
 from plumewatch.platform.storage import StorageError, forget_old_copies
 
 logger = logging.getLogger(__name__)
 
 BEAT_EVERY_S, CLEAR_UP_EVERY_S = 2.0, 600.0
-OUTAGES = (OperationalError, InterfaceError, StorageError)
+OUTAGES = (*DATABASE_AWAY, StorageError)
 
 
 @contextmanager

@@ -4,11 +4,12 @@ import logging
 import threading
 import time
 
-from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db import close_old_connections
 
 from plumewatch.apps.alarms.detection import overlooked_views, work_through
 from plumewatch.apps.cluster.crew import crew
 from plumewatch.apps.cluster.routing import DETECT_TASK, is_ours
+from plumewatch.platform.errors import DATABASE_AWAY
 from plumewatch.platform.queue import wake
 
 logger = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class Rota:
             try:
                 if is_ours(view_id) and work_through(view_id, waited_s):
                     self._line_up(view_id)
-            except (OperationalError, InterfaceError) as error:
+            except DATABASE_AWAY as error:
                 logger.warning("View %d waits for the database: %s", view_id, error)
             finally:
                 with self._lock:
@@ -39,7 +40,7 @@ class Rota:
 
     def sweep(self) -> None:
         """In this process, so that detection goes on without the broker."""
-        if not crew.fault:
+        if not any(list(crew.faults.values())):
             for view_id in overlooked_views():
                 if view_id not in self._waiting_since and view_id not in self._in_turn and is_ours(view_id):
                     wake(DETECT_TASK, view_id, queue=None)

@@ -13,15 +13,16 @@ from django.utils import timezone
 import plumewatch.workers.tasks  # noqa: F401
 from plumewatch.apps.alarms.leases import expire_all
 from plumewatch.apps.alarms.raising import wake_snoozed
-from plumewatch.apps.cluster.crew import crew, forget_the_dead
-from plumewatch.apps.cluster.heartbeat import outgoing_heartbeat
+from plumewatch.apps.cluster.crew import DETECTOR, crew, forget_the_dead
 from plumewatch.apps.cluster.models import CHORES, DETECTION, PAGES, Kind, Process, queue_of
+from plumewatch.apps.cluster.monitor import outgoing_heartbeat
 from plumewatch.apps.datasets.removing import discard_abandoned
 from plumewatch.apps.health.assessing import assess
 from plumewatch.apps.jobs.models import Lane
 from plumewatch.apps.jobs.services import clear_old_files, wake_waiting
+from plumewatch.apps.maps.terrain import fetch_terrain
 from plumewatch.apps.notifications.outbox import has_mail
-from plumewatch.apps.registry.live import starting_detector
+from plumewatch.apps.registry.live import detector_fault, starting_detector
 from plumewatch.apps.registry.services import keep_schedule
 from plumewatch.apps.sequences.retention import tidy
 from plumewatch.platform import queue
@@ -97,8 +98,16 @@ def _supervising(host: str) -> Iterator[None]:
 def _working(threads: int) -> Iterator[None]:
     rota.threads, executor = threads, ThreadPoolExecutor(threads + 1, "task")
     queue.run_tasks_on(executor)
+
+    def detector_check() -> None:
+        crew.check(DETECTOR, detector_fault)
+
     try:
-        with repeating(rota.sweep, SWEEP_EVERY_S):
+        with (
+            repeating(rota.sweep, SWEEP_EVERY_S),
+            repeating(detector_check, ASSESS_EVERY_S),
+            repeating(fetch_terrain, TIDY_EVERY_S),
+        ):
             yield
     finally:
         rota.close()

@@ -6,8 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.datasets.cutting import cut_version
-from plumewatch.apps.datasets.exporting import distances
 from plumewatch.apps.datasets.models import Version
+from plumewatch.apps.datasets.services import distances
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.registry.comparing import compare, verdict_on
 from plumewatch.apps.registry.models import Provenance, StoredModel

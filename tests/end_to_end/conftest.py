@@ -1,13 +1,12 @@
 from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.support.browser import chromium
 from tests.support.installation import Installation
-from tests.support.processes import need
 from tests.support.servers import Postgres, Seaweed
 
-QUIET_CHROMIUM = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 expect.set_options(timeout=30_000)
 
 
@@ -64,8 +63,7 @@ def either(request):
 def open_page():
     """Each page is another person's browser. A script error, a breach of the CSP or a request abroad fails the test."""
     faults = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET_CHROMIUM)
+    with chromium() as browser:
 
         def opened(address, **options):
             page = browser.new_context(**options).new_page()
@@ -77,5 +75,4 @@ def open_page():
             return page
 
         yield opened
-        browser.close()
     assert not faults

@@ -93,3 +93,13 @@ def test_a_backup_overwrites_nothing_but_one_that_was_cut_short(prepare, tmp_pat
     (folder / "unfinished.sqlite3").write_text("half a database")
     embedded.command("backup", folder)
     assert "not empty" in run("backup", folder, env=embedded.env).stderr
+
+
+def test_a_backup_fails_loudly_on_a_lost_picture_or_the_wrong_key(embedded, receiver, tmp_path):
+    embedded.send([0])
+    rule = {"name": "Duty", "channel": "webhook", "address": receiver.address, "events": ["raised"]}
+    embedded.client("--role", "admin").post("rules/", json=rule).raise_for_status()
+    assert "secret key" in run("backup", tmp_path / "a", env=embedded.env | {"PLUMEWATCH_SECRET_KEY": "other"}).stderr
+    next(embedded.folder.rglob("*.jpg")).unlink()
+    done = run("backup", tmp_path / "b", env=embedded.env)
+    assert (done.returncode, "Missing: 1 file" in done.stderr) == (1, True)

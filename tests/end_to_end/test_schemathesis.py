@@ -56,4 +56,4 @@ def test_no_request_gets_a_server_error(prepare, postgres, receiver, tmp_path):
     env = {"SCHEMATHESIS_HOOKS": str(tmp_path / "hooks.py"), "OWN_SERVER": receiver.address}
     done = run("run", *arguments, env=env, cwd=tmp_path, command=[need("schemathesis", Path(sys.executable).parent)])
     assert done.returncode == 0, done.stdout[-9000:] + done.stderr[-2000:]
-    assert "Traceback" not in cluster.processes["web"].output
+    assert "Internal Server Error" not in cluster.processes["web"].output

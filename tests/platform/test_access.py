@@ -4,9 +4,9 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from plumewatch.apps.accounts.headers import user_from_headers
 from plumewatch.apps.accounts.models import LoginLink, Token, User
 from plumewatch.apps.accounts.services import first_admin, login_link
-from plumewatch.apps.accounts.sockets import socket_user
 
 
 def test_a_revoked_token_and_a_disabled_users_token_stop_at_once(api):
@@ -47,7 +47,7 @@ def test_a_session_needs_its_csrf_token_to_write(signed_in):
 def test_a_socket_takes_a_cookie_only_from_our_own_pages(signed_in, origin, allowed):
     cookie = f"plumewatch_session={signed_in('operator').session.session_key}"
     headers = [(b"host", b"here:8000"), (b"origin", origin.encode()), (b"cookie", cookie.encode())]
-    assert bool(socket_user(headers)) is allowed
+    assert bool(user_from_headers(headers)) is allowed
 
 
 def test_an_admin_manages_people_and_tokens_but_cannot_shut_themselves_out(api, call, user, camera, client):

@@ -7,10 +7,11 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plumewatch.apps.cameras.models import View
 from plumewatch.apps.cluster.crew import Crew
 from plumewatch.apps.cluster.examining import examine
-from plumewatch.apps.cluster.heartbeat import outgoing_heartbeat
 from plumewatch.apps.cluster.models import CHORES, DETECTION, PAGES, Kind, Process
+from plumewatch.apps.cluster.monitor import outgoing_heartbeat
 from plumewatch.apps.cluster.routing import worker_for
 from plumewatch.apps.sequences.models import Frame
 from plumewatch.apps.sources.models import Connection
@@ -79,3 +80,16 @@ def test_the_heartbeat_goes_out_only_while_fires_would_be_seen(settings, receive
     Frame.objects.update(received_at=timezone.now() - timedelta(minutes=6))
     outgoing_heartbeat()
     assert receiver.gets == ["/hook/s3cret"]
+    Frame.objects.update(status="judged")
+    View.objects.update(heard_at=timezone.now() - timedelta(minutes=11))
+    outgoing_heartbeat()
+    assert len(receiver.gets) == 1
+
+
+def test_a_worker_whose_detector_hangs_or_fails_hands_over_its_views(monkeypatch):
+    good, bad = joined(Kind.WORKER, DETECTION), joined(Kind.WORKER, DETECTION)
+    monkeypatch.setattr("plumewatch.apps.cluster.crew.HUNG_AFTER_S", -1)
+    bad.check("detector", lambda: bad.heartbeat() or "")
+    assert bad.ring == ((good.name, 1),)
+    bad.heartbeat()
+    assert len(bad.ring) == 2

@@ -12,8 +12,10 @@ from plumewatch.apps.alarms.models import Alarm, Watch
 from plumewatch.apps.alarms.status import current_status
 from plumewatch.apps.alarms.thinning import Waiting, to_skip
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.registry.live import detector_fault
 from plumewatch.apps.sequences.models import Frame
 from plumewatch.platform import storage
+from plumewatch.vision.detector import Detector
 from plumewatch.vision.frames import Frame as Footage
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
@@ -161,6 +163,25 @@ def test_a_frame_that_raises_is_set_aside_and_blocks_nothing(watch, monkeypatch,
         watch([-5])
     watch(FIRE)
     assert (Frame.objects.filter(status="failed").count(), Alarm.objects.count()) == (1, 1)
+
+
+def test_a_detector_that_fails_on_everything_costs_no_frame(store, watch, monkeypatch):
+    store(FIRE)
+    with monkeypatch.context() as patch:
+        patch.setattr(Detector, "detect", lambda *given: 1 / 0)
+        detection.work_through(View.objects.get().pk)
+        assert "ZeroDivisionError" in detector_fault()
+    watch()
+    assert (set(Frame.objects.values_list("status", flat=True)), Alarm.objects.count()) == ({"judged"}, 1)
+
+
+def test_an_unreadable_old_frame_does_not_stop_a_memory_being_rebuilt(watch, monkeypatch):
+    watch(FIRE[:3])
+    (broken := storage.store().path(Frame.objects.earliest("id").file)).unlink()
+    broken.mkdir()
+    monkeypatch.setattr(timelines, "memories", timelines.Memories())
+    watch(FIRE[3:])
+    assert (Frame.objects.filter(status="failed").count(), Alarm.objects.count()) == (0, 1)
 
 
 def test_a_missing_file_is_set_aside_shows_and_blocks_nothing(store, watch):

@@ -39,7 +39,8 @@ from tests.vision.test_formats import COCO, CVAT, VOC
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 150))
 NASTY = [
-    *b'0 -1 1e999 -1e999 nan NaN Infinity 1e-320 null true [] {} "" [[]] . ../ % %00 : ; , " < & \\ @ [ ] ( 60 24'.split(),
+    *b"0 -1 24 60 1e999 -1e999 nan NaN Infinity 1e-320 null true".split(),
+    *b'[] {} "" [[]] . ../ % %00 : ; , " < & \\ @ [ ] ('.split(),
     *[b"9" * 30, b"9" * 5000, b"", b" ", b"\0", b"\n", b"\r", b"\xff", b'"\\ud800"', "٣²°".encode(), b"[" * 2000],
 ]
 TOKENS = re.compile(rb'"[^"]*"|-?[\d.]+|\w+|.', re.DOTALL)
@@ -75,8 +76,10 @@ POLYGON = {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1], [0, 0]]]}
 LAYER = {"type": "FeatureCollection", "features": [{"geometry": POLYGON, "properties": {"name": "A"}}]}
 KEYS = [{"at": 1000, "outline": [0.1, 0.1, 0.2, 0.2]}]
 SHEET = {"revision": 0, "sheet": {"plumes": [{"keys": KEYS}], "stretches": [{"first": 1, "last": 2, "says": "clear"}]}}
-TRACK = """<annotations><meta><task><size>1</size><original_size><width>640</width><height>360</height></original_size>
-</task></meta><track id="0" label="smoke"><polygon frame="0" outside="0" points="1,2;30,4;5,60"/></track></annotations>"""
+TRACK = """<annotations><meta><task><size>1</size><start_frame>0</start_frame>
+<stop_frame>0</stop_frame><original_size><width>640</width><height>360</height></original_size>
+</task></meta>
+<track id="0" label="smoke"><polygon frame="0" outside="0" points="1,2;30,4;5,60"/></track></annotations>"""
 
 
 def damaged(rng, content):

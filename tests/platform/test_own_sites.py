@@ -12,7 +12,8 @@ from plumewatch.apps.health.notices import give_notice
 from plumewatch.apps.incidents import actions
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.notifications.delivering import deliver_for
-from plumewatch.apps.quieting.services import plan_burn
+from plumewatch.apps.quieting.services import end, plan_burn
+from plumewatch.platform.errors import NotAllowedError
 from plumewatch.vision.geometry.earth import Place
 from tests.support.masts import FIRE
 
@@ -89,3 +90,15 @@ def test_a_site_cannot_be_deleted_from_under_a_limit_and_admins_have_none(call, 
 
 def test_a_kind_of_record_that_nobody_provided_for_is_hidden(user):
     assert not Scope(frozenset([1])).of(type(user("admin")).objects.all())
+
+
+def test_a_limited_operator_cannot_end_a_fire_or_a_burn_that_is_also_anothers(wendy, west, east, user):
+    west.sees()
+    incident_id, now = east.sees().incident_id, timezone.now()
+    assert actions.update(incident_id=incident_id, user=wendy, state="dispatched").state == "dispatched"
+    with pytest.raises(NotAllowedError):
+        actions.update(incident_id=incident_id, user=wendy, state="closed")
+    burn = {"place": FIRE, "radius_m": 50, "starts_at": now, "ends_at": now + timedelta(hours=1)}
+    end(quiet=plan_burn(user=wendy, **burn), user=wendy)
+    with pytest.raises(NotAllowedError):
+        end(quiet=plan_burn(user=user("operator"), **burn), user=wendy)

@@ -4,7 +4,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from plumewatch.apps.health.models import Notice
-from plumewatch.apps.sequences import retention
+from plumewatch.apps.sequences import retention, usage
 from plumewatch.apps.sequences.models import Frame
 
 
@@ -30,7 +30,7 @@ def test_frames_are_kept_for_72_hours_then_hourly_then_not_but_an_alarms_stay(al
         assert files(tmp_path) == set(Frame.objects.values_list("file", flat=True))
     # The view's latest frame always stays.
     assert (counts, set(alarm.sequence.frames)) == ([12, 3 + 1, 1], held)
-    assert retention.usage().frame_bytes == sum(file.stat().st_size for file in tmp_path.rglob("*.jpg"))
+    assert usage.usage().frame_bytes == sum(file.stat().st_size for file in tmp_path.rglob("*.jpg"))
 
 
 def test_a_short_disk_loses_its_oldest_frames_but_never_waiting_or_held_ones(

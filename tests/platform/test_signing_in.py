@@ -31,7 +31,8 @@ def code_on(page, steps_ahead=0):
 @pytest.fixture
 def next_code(ana, client):
     client.post("/login/", LOGIN)
-    page = client.get("/two-step/")
+    glimpsed, page = client.get("/two-step/"), client.get("/two-step/")
+    assert code_on(glimpsed) != code_on(page)
     assert client.post("/two-step/", {"code": code_on(page)}).url == "/"
     client.logout()
     return code_on(page, 1)

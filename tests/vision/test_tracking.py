@@ -98,3 +98,10 @@ def test_no_detection_is_lost_and_alarms_are_numbered_in_turn(steps):
         assert {one.alarm for one in tracked.detections} <= {None, *numbers}
         assert 0 <= tracked.score <= 1
     assert numbers == list(range(1, len(numbers) + 1))
+
+
+def test_one_strong_frame_opens_nothing_however_the_frames_are_spaced():
+    tracker = Tracker()
+    for time_s, found in [(0, []), (180, [Detection(Box(0.4, 0.4, 0.5, 0.5), 0.95)]), (225, [])]:
+        tracker = track(tracker, found, time_s, 0.44).tracker
+    assert tracker.alarms_opened == 0

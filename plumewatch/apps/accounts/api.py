@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status, viewsets
@@ -8,15 +7,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from plumewatch.apps.accounts import services, two_step
-from plumewatch.apps.accounts.models import Role, Token, User, digest_of
+from plumewatch.apps.accounts import services
+from plumewatch.apps.accounts.models import Role, Token, User
 from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
-from plumewatch.apps.audit.log import Audited, log_record
-from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.platform.api import valid
-from plumewatch.vision.errors import InputError
 
 
 class UserSerializer(serializers.ModelSerializer[User]):
@@ -57,36 +54,32 @@ class Users(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User
     @extend_schema(request=NewUserSerializer, responses={201: SecretSerializer})
     def create(self, request: Request) -> Response:
         """Add a person, and get the link with which they first sign in."""
-        user = services.create_user(**valid(NewUserSerializer, request))
-        log_record(Action.ADDED, user, person(request), f" ({user.role})")
-        return self._link_for(user, status.HTTP_201_CREATED)
+        user = services.create_user(**valid(NewUserSerializer, request), by=person(request))
+        return Response({"id": user.pk, "secret": services.login_link(user, self._address)}, status.HTTP_201_CREATED)
 
     @extend_schema(request=None, responses=SecretSerializer)
     @action(["POST"], detail=True)
     def link(self, request: Request, pk: str) -> Response:
         """A new login link, good once within 24 hours."""
-        log_record(Action.CHANGED, self.get_object(), person(request), f" ({_('login link')})")
-        return self._link_for(self.get_object(), status.HTTP_200_OK)
+        user = self.get_object()
+        return Response({"id": user.pk, "secret": services.new_login_link(user, self._address, by=person(request))})
 
     @extend_schema(request=SitesSerializer)
     @action(["PUT"], detail=True)
     def sites(self, request: Request, pk: str) -> Response:
         """Limit an operator or a curator to some sites."""
-        services.limit_to(user := self.get_object(), sites := valid(SitesSerializer, request)["sites"])
-        log_record(Action.CHANGED, user, person(request), f" ({', '.join(map(str, sites)) or _('All sites')})")
+        services.limit_to(self.get_object(), valid(SitesSerializer, request)["sites"], by=person(request))
         return Response(UserSerializer(self.get_object()).data)
 
     @action(["DELETE"], detail=True, url_path="two-step", url_name="two-step")
     def reset_two_step(self, request: Request, pk: str) -> Response:
         """For someone who has lost their authenticator app."""
-        two_step.turn_off(user := self.get_object())
-        log_record(Action.CHANGED, user, person(request), f" ({_('Two-step sign-in is off.')})")
+        services.end_two_step(self.get_object(), by=person(request))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
-    def _link_for(self, user: User, code: int) -> Response:
-        return Response(
-            {"id": user.pk, "secret": services.login_link(user, self.request.build_absolute_uri("/")[:-1])}, code
-        )
+    @property
+    def _address(self) -> str:
+        return self.request.build_absolute_uri("/")[:-1]
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):
@@ -98,7 +91,7 @@ class TokenSerializer(serializers.ModelSerializer[Token]):
 class NewTokenSerializer(serializers.Serializer[Any]):
     camera = Visible(queryset=Camera.objects.all(), required=False)
     role = serializers.ChoiceField(Role.choices, required=False)
-    user = Visible(queryset=User.objects.filter(is_active=True), required=False, help_text="With their role and sites.")
+    user = Visible(queryset=User.objects.all(), required=False, help_text="With their role and sites.")
 
 
 class Tokens(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Token]):
@@ -110,15 +103,8 @@ class Tokens(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Token]):
 
     @extend_schema(request=NewTokenSerializer, responses={201: SecretSerializer})
     def create(self, request: Request) -> Response:
-        given = valid(NewTokenSerializer, request)
-        if len(given) != 1:
-            raise InputError(_("Give one of a camera, a role and a user."))
-        secret = Token.issue(user=services.program_user(given["role"])) if "role" in given else Token.issue(**given)
-        token = Token.objects.get(digest=digest_of(secret))
-        log_record(Action.ADDED, token, person(request), f" ({token.camera or token.user})")
+        token, secret = services.issue_token(**valid(NewTokenSerializer, request), by=person(request))
         return Response({"id": token.pk, "secret": secret}, status.HTTP_201_CREATED)
 
     def perform_destroy(self, instance: Token) -> None:
-        instance.revoked_at = timezone.now()
-        instance.save()
-        log_record(Action.REMOVED, instance, person(self.request))
+        services.revoke_token(instance, by=person(self.request))

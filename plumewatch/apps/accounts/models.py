@@ -84,7 +84,7 @@ class Token(models.Model):
         return f"{self.hint}…"
 
     @classmethod
-    def issue(cls, **holder: models.Model) -> str:
+    def issue(cls, **holder: models.Model | None) -> str:
         secret = "pw_" + secrets.token_urlsafe(32)
         cls.objects.create(digest=digest_of(secret), hint=secret[:9], **holder)
         return secret

@@ -7,11 +7,11 @@ from django.apps import apps
 from django.db.models import Exists, ExpressionWrapper, F, FloatField, Model, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Abs, Cos, Radians
 
-from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.earth import DEGREE_M, Place
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
-REACH_DEGREES = 40_000 / 111_000
+REACH_DEGREES = 40_000 / DEGREE_M
 """A phoned-in fire or a planned burn belongs to every site within about 40 km."""
 BY_SITE = {"cameras.Site": "pk", "cameras.Camera": "site", "health.Notice": "site"}
 BY_VIEW = {

@@ -1,6 +1,7 @@
 """The ways in: a password, a login link or single sign-on. Each ends in `admit`, which may ask for a code."""
 
 import time
+from datetime import timedelta
 
 from django.conf import settings
 from django.contrib import auth, messages
@@ -9,6 +10,7 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
@@ -17,6 +19,7 @@ from plumewatch.apps.accounts.models import LoginLink, User
 
 CAME_BY_LINK, HALF_WAY = "came_by_link", "half_way"
 CODE_DUE_WITHIN_S = 600
+PROVIDER_ASKED_EVERY = timedelta(days=7)
 
 
 class PasswordLogin(LoginView):
@@ -70,4 +73,6 @@ def turn_away(request: HttpRequest, why: str) -> HttpResponse:
 def _sign_in(request: HttpRequest, user: User, then: str, *, by_link: bool) -> HttpResponse:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
     request.session[CAME_BY_LINK] = by_link
+    if user.subject:
+        request.session.set_expiry(timezone.now() + PROVIDER_ASKED_EVERY)
     return HttpResponseRedirect(then)

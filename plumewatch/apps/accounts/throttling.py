@@ -20,6 +20,7 @@ RATES: dict[str, RateLimitItem] = {
     "user": RateLimitItemPerMinute(30_000),
     "export": RateLimitItemPerMinute(30),
     "stranger": RateLimitItemPerMinute(1200),
+    "unknown token": RateLimitItemPerMinute(1200),
     "sign-in": RateLimitItemPerMinute(60),
 }
 counts = MemoryStorage()
@@ -57,5 +58,13 @@ class PageLimits(MiddlewareMixin):
         else:
             is_attempt = request.path.startswith("/login/") and (request.method == "POST" or request.path != "/login/")
             pause_s = wait_s("sign-in" if is_attempt else "stranger", request.META.get("REMOTE_ADDR"))
-        text = _("Too many requests. Try again in %(seconds)s s.") % {"seconds": pause_s}
-        return HttpResponse(text, "text/plain", 429, headers={"Retry-After": pause_s}) if pause_s else None
+        return _too_many(pause_s)
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        is_unknown = response.status_code == 401
+        return (is_unknown and _too_many(wait_s("unknown token", request.META.get("REMOTE_ADDR")))) or response
+
+
+def _too_many(pause_s: int) -> HttpResponse | None:
+    text = _("Too many requests. Try again in %(seconds)s s.") % {"seconds": pause_s}
+    return HttpResponse(text, "text/plain", 429, headers={"Retry-After": pause_s}) if pause_s else None

@@ -33,6 +33,9 @@ class CodeForm(forms.Form):
     def __init__(self, user: User, data: Any) -> None:
         super().__init__(data)
         own = TOTPDevice.objects.filter(user=user).order_by("-confirmed", "id")
+        if data is None:
+            # Whoever saw an earlier key, at an open console perhaps, must not know the one that is taken up.
+            own.filter(confirmed=False).delete()
         self.device = own.first() or own.create(user=user, name="app", confirmed=False)
 
     @property

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from plumewatch.apps.accounts import two_step
+from plumewatch.apps.accounts import services, two_step
 from plumewatch.apps.accounts.models import Role, Token, User
 from plumewatch.apps.accounts.permissions import admins_only, person
 from plumewatch.apps.accounts.signing_in import CAME_BY_LINK
@@ -42,19 +42,19 @@ def two_step_settings(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "accounts/two_step.html", {"form": form})
     if was_on:
-        two_step.turn_off(user)
-    news = _("Two-step sign-in is off.") if was_on else _("Two-step sign-in is on.")
-    log_record(Action.CHANGED, user, user, f" ({news})")
-    messages.success(request, news)
+        services.end_two_step(user, by=user)
+    else:
+        log_record(Action.CHANGED, user, user, f" ({_('Two-step sign-in is on.')})")
+    messages.success(request, _("Two-step sign-in is off.") if was_on else _("Two-step sign-in is on."))
     return redirect("console")
 
 
 @admins_only
 def people(request: HttpRequest) -> HttpResponse:
     has_app = Exists(TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True))
-    everyone = User.objects.exclude(username__contains=" ").annotate(has_two_steps=has_app)
+    everyone = services.people().annotate(has_two_steps=has_app)
     context = {
-        "people": everyone.prefetch_related("sites").order_by("username"),
+        "people": everyone.prefetch_related("sites"),
         "sites": Site.objects.order_by("name"),
         "tokens": Token.objects.filter(revoked_at=None, camera=None).select_related("user").order_by("id"),
         "roles": Role.choices,

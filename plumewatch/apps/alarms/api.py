@@ -30,6 +30,7 @@ class Alarms(viewsets.ReadOnlyModelViewSet[Alarm]):
     serializer_class = AlarmSerializer
     filterset_class = AlarmFilter
     writers = [Role.OPERATOR]
+    # An action may only override an attribute that exists.
     rate = "user"
 
     @extend_schema(request=ByHandSerializer)

@@ -7,24 +7,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import Case, F, Min, QuerySet, When
 from django.utils import timezone
 
 from plumewatch.apps.alarms import timelines
-from plumewatch.apps.alarms.judging import Turn, judge, pass_over
+from plumewatch.apps.alarms.judging import BrokenDetectorError, Turn, judge, pass_over
 from plumewatch.apps.alarms.leases import LeaseLostError, leased
-from plumewatch.apps.alarms.thinning import LATE_AFTER_S, PRESSED_AFTER_S, Waiting, to_skip
+from plumewatch.apps.alarms.thinning import PRESSED_AFTER_S, Waiting, to_skip
 from plumewatch.apps.cameras.models import SKIPS_SHOWN_FOR, View
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.platform import metrics
-from plumewatch.platform.storage import store
+from plumewatch.platform.errors import DATABASE_AWAY
+from plumewatch.platform.storage import StorageError, store
 
 logger = logging.getLogger(__name__)
 
 FRAMES_PER_TURN, SKIPPED_AT_ONCE = 20, 10_000
 MOST_ATTEMPTS = 2
 OVERLOOKED_AFTER = timedelta(seconds=1)
+BUCKET_ERRORS_PASS_IN = timedelta(seconds=30)
 SUSPECT_WAITS_S = 10
 _one_suspect_at_a_time = threading.Lock()
 
@@ -60,13 +62,9 @@ def work_through(view_id: int, waited_s: float = 0) -> bool:
 
 def _thin(turn: Turn, pending: QuerySet[Frame], waited_s: float) -> None:
     """A station's frames are never skipped: each may hold its only alarm."""
-    rows = pending.filter(reported__isnull=True).values_list("pk", "captured_at", "received_at", "view")
-    frames = [Waiting(pk, captured.timestamp(), received.timestamp()) for pk, captured, received, _ in rows]
-    now = timezone.now()
-    is_late = any(now.timestamp() - frame.received_s >= LATE_AFTER_S for frame in frames)
-    if not (
-        frames and (is_late or turn.is_pressed) and (spare := to_skip(frames, turn.known, now.timestamp(), waited_s))
-    ):
+    rows = pending.filter(reported__isnull=True).values_list("pk", "captured_at", "received_at")
+    frames, now = [Waiting(pk, taken.timestamp(), received.timestamp()) for pk, taken, received in rows], timezone.now()
+    if not (frames and (spare := to_skip(frames, turn.known, now.timestamp(), waited_s))):
         return
     so_far = Case(When(skipped_at__gte=now - SKIPS_SHOWN_FOR, then=F("skipped_lately")), default=0)
     with transaction.atomic():
@@ -87,13 +85,16 @@ def _attempt(turn: Turn, frame: Frame, *, is_suspect: bool) -> bool:
     try:
         with _on_trial(frame) if is_suspect else nullcontext():
             outcome = judge(turn, frame, is_given_up=is_given_up)
+    except BrokenDetectorError:
+        return False
     except OSError as error:
-        # While all of storage is away, no frame is to blame.
-        if not store().fault():
+        # No frame is to blame while all of storage is away, or for a bucket's passing error.
+        may_pass = isinstance(error, StorageError) and timezone.now() - frame.received_at < BUCKET_ERRORS_PASS_IN
+        if not may_pass and not store().fault():
             logger.warning("Frame %d of %s cannot be read: %s", frame.pk, frame.view, error.strerror)
             _count_attempt(frame)
         return False
-    except (LeaseLostError, OperationalError, InterfaceError):
+    except (LeaseLostError, *DATABASE_AWAY):
         raise
     except Exception:
         logger.exception("The result of frame %d cannot be stored", frame.pk, extra={"frame": frame.pk})

@@ -10,9 +10,10 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 
-from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
 from plumewatch.apps.maps.features import BEARING_DRAWN_M, line, point
-from plumewatch.platform.tables import csv_download, download
+from plumewatch.platform.downloads import attachment
+from plumewatch.platform.tables import csv_download
 from plumewatch.vision.geometry.earth import Place
 
 COLUMNS = {
@@ -46,7 +47,7 @@ def as_csv(alarms: QuerySet[Alarm]) -> HttpResponse:
 
 def as_geojson(alarms: QuerySet[Alarm]) -> HttpResponse:
     """A point where the fire was placed; else the bearing from its mast; else no geometry."""
-    response = download("alarms.geojson", "application/geo+json")
+    response = attachment("alarms.geojson", "application/geo+json")
     response.write('{"type": "FeatureCollection", "features": [')
     for index, row in enumerate(_rows(alarms)):
         feature = {"type": "Feature", "id": row["id"], "geometry": _geometry(row), "properties": row}
@@ -65,7 +66,7 @@ def _rows(alarms: QuerySet[Alarm]) -> Iterator[dict[str, Any]]:
             elif isinstance(value, float):
                 row[name] = round(value, DIGITS.get(name, 6))
         # A rejected alarm may still belong to a fire that other masts placed.
-        if row["state"] not in {"open", "confirmed"}:
+        if row["state"] not in LIVE_STATES:
             row["latitude"] = row["longitude"] = row["error_m"] = None
         yield row
 

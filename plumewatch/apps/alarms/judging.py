@@ -13,7 +13,13 @@ from plumewatch.apps.alarms.recording import record
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.inspecting import Inspection, inspect
 from plumewatch.apps.registry import shadow
-from plumewatch.apps.registry.live import promoted_for, starting_detector, stored_detector, tell_of_failure
+from plumewatch.apps.registry.live import (
+    detector_fault,
+    promoted_for,
+    starting_detector,
+    stored_detector,
+    tell_of_failure,
+)
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.platform.locks import never_blocking
 from plumewatch.platform.storage import StorageError
@@ -28,6 +34,10 @@ logger = logging.getLogger(__name__)
 
 STATION_MODEL = "Pyronear station"
 NO_FAULT_OF_THE_MODEL = (LeaseLostError, DatabaseError, StorageError)
+
+
+class BrokenDetectorError(Exception):
+    """It would fail on any frame, so this one waits for a worker whose detector works."""
 
 
 @dataclass
@@ -50,7 +60,9 @@ def judge(turn: Turn, frame: Frame, *, is_given_up: bool = False) -> Progress:
             outcome = Progress.JUDGED if decision else Progress.NIGHT
     except (*NO_FAULT_OF_THE_MODEL, OSError):
         raise
-    except Exception:
+    except Exception as error:
+        if frame.reported is None and detector_fault():
+            raise BrokenDetectorError from error
         logger.exception("Frame %d of %s is set aside", frame.pk, frame.view, extra={"frame": frame.pk})
     model, threshold = detector.manifest.name, detector.manifest.threshold
     if frame.reported is not None:

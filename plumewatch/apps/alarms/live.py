@@ -10,8 +10,8 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.db import Error as DatabaseError
 
+from plumewatch.apps.accounts.headers import scope_from_headers
 from plumewatch.apps.accounts.scope import Scope
-from plumewatch.apps.accounts.sockets import socket_scope
 from plumewatch.platform.live import GROUP
 
 HEARTBEAT_S, TRUSTED_FOR_S = 5, 0.5
@@ -69,6 +69,6 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def _current_scope(self) -> Scope | None:
         """None once the user is disabled or signed out, or the token revoked."""
         if time.monotonic() - self._checked_at > TRUSTED_FOR_S:
-            self._scope = await database_sync_to_async(socket_scope)(self.scope["headers"])
+            self._scope = await database_sync_to_async(scope_from_headers)(self.scope["headers"])
             self._checked_at = time.monotonic()
         return self._scope

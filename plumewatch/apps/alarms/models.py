@@ -11,6 +11,7 @@ from plumewatch.apps.cameras.models import Footage, View
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting, could_be_one_fire
+from plumewatch.vision.geometry.earth import DEGREE_M
 from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
 from plumewatch.vision.labels.resolving import Lesson
 
@@ -172,7 +173,7 @@ class Alarm(Boxed):
         if self.view.camera.footage == Footage.LIVE:
             # By arrival too, since either camera's clock may be wrong.
             together |= models.Q(heard_at__range=(self.heard_at - margin, self.heard_at + margin))
-        reach = 2 * FARTHEST_M / 111_000
+        reach = 2 * FARTHEST_M / DEGREE_M
         others = Alarm.objects.filter(
             together, view__camera__site__latitude__range=(place.latitude - reach, place.latitude + reach)
         )

@@ -13,7 +13,7 @@ from plumewatch.apps.alarms.sighting import take_sight
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.incidents.grouping import regroup
-from plumewatch.apps.incidents.models import Stage
+from plumewatch.apps.incidents.models import OVER_STAGES, Stage
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.outbox import notify
 from plumewatch.apps.quieting.models import Kind, Quiet
@@ -51,7 +51,7 @@ def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
         return alarm
     earlier_cause = alarm.gave_way
     if alarm.state == State.CONFIRMED:
-        is_over = alarm.incident and alarm.incident.state in {Stage.CONTAINED, Stage.CLOSED}
+        is_over = alarm.incident and alarm.incident.state in OVER_STAGES
         if not is_over or alarm.box.area < MARKED_GROWTH * alarm.base_area:
             return alarm
         alarm.gave_way = GaveWay.GREW

@@ -22,11 +22,11 @@ def take_sight(alarm: Alarm) -> None:
     alarm.misaim = alarm.misaim if alarm.misaim == Health.STUCK else view.misaim
     if not (pose := view.pose(alarm.frame.aspect)):
         return
-    files = terrain_near(site.place) if site.place and view.tilt is not None and not alarm.misaim else []
     aim = site.place or Place(0, 0), site.elevation_m, pose, source, view.pose_error or UNCALIBRATED_ERROR
     try:
+        files = terrain_near(site.place) if site.place and view.tilt is not None and not alarm.misaim else []
         sight = sight_from(files, *aim)
-    except InputError:
+    except (InputError, OSError):
         logger.exception("A terrain file cannot be read, so %s gives no range", view)
         sight = sight_from([], *aim)
     alarm.bearing, alarm.bearing_error = on_compass(sight.bearing), sight.error

@@ -19,10 +19,10 @@ from plumewatch.apps.cameras.models import (
     Health,
     View,
 )
-from plumewatch.apps.cluster.crew import crew
+from plumewatch.apps.cluster.crew import STORAGE, crew
 from plumewatch.apps.notifications.models import Delivery
 from plumewatch.apps.sequences.models import Progress
-from plumewatch.apps.sequences.retention import free_bytes
+from plumewatch.apps.sequences.usage import free_bytes
 
 STALLED_AFTER = timedelta(seconds=45)
 
@@ -97,7 +97,7 @@ def current_status(scope: Scope = EVERYWHERE) -> Status:
         night_views=views["night"],
         skipping_views=views["skipping"],
         skipped_frames=int(views["skipped"]),
-        is_storage_away=bool(crew.fault),
+        is_storage_away=bool(crew.faults.get(STORAGE)),
         is_storage_short=free_bytes() < settings.RESERVE_BYTES,
         lag_s=int((now - oldest).total_seconds()),
     )

@@ -8,7 +8,6 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -20,7 +19,8 @@ from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.platform import metrics
-from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
+from plumewatch.platform.storage import store
+from plumewatch.vision.data_models import DEFAULT_DATA_MODEL
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.memory import LONG_GAP_S, ViewMemory
@@ -104,16 +104,19 @@ class Memories:
         briefly: bool = False,
     ) -> ViewState:
         """The timeline's state, with whatever other workers or other models judged meanwhile added to its memory."""
-        needs_distances = "distance" in DATA_MODELS[detector.manifest.data_model]
         (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
-        state = ViewState(memory, timeline.tracker, distance_map(view) if needs_distances else None)
+        state = ViewState(memory, timeline.tracker, distance_map(view) if detector.manifest.needs_distances else None)
         if until_s is None or (state.memory and state.memory.time_s >= until_s):
             return state
         after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
         missed = _missed_frames(view.pk, after_s, until_s, detector.manifest.data_model)
         for frame in missed[-FRAMES_RECALLED_BRIEFLY:] if briefly else missed:
-            with suppress(FileNotFoundError, PictureError):
+            try:
                 state = remember(detector, state, frame.for_detection())
+            except (OSError, PictureError):
+                # One old frame is no loss to a memory. All of them would be.
+                if store().fault():
+                    raise
             keep_alive()
         return state
 

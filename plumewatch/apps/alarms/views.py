@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -9,11 +8,11 @@ from django.views.decorators.cache import never_cache
 
 from plumewatch.apps.accounts.narrowing import scope_of, visible, visible_or_404
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.alarms.actions import may_overturn
 from plumewatch.apps.alarms.charts import chart
 from plumewatch.apps.alarms.filters import AlarmFilter
 from plumewatch.apps.alarms.models import Alarm, Reason, State
+from plumewatch.apps.alarms.queue import SHOWN_ALARMS, open_alarms
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.incidents.grouping import merge_suggestions
@@ -27,24 +26,21 @@ QUIETED_SHOWN_FOR = timedelta(minutes=30)
 FIRES_SHOWN = 20
 NOTICE_SHOWN_FOR = timedelta(hours=2)
 USUAL_DAYS = 14
-_alarms = Alarm.objects.select_related(
-    "view__camera__site", "view__latest_frame", "frame", "incident", "acknowledged_by", "quieted_by"
-).order_by("-raised_at")
 
 
 @never_cache
 def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     scope = scope_of(request)
     queue = open_alarms(scope, QUEUE_SHOWN)
-    alarm = next(iter(queue), None) if pk is None else visible_or_404(request, _alarms, pk=pk)
-    quieted = scope.of(_alarms).filter(state=State.QUIETED, heard_at__gte=timezone.now() - QUIETED_SHOWN_FOR)
+    alarm = next(iter(queue), None) if pk is None else visible_or_404(request, SHOWN_ALARMS, pk=pk)
+    quieted = scope.of(SHOWN_ALARMS).filter(state=State.QUIETED, heard_at__gte=timezone.now() - QUIETED_SHOWN_FOR)
     recent = scope.of(Alarm.objects.order_by("-id")).values_list("pk", flat=True)[:200]
     notices = Notice.objects.filter(created_at__gte=timezone.now() - NOTICE_SHOWN_FOR).order_by("-id")
     context = {
         "queue": queue,
         "quieted": quieted[:OTHERS_SHOWN],
         "quieted_count": quieted.count(),
-        "answered": _alarms.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
+        "answered": SHOWN_ALARMS.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
         "alarm": alarm,
         "notices": scope.of(notices)[:OTHERS_SHOWN],
         "fires": scope.of(Incident.objects.standing())[:FIRES_SHOWN],
@@ -66,13 +62,6 @@ def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     return render(request, "alarms/console.html", context | details)
 
 
-def open_alarms(scope: Scope, most: int) -> list[Alarm]:
-    """Those that nobody has acknowledged first, then the newest."""
-    order = F("acknowledged_at").desc(nulls_first=True), "-raised_at"
-    chosen = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order).values_list("pk", flat=True)[:most]
-    return sorted(_alarms.filter(pk__in=list(chosen)), key=lambda alarm: not alarm.is_new)
-
-
 @never_cache
 def pulse(request: HttpRequest) -> HttpResponse:
     """The frame round every page, for pages that have nothing else to keep current."""
@@ -87,7 +76,7 @@ def history(request: HttpRequest) -> HttpResponse:
     if not query["first_day"]:
         earliest = own.order_by("raised_at").values_list("raised_at", flat=True).first()
         query["first_day"] = str(timezone.localdate(earliest))
-    chosen = AlarmFilter(query, visible(request, _alarms), request=request)
+    chosen = AlarmFilter(query, visible(request, SHOWN_ALARMS), request=request)
     if chosen.is_valid() and chosen.form.cleaned_data["first_day"] > chosen.form.cleaned_data["last_day"]:
         chosen.form.add_error("last_day", _("It lies before the first day."))
     if chosen.errors:

@@ -1,6 +1,10 @@
+from typing import Any
+
 from rest_framework import serializers, viewsets
 
-from plumewatch.apps.audit.models import Entry
+from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action, Entry
 
 
 class EntrySerializer(serializers.ModelSerializer[Entry]):
@@ -17,3 +21,18 @@ class Log(viewsets.ReadOnlyModelViewSet[Entry]):
     queryset = Entry.objects.select_related("user")
     serializer_class = EntrySerializer
     filterset_fields = ["action", "alarm", "incident"]
+
+
+class Audited(viewsets.GenericViewSet[Any]):
+    """Put it before DRF's mixins, to log each change that they make."""
+
+    def perform_create(self, serializer: Any) -> None:
+        log_record(Action.ADDED, serializer.save(), person(self.request))
+
+    def perform_update(self, serializer: Any) -> None:
+        fields = ", ".join(serializer.validated_data)
+        log_record(Action.CHANGED, serializer.save(), person(self.request), f" ({fields})")
+
+    def perform_destroy(self, instance: Any) -> None:
+        instance.delete()
+        log_record(Action.REMOVED, instance, person(self.request))

@@ -1,9 +1,6 @@
 from typing import Any
 
-from rest_framework import viewsets
-
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.platform.live import publish
 
@@ -16,18 +13,3 @@ def log(action: Action, detail: object = "", *, user: User | None = None, **subj
 
 def log_record(action: Action, record: Any, user: User | None, more: str = "") -> None:
     log(action, f"{record._meta.verbose_name}: {record}{more}", user=user)
-
-
-class Audited(viewsets.GenericViewSet[Any]):
-    """Put it before DRF's mixins, to log each change that they make."""
-
-    def perform_create(self, serializer: Any) -> None:
-        log_record(Action.ADDED, serializer.save(), person(self.request))
-
-    def perform_update(self, serializer: Any) -> None:
-        fields = ", ".join(serializer.validated_data)
-        log_record(Action.CHANGED, serializer.save(), person(self.request), f" ({fields})")
-
-    def perform_destroy(self, instance: Any) -> None:
-        instance.delete()
-        log_record(Action.REMOVED, instance, person(self.request))

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
@@ -12,10 +11,9 @@ from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.audit.log import Audited, log_record
-from plumewatch.apps.audit.models import Action
-from plumewatch.apps.cameras.models import Camera, Health, Site, View
-from plumewatch.apps.health.inspecting import accept_scene
+from plumewatch.apps.audit.api import Audited
+from plumewatch.apps.cameras.aiming import accept_view, change_view
+from plumewatch.apps.cameras.models import Camera, Site, View
 from plumewatch.apps.incidents.grouping import resight
 from plumewatch.apps.maps import features
 from plumewatch.apps.maps.calibrating import calibrate_view
@@ -61,15 +59,7 @@ class ViewSerializer(serializers.ModelSerializer[View]):
         read_only_fields = ["camera", "preset"]
 
     def update(self, instance: View, validated_data: dict[str, Any]) -> View:
-        if any(
-            validated_data.get(name, getattr(instance, name)) != getattr(instance, name) for name in ("azimuth", "fov")
-        ):
-            validated_data = {"pose_error": None} | validated_data
-        # Only these fields: a frame may have arrived since the row was read.
-        View.objects.filter(pk=instance.pk).update(**validated_data)
-        instance.refresh_from_db()
-        resight(View.objects.filter(pk=instance.pk))
-        return instance
+        return change_view(instance, **validated_data)
 
 
 class CameraSerializer(serializers.ModelSerializer[Camera]):
@@ -130,6 +120,7 @@ class Cameras(Audited, viewsets.ModelViewSet[Camera]):
     queryset = Camera.objects.prefetch_related("views__latest_frame")
     serializer_class = CameraSerializer
     filterset_fields = ["site", "name"]
+    # An action may only override an attribute that exists.
     writers: list[str] = []
 
     @extend_schema(request=SteeringSerializer, responses={202: dict})
@@ -164,9 +155,5 @@ class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View
     @action(["POST"], detail=True)
     def accept(self, request: Request, pk: str) -> Response:
         """Take what it shows now as how it should look. If it had moved, its calibration is dropped."""
-        view = self.get_object()
-        if view.misaim == Health.MOVED:
-            View.objects.filter(pk=view.pk).update(pose_error=None, tilt=None)
-        accept_scene(view)
-        log_record(Action.CHANGED, view, person(request), f" ({_('scene accepted')})")
+        accept_view(view=self.get_object(), user=person(request))
         return Response(ViewSerializer(self.get_object()).data)

@@ -9,18 +9,18 @@ from django.views.decorators.cache import never_cache
 
 from plumewatch.apps.accounts.narrowing import scope_of, visible, visible_or_404
 from plumewatch.apps.alarms.models import Alarm, State
-from plumewatch.apps.alarms.views import open_alarms
+from plumewatch.apps.alarms.queue import open_alarms
 from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, SKIPS_SHOWN_FOR, Camera, Health, View
 from plumewatch.apps.incidents.models import Incident
 from plumewatch.apps.quieting.models import Quiet
-from plumewatch.platform.pages import page_of
+from plumewatch.platform.pages import page_of, searched_for
 
 CAMERAS_PER_PAGE = 24
 WALL_VIEWS, WALL_ALARMS, WALL_FIRES, WALL_TURNS_EVERY_S = 12, 10, 8, 20
 
 
 def camera_list(request: HttpRequest) -> HttpResponse:
-    wanted = request.GET.get("q", "").replace("\0", "").strip()
+    wanted = searched_for(request)
     views = Prefetch("views", View.objects.watched().select_related("latest_frame").order_by("id"))
     cameras = (
         visible(request, Camera.objects.all())

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.conf import settings
-from django.db import DataError, IntegrityError, connections
+from django.db import DataError, IntegrityError, connections, transaction
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -27,11 +27,13 @@ from plumewatch.apps.notifications.models import Rule
 from plumewatch.apps.registry.models import Comparison, StoredModel, shelf_of
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.apps.sequences.retention import with_holds
+from plumewatch.apps.sources.models import Connection
 from plumewatch.platform.data_folder import DATABASE_FILE, KEY_FILE, private_file
 from plumewatch.platform.sealing import seal, unseal
-from plumewatch.platform.storage import MARK, TRANSFERS_AT_ONCE, Folder, Store, store
-from plumewatch.vision.datasets import reading
+from plumewatch.platform.storage import TRANSFERS_AT_ONCE, Folder, Store, store
+from plumewatch.vision import reporting
 from plumewatch.vision.errors import InputError
+from plumewatch.vision.manifest import MANIFEST
 
 UNFINISHED_FILE = "unfinished.sqlite3"
 FILES_AT_ONCE = 512
@@ -41,11 +43,11 @@ FILES_AT_ONCE = 512
 class Moved:
     frames: int
     files: int
-    missing: int
-    """Files that the database names, and that were not there."""
+    missing: list[str]
+    """Files that should have been there."""
 
 
-def back_up(folder: Path, progress: reading.Progress, *, held_only: bool = False) -> Moved:
+def back_up(folder: Path, progress: reporting.Progress, *, held_only: bool = False) -> Moved:
     """Safe while Plumewatch runs. A backup that was cut short goes on, with the files that it has."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     unfinished = folder / UNFINISHED_FILE
@@ -53,6 +55,7 @@ def back_up(folder: Path, progress: reading.Progress, *, held_only: bool = False
         raise InputError(f"{folder} is not empty. Each backup needs a folder of its own.")
     if Frame.objects.exists() and (fault := store().fault()):
         raise InputError(fault)
+    _check_key(settings.SECRET_KEY, "default", "Run this with the server's own PLUMEWATCH_SECRET_KEY.")
     folder.chmod(0o700)
     private_file(unfinished).write_bytes(b"")
     private_file(folder / KEY_FILE).write_text(settings.SECRET_KEY, encoding="utf-8")
@@ -61,11 +64,12 @@ def back_up(folder: Path, progress: reading.Progress, *, held_only: bool = False
             copy_rows(_held_rows if held_only else lambda model: model._base_manager.all(), ARCHIVE, progress)
         _settle()
         moved = _copy_files(store(), Folder(folder), progress)
+        retired = _forget_retired(moved.missing)
     unfinished.rename(folder / DATABASE_FILE)
-    return moved
+    return Moved(moved.frames - len(retired), moved.files, [name for name in moved.missing if name not in retired])
 
 
-def restore(folder: Path, progress: reading.Progress) -> Moved:
+def restore(folder: Path, progress: reporting.Progress) -> Moved:
     """Files first, and the rows in one transaction, so that a restore that was cut short can be run again."""
     if not (folder / DATABASE_FILE).is_file():
         cause = "was never finished" if (folder / UNFINISHED_FILE).exists() else f"has no {DATABASE_FILE}"
@@ -88,6 +92,7 @@ def restore(folder: Path, progress: reading.Progress) -> Moved:
     with TemporaryDirectory(dir=settings.DATA_FOLDER) as scratch:
         _duplicate(folder / DATABASE_FILE, working := Path(scratch) / DATABASE_FILE)
         with archive_at(working):
+            _check_key(old_key, ARCHIVE, f"Write the right one to {folder / KEY_FILE}.")
             _settle()
             moved = _copy_files(Folder(folder), store(), progress)
             try:
@@ -100,9 +105,34 @@ def restore(folder: Path, progress: reading.Progress) -> Moved:
     return moved
 
 
+def _check_key(key: str, database: str, fix: str) -> None:
+    """With the wrong one, every camera's password and every rule's address would be lost unnoticed."""
+    addresses = Rule.objects.using(database).values_list("sealed_address")
+    logins = Connection.objects.using(database).values_list("sealed_url", "sealed_password")
+    sealed = [value for row in (*addresses, *logins) for value in row if value]
+    for value in sealed:
+        with suppress(InputError):
+            unseal(value, key)
+            return
+    if sealed:
+        raise InputError(f"The secret key opens none of the stored passwords. {fix}")
+
+
+def _forget_retired(missing: list[str]) -> set[str]:
+    """Frames that retention deleted while they were being copied. Their rows go from the archive too."""
+    wanted, retired = set(missing), dict[str, int]()
+    for pk, name in Frame.objects.using(ARCHIVE).values_list("pk", "file").iterator() if wanted else ():
+        if name in wanted and not Frame.objects.filter(pk=pk).exists():
+            retired[name] = pk
+    with transaction.atomic(ARCHIVE):
+        for pk in retired.values():
+            Frame.objects.using(ARCHIVE).filter(pk=pk).delete()
+    return set(retired)
+
+
 def _held_rows(model: type[Model]) -> QuerySet[Any]:
     """Without the frames that retention would delete in time, and what hangs on them."""
-    is_held = Q(in_sequence=True) | Q(in_alarm=True) | Q(in_notice=True) | Q(is_latest=True)
+    is_held = Q(is_held=True) | Q(is_latest=True)
     is_checked = Exists(SpotCheck.objects.filter(frame=OuterRef("pk")))
     held = with_holds(Frame.objects.all()).filter(is_held | is_checked | Q(status=Progress.PENDING)).values("pk")
     rows = model._base_manager.all()
@@ -128,27 +158,28 @@ def _file_names(source: Store) -> Iterator[str]:
     for clips in Comparison.objects.using(ARCHIVE).values_list("clips", flat=True):
         yield from clips
     for digest in StoredModel.objects.using(ARCHIVE).values_list("digest", flat=True):
-        yield from source.names(shelf_of(digest))
+        yield from source.names(shelf_of(digest)) or [f"{shelf_of(digest)}/{MANIFEST}"]
 
 
-def _copy_files(source: Store, target: Store, progress: reading.Progress) -> Moved:
-    def copied(name: str) -> bool:
+def _copy_files(source: Store, target: Store, progress: reporting.Progress) -> Moved:
+    missing = []
+
+    def copy(name: str) -> None:
         try:
             target.write(name, source.read(name) if name.startswith("frames/") else source.path(name))
         except FileNotFoundError:
-            return False
-        return True
+            missing.append(name)
 
-    frames, names, done, missing = Frame.objects.using(ARCHIVE).count(), _file_names(source), 0, 0
+    frames, names, done = Frame.objects.using(ARCHIVE).count(), _file_names(source), 0
     with ThreadPoolExecutor(TRANSFERS_AT_ONCE) as threads:
         while batch := list(islice(names, FILES_AT_ONCE)):
             there = target.present(batch) if isinstance(target, Folder) else set()
-            missing += list(threads.map(copied, set(batch) - there)).count(False)
+            list(threads.map(copy, set(batch) - there))
             progress("Copying files", done := done + len(batch), max(frames, done))
     if missing and (fault := source.fault()):
         raise InputError(fault)
-    target.write(MARK, b"")
-    return Moved(frames, done - missing, missing)
+    target.mark()
+    return Moved(frames, done - len(missing), missing)
 
 
 def _duplicate(database: Path, copy: Path) -> None:

@@ -14,7 +14,7 @@ from plumewatch.apps.alarms.status import current_status
 from plumewatch.apps.cameras.models import Health, View
 from plumewatch.apps.cluster.models import Kind, Process
 from plumewatch.apps.notifications.delivering import due
-from plumewatch.apps.sequences.retention import free_bytes
+from plumewatch.apps.sequences.usage import free_bytes
 
 
 def exposition() -> bytes:

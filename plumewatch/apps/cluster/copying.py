@@ -10,11 +10,12 @@ from django.apps import apps
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model, QuerySet
 
 from plumewatch.platform.startup import schema_of
-from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.errors import InputError
+from plumewatch.vision.reporting import Progress
 
 ARCHIVE = "archive"
 ROWS_AT_ONCE = 2000
@@ -48,6 +49,7 @@ def one_moment() -> Iterator[None]:
     begin = "BEGIN ISOLATION LEVEL REPEATABLE READ" if live.vendor == "postgresql" else "BEGIN DEFERRED"
     with live.cursor() as cursor:
         cursor.execute(begin)
+        _allow_pauses(live)
         try:
             yield
         finally:
@@ -63,6 +65,7 @@ def copy_rows(
     """All or nothing, in place of whatever `target` holds. `convert` is given each value with its column's name."""
     database, models = connections[target], tables()
     with transaction.atomic(target), database.cursor() as cursor:
+        _allow_pauses(database)
         names = [model._meta.db_table for model in models]
         for statement in database.ops.sql_flush(no_style(), names, allow_cascade=True):
             cursor.execute(statement)
@@ -84,3 +87,10 @@ def copy_rows(
                 progress(f"Copying {model._meta.verbose_name_plural}", done := done + len(batch), total)
         for statement in database.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
+
+
+def _allow_pauses(database: BaseDatabaseWrapper) -> None:
+    """This transaction waits on the other database, for longer than the settings let one idle."""
+    if database.vendor == "postgresql":
+        with database.cursor() as cursor:
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")

@@ -1,22 +1,28 @@
 """This process among the others. Each writes a heartbeat, and all work out from those who does what."""
 
+import math
 import socket
 import time
 import uuid
+from collections.abc import Callable
 from datetime import timedelta
 from importlib.metadata import version
 
 from django.conf import settings
+from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from prometheus_client import generate_latest
 
-from plumewatch.apps.cluster.models import DETECTION, GONE_AFTER, Kind, Process, queue_of
+from plumewatch.apps.cluster.models import DETECTION, Kind, Process, queue_of
+from plumewatch.apps.sequences.models import Frame
 from plumewatch.platform import metrics
 from plumewatch.platform.queue import delete_queue
 from plumewatch.platform.storage import store
 
+STORAGE, DETECTOR = "storage", "detector"
+HUNG_AFTER_S, WRITE_TRIED_EVERY_S = 60, 30
 FORGOTTEN_AFTER = timedelta(minutes=10)
 Ring = tuple[tuple[str, int], ...]
 """The processes that detect: each one's name and threads."""
@@ -28,16 +34,19 @@ def key_mark() -> str:
 
 class Crew:
     def __init__(self) -> None:
-        self.name, self.fault = "", ""
+        self.name = ""
         self.ring: Ring = ()
+        self.faults: dict[str, str] = {}
+        """By the part at fault. With any, it leaves its views and duties to those who have none."""
+        self._checking_since: dict[str, float] = {}
         self._peers: list[Process] = []
         self._facts: dict[str, object] = {}
-        self._beaten_at = 0.0
+        self._has_missed_a_beat, self._written_at = False, -math.inf
 
     def join(self, kind: Kind, duties: list[str], threads: int = 1) -> None:
         self.name = f"{kind}-{socket.gethostname()[:60]}-{uuid.uuid4().hex[:6]}"
         own = {"version": version("plumewatch"), "key_mark": key_mark()}
-        self._facts, self._beaten_at = own | {"kind": kind, "duties": duties, "threads": threads}, time.monotonic()
+        self._facts = own | {"kind": kind, "duties": duties, "threads": threads}
         self.storage_check()
         self.heartbeat()
 
@@ -47,23 +56,39 @@ class Crew:
         delete_queue(queue_of(self.name))
 
     def heartbeat(self) -> None:
+        hung = [part for part, since in list(self._checking_since.items()) if time.monotonic() - since > HUNG_AFTER_S]
+        self.faults |= {part: f"Its {part} does not answer." for part in hung}
         news = {
             "seen_at": Now(),
             "clock": timezone.now(),
-            "fault": self.fault,
+            "fault": " ".join(filter(None, list(self.faults.values()))),
             "metrics": generate_latest(metrics.OWN).decode(),
         }
+        was_cut_off, self._has_missed_a_beat = self._has_missed_a_beat, True
         if not Process.objects.filter(pk=self.name).update(**news):
             Process.objects.create(name=self.name, **self._facts, **news)
-        was_cut_off = time.monotonic() - self._beaten_at > GONE_AFTER.total_seconds() / 2
-        self._beaten_at = time.monotonic()
+        self._has_missed_a_beat = False
         # After an outage of the database the others look dead, until they too have had a beat.
         if not was_cut_off:
             self._peers = list(Process.objects.alive().defer("metrics"))
             self.ring = tuple((one.name, one.threads) for one in self._fit_for(DETECTION))
 
+    def check(self, part: str, find_fault: Callable[[], str]) -> None:
+        self._checking_since[part] = time.monotonic()
+        try:
+            self.faults[part] = find_fault()
+        finally:
+            del self._checking_since[part]
+
     def storage_check(self) -> None:
-        self.fault = store().fault(may_mark=self._facts["kind"] in {Kind.EMBEDDED, Kind.WEB, Kind.SOURCES})
+        """Unmarked storage is taken up only by a new installation, or if the database lies in it."""
+        stores_frames = self._facts["kind"] in {Kind.EMBEDDED, Kind.WEB, Kind.SOURCES}
+        is_due = bool(self.faults.get(STORAGE)) or time.monotonic() - self._written_at > WRITE_TRIED_EVERY_S
+        if not (stores_frames and is_due):
+            return self.check(STORAGE, store().fault)
+        self._written_at = time.monotonic()
+        may_mark = (connection.vendor == "sqlite" and not settings.BUCKET) or not Frame.objects.exists()
+        return self.check(STORAGE, lambda: store().fault(may_mark=may_mark, must_write=True))
 
     def leads(self, duty: str) -> bool:
         """Of a duty that one process does while others stand by: a scheduler if there is one, or else the oldest."""

@@ -68,7 +68,8 @@ def examine() -> list[Finding]:
 def _services() -> Iterator[Finding]:
     if fault := store().fault():
         fix = _("Check PLUMEWATCH_BUCKET and the AWS_ settings.") if settings.BUCKET else _("Check PLUMEWATCH_DATA.")
-        yield Finding(Gravity.BLIND, fault, f"{fix} {_('A new installation takes it up when it first starts.')}")
+        escape = _("If the old storage is lost for good, run `plumewatch doctor --adopt-storage`.")
+        yield Finding(Gravity.BLIND, fault, f"{fix} {escape}")
     if settings.REDIS_URL and (fault := broker_fault()):
         what = _("The broker cannot be reached, so alarms are seconds late and jobs wait: %(cause)s") % {"cause": fault}
         yield Finding(Gravity.FAULT, what, _("Start Valkey or Redis, or correct REDIS_URL."))
@@ -90,13 +91,17 @@ def _processes(alive: list[Process]) -> Iterator[Finding]:
     for lane in sorted(set(Job.objects.filter(status=Status.WAITING).values_list("lane", flat=True)) - covered):
         what = _("Jobs wait in the queue %(lane)s, which no worker takes.") % {"lane": lane}
         yield Finding(Gravity.FAULT, what, _("Start `plumewatch worker --queue %(lane)s`.") % {"lane": lane})
+    served = {duty for process in alive if not process.fault for duty in process.duties}
     for process in alive:
+        if process.fault:
+            fix = _("Give every process the same bucket, or the same data folder. If the fault is another, restart it.")
+            yield Finding(
+                Gravity.FAULT if served >= set(process.duties) else Gravity.BLIND, f"{process}: {process.fault}", fix
+            )
         yield from (Finding(Gravity.FAULT, f"{process}: {what}", fix) for what, fix in _ailments(process))
 
 
 def _ailments(process: Process) -> Iterator[tuple[str, str]]:
-    if process.fault:
-        yield process.fault, _("Give every process the same bucket, or the same data folder.")
     if process.key_mark != key_mark():
         yield _("Its secret key is another."), _("Give every process the same PLUMEWATCH_SECRET_KEY.")
     if process.version != version("plumewatch"):
@@ -123,13 +128,14 @@ def _work() -> Iterator[Finding]:
     lately = Frame.objects.filter(shelf=Shelf.RECENT, received_at__gte=timezone.now() - FAILURES_COUNT_FOR)
     if failed := lately.filter(status=Progress.FAILED).count():
         what = _("Frames set aside in the last hour: %(count)s.") % {"count": failed}
-        yield Finding(Gravity.FAULT, what, _("The workers' logs say why. /api/v1/frames/?status=failed lists them."))
+        gravity = Gravity.BLIND if status.failing_views >= max(status.watched_views, 1) else Gravity.FAULT
+        yield Finding(gravity, what, _("The workers' logs say why. /api/v1/frames/?status=failed lists them."))
     if status.silent_views:
         what = _("%(silent)s of %(views)s views send no pictures.") % {
             "silent": status.silent_views,
             "views": status.views,
         }
-        yield Finding(Gravity.FAULT, what, _("See the Cameras page."))
+        yield Finding(Gravity.FAULT if status.watched_views else Gravity.BLIND, what, _("See the Cameras page."))
     for one in Connection.objects.exclude(error="").select_related("camera").order_by("pk")[:CAMERAS_NAMED]:
         yield Finding(Gravity.FAULT, f"{one.camera}: {one.error}", _("Test its connection under Camera setup."))
     if status.failing_messages:

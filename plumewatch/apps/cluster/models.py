@@ -39,7 +39,7 @@ class Process(models.Model):
     clock = models.DateTimeField()
     """Its own, at `seen_at`."""
     fault = models.TextField(blank=True)
-    """Why it cannot use storage."""
+    """Why it cannot use storage or its detector."""
     metrics = models.TextField(blank=True)
 
     objects = Processes.as_manager()

@@ -8,10 +8,11 @@ from rest_framework.views import APIView
 
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cluster.collecting import exposition
+from plumewatch.apps.cluster.crew import STORAGE, crew
 from plumewatch.apps.cluster.examining import examine
 from plumewatch.apps.cluster.models import Process
 from plumewatch.platform.api import AnyAccept
-from plumewatch.platform.storage import store
+from plumewatch.platform.storage import StorageError, store
 
 
 @login_not_required
@@ -25,7 +26,9 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @login_not_required
 def readyz(request: HttpRequest) -> JsonResponse:
     """Whether it can take a frame, which needs storage too, and not the broker."""
-    return JsonResponse({"detail": "Storage is unavailable."}, status=503) if store().fault() else healthz(request)
+    if crew.faults.get(STORAGE) or store().fault():
+        raise StorageError
+    return healthz(request)
 
 
 class Metrics(APIView):

@@ -13,7 +13,7 @@ from plumewatch.vision.boxes import Box
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.pictures import Picture, encode_loop
 from plumewatch.vision.sampling import evenly
-from plumewatch.vision.windows import resample, square_at
+from plumewatch.vision.windows import close_up, resample
 
 FRAMES = 9
 CLOSE_UP_PX, WHOLE_PIXELS = 288, 1280 * 720
@@ -36,8 +36,7 @@ def loop_response(view_id: int, first: datetime, last: datetime, subject: Box | 
 
 def _close_up(picture: Picture, subject: Box) -> Pixels:
     width, height = picture.width, picture.height
-    side = max(2.4 * subject.width * width, 2.4 * subject.height * height, width / 7)
-    window = square_at(subject.centre, side, width, height)
+    window = close_up(subject, width, height)
     needed = width * height * (CLOSE_UP_PX / (window.width * width)) ** 2
     pixels = resample(picture.reduced(round(needed)), window, CLOSE_UP_PX)
     x0, y0, x1, y1 = subject.inside(window).grown(0.03, 0.03).pixels(CLOSE_UP_PX, CLOSE_UP_PX)

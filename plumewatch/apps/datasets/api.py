@@ -20,7 +20,7 @@ from plumewatch.apps.datasets.serializers import (
     ImportSerializer,
     VersionSerializer,
 )
-from plumewatch.apps.jobs.api import JobSerializer
+from plumewatch.apps.jobs.api import STARTS_A_JOB, started
 from plumewatch.platform.api import valid
 from plumewatch.vision.datasets.versions import compare
 
@@ -48,16 +48,16 @@ class Datasets(viewsets.ReadOnlyModelViewSet[Version]):
         since = valid(DiffSerializer, request)["since"]
         return Response([asdict(change) for change in compare(since.recorded(), self.get_object().recorded())])
 
-    @extend_schema(request=ExportSerializer, responses={202: JobSerializer})
+    @extend_schema(request=ExportSerializer, responses=STARTS_A_JOB)
     @action(["POST"], detail=True)
     def export(self, request: Request, **kwargs: Any) -> Response:
         """Start writing it as a zip file."""
         job = services.start_export(self.get_object(), valid(ExportSerializer, request), person(request))
-        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+        return started(job)
 
-    @extend_schema(request=ImportSerializer, responses={202: JobSerializer})
+    @extend_schema(request=ImportSerializer, responses=STARTS_A_JOB)
     @action(["POST"], detail=False, url_path="import", url_name="import", parser_classes=[MultiPartParser])
     def take_in(self, request: Request) -> Response:
         """Start importing an archive, a video, or pictures with their label files."""
         job = services.start_import(valid(ImportSerializer, request), person(request))
-        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+        return started(job)

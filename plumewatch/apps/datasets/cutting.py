@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -42,12 +42,16 @@ class _Run:
     ends_at: datetime
 
 
+def labelled_sequences() -> QuerySet[Sequence]:
+    teaching = Alarm.objects.filter(sequence=OuterRef("pk"), lesson__in=TEACHING)
+    return Sequence.objects.filter(Q(labelling__isnull=False) | Exists(teaching))
+
+
 def cut_version(
     *, chosen: Mapping[str, Split] | None = None, note: str = "", user: User | None
 ) -> tuple[Version, bool]:
     """The version, and whether it is new. `chosen` gives sites their splits; without it they keep the last ones."""
-    teaching = Alarm.objects.filter(sequence=OuterRef("pk"), lesson__in=TEACHING)
-    sequences = Sequence.objects.filter(Q(labelling__isnull=False) | Exists(teaching))
+    sequences = labelled_sequences()
     sharing = sequences.filter(
         view=OuterRef("view"),
         starts_at__lte=OuterRef("sequence__ends_at"),

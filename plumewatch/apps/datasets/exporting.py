@@ -2,14 +2,12 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.cameras.models import View
 from plumewatch.apps.datasets.models import Version
+from plumewatch.apps.datasets.services import distances
 from plumewatch.apps.jobs.runs import Run
-from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.platform.storage import store
-from plumewatch.vision.arrays import Plane
 from plumewatch.vision.datasets.exporting import Format, export
-from plumewatch.vision.labels.records import LabelledSequence, Split
+from plumewatch.vision.labels.records import Split
 
 
 def run_export(run: Run) -> None:
@@ -27,13 +25,3 @@ def run_export(run: Run) -> None:
     with run.finishing() as job:
         job.result = {"pictures": count} | ({} if "path" in given else {"file": name})
         job.outcome = _("Pictures written: %(count)s.") % {"count": count}
-
-
-def distances(sequence: LabelledSequence) -> Plane | None:
-    """Imported footage borrows the pose of the installed camera of its name."""
-    views = View.objects.filter(is_imported=False).select_related("camera__site", "latest_frame")
-    view = (
-        views.filter(pk=sequence.view or 0).first()
-        or views.filter(camera__name__iexact=sequence.camera, preset="").first()
-    )
-    return distance_map(view) if view else None

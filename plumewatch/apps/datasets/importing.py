@@ -14,7 +14,8 @@ from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.sequences.intake import digest_of
 from plumewatch.apps.sequences.models import Frame, Progress, Sequence, Shelf
 from plumewatch.platform.storage import store
-from plumewatch.vision.datasets.reading import CROPS, Options, read_dataset
+from plumewatch.vision.datasets.catalogue import CROPS
+from plumewatch.vision.datasets.reading import Options, read_dataset
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.amending import amend
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Split, Truth

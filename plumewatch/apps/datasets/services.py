@@ -7,12 +7,15 @@ from django.db.models import Count, F, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
+from plumewatch.apps.cameras.models import View
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.jobs import services as jobs
 from plumewatch.apps.jobs.models import Job, Task
+from plumewatch.apps.maps.terrain import distance_map
+from plumewatch.vision.arrays import Plane
 from plumewatch.vision.datasets.exporting import Format, check_export
 from plumewatch.vision.errors import InputError
-from plumewatch.vision.labels.records import Split
+from plumewatch.vision.labels.records import LabelledSequence, Split
 
 
 def with_flags() -> QuerySet[Version]:
@@ -59,3 +62,13 @@ def start_export(version: Version, fields: dict[str, Any], user: User | None) ->
         fields | {"version": version, "format": fields["format"].upper()}
     )
     return jobs.start(Task.EXPORT, title, fields | {"version": version.pk}, user, here="path" in fields)
+
+
+def distances(sequence: LabelledSequence) -> Plane | None:
+    """Imported footage borrows the pose of the installed camera of its name."""
+    views = View.objects.filter(is_imported=False).select_related("camera__site", "latest_frame")
+    view = (
+        views.filter(pk=sequence.view or 0).first()
+        or views.filter(camera__name__iexact=sequence.camera, preset="").first()
+    )
+    return distance_map(view) if view else None

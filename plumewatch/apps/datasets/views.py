@@ -1,15 +1,13 @@
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from plumewatch.apps.accounts.permissions import network_curators_only
 from plumewatch.apps.alarms.models import Reason
 from plumewatch.apps.cameras.models import Site
-from plumewatch.apps.datasets.cutting import TEACHING
+from plumewatch.apps.datasets.cutting import labelled_sequences
 from plumewatch.apps.datasets.models import Use, Version
 from plumewatch.apps.datasets.services import with_flags
 from plumewatch.apps.jobs.models import Job, Task
-from plumewatch.apps.sequences.models import Sequence
 from plumewatch.platform.pages import page_of
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.datasets.summary import SIZE_EDGES_PX
@@ -21,8 +19,7 @@ JOBS_SHOWN, VERSIONS_PER_PAGE = 5, 20
 
 @network_curators_only
 def dataset_list(request: HttpRequest) -> HttpResponse:
-    labelled = Sequence.objects.filter(Q(labelling__isnull=False) | Q(alarms__lesson__in=TEACHING))
-    sites = Site.objects.filter(pk__in=labelled.values("view__camera__site")).order_by("name")
+    sites = Site.objects.filter(pk__in=labelled_sequences().values("view__camera__site")).order_by("name")
     splits = latest.splits_now() if (latest := Version.latest()) else {}
     context = {
         "page": page_of(request, with_flags().order_by("-id"), VERSIONS_PER_PAGE),

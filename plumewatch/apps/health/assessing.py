@@ -84,6 +84,6 @@ def _tell(camera: Camera, severity: int, text: str, view: View | None) -> None:
     """Of a fault, of its getting worse, and of its end."""
     if severity > camera.told_severity or severity == WELL != camera.told_severity:
         with transaction.atomic():
-            # Every worker assesses; only the one that changes the mark tells.
+            # Two processes may both assess while one takes over; only the one that changes the mark tells.
             if Camera.objects.filter(pk=camera.pk, told_severity=camera.told_severity).update(told_severity=severity):
                 give_notice(Topic.FAULT if severity else Topic.RECOVERY, text, view=view, site=camera.site)

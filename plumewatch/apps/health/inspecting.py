@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from plumewatch.apps.cameras.models import SILENT_AFTER, View
 from plumewatch.apps.health.models import Appearance, Topic
-from plumewatch.apps.health.notices import give_notice
+from plumewatch.apps.health.notices import give_notice, told_within
 from plumewatch.apps.sequences.models import Frame
 from plumewatch.platform.templating import compass
 from plumewatch.vision.arrays import Pixels
@@ -84,7 +84,7 @@ def _watch_for_glow(frame: Frame, image: Pixels) -> None:
         slot[:] = [GlowWatch.start(image, time_s)]
         return
     slot[0], box = slot[0].observe(image, time_s)
-    if box and not view.notices.filter(topic=Topic.GLOW, created_at__gte=timezone.now() - GLOW_TOLD_EVERY).exists():
+    if box and not told_within(GLOW_TOLD_EVERY, Topic.GLOW, view=view):
         give_notice(Topic.GLOW, _where(frame, box), view=view, frame=frame, box=box)
 
 

@@ -1,6 +1,8 @@
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
@@ -24,3 +26,7 @@ def give_notice(topic: Topic, text: str, **subjects: Any) -> None:
     notice.save()
     log(Action.NOTICE, notice)
     notify(EVENTS[topic], notice=notice)
+
+
+def told_within(span: timedelta, topic: Topic, **subjects: Any) -> bool:
+    return Notice.objects.filter(topic=topic, created_at__gte=timezone.now() - span, **subjects).exists()

@@ -1,23 +1,27 @@
 """What people do to an incident."""
 
+from datetime import timedelta
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, Q
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.incidents.models import VERDICT_STAGES, Incident, Method, Stage
+from plumewatch.apps.incidents.models import OVER_STAGES, VERDICT_STAGES, Incident, Method, Stage
 from plumewatch.apps.incidents.upkeep import absorb, refresh, unplace
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.outbox import correct, notify
-from plumewatch.platform.errors import ConflictError
+from plumewatch.platform.errors import ConflictError, NotAllowedError
 from plumewatch.platform.locks import changing_alarms
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.notation import decimal
+
+SEEN_LATELY = timedelta(minutes=30)
 
 
 @changing_alarms()
@@ -33,6 +37,8 @@ def report(*, place: Place, user: User, note: str = "") -> Incident:
 def update(*, incident_id: int, user: User, **changes: Any) -> Incident:
     """Of `owner`, `reference` and `state`. Any state that follows verdicts reopens the incident."""
     incident = _current(incident_id)
+    if changes.get("state") in OVER_STAGES:
+        _check_may_end(incident, user)
     for name in ("owner", "reference"):
         if name in changes and changes[name] != getattr(incident, name):
             setattr(incident, name, changes[name])
@@ -41,10 +47,10 @@ def update(*, incident_id: int, user: User, **changes: Any) -> Incident:
     refresh(incident)
     if incident.state != before:
         log(Action.STATE, incident.get_state_display(), user=user, incident=incident)
-        if incident.state in {Stage.CONTAINED, Stage.CLOSED}:
+        if incident.state in OVER_STAGES:
             # Smoke that grows from here is a flare-up, and rings again.
             incident.alarms.update(base_area=(F("x1") - F("x0")) * (F("y1") - F("y0")))
-        elif before in {Stage.CONTAINED, Stage.CLOSED} and incident.is_open:
+        elif before in OVER_STAGES and incident.is_open:
             correct([Event.CONTAINED, Event.CLOSED], Event.REOPENED, incident)
         if incident.state not in VERDICT_STAGES:
             notify(Event(incident.state), incident=incident)
@@ -100,6 +106,15 @@ def add_note(*, incident_id: int, text: str, user: User) -> Incident:
     incident = Incident.objects.get(pk=incident_id)
     log(Action.NOTE, text, user=user, incident=incident)
     return incident
+
+
+def _check_may_end(incident: Incident, user: User) -> None:
+    """Someone who is limited to some sites cannot see whether the others' smoke has stopped."""
+    burning = incident.alarms.filter(
+        Q(state=State.OPEN) | Q(state=State.CONFIRMED, heard_at__gte=timezone.now() - SEEN_LATELY)
+    )
+    if burning.count() > user.scope.of(burning).count():
+        raise NotAllowedError(_("A site that is not yours still sees this fire, so you cannot end it."))
 
 
 def _current(incident_id: int) -> Incident:

@@ -27,6 +27,7 @@ class Stage(models.TextChoices):
 
 
 OPEN_STAGES = (Stage.SUSPECTED, Stage.CONFIRMED, Stage.DISPATCHED, Stage.CONTAINED)
+OVER_STAGES = (Stage.CONTAINED, Stage.CLOSED)
 VERDICT_STAGES = (Stage.SUSPECTED, Stage.CONFIRMED, Stage.DISMISSED)
 """These follow the verdicts on the incident's alarms. People set the others."""
 

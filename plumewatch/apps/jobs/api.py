@@ -3,16 +3,15 @@ from typing import Any
 from django.http import Http404, StreamingHttpResponse
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, viewsets
+from rest_framework import serializers, status, viewsets
 from rest_framework.decorators import action
-from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.jobs import services
-from plumewatch.apps.jobs.models import Job, Lane
+from plumewatch.apps.jobs.models import Job
 from plumewatch.platform.api import AnyAccept
 from plumewatch.platform.downloads import download
 from plumewatch.platform.storage import store
@@ -46,10 +45,7 @@ class Jobs(viewsets.ReadOnlyModelViewSet[Job]):
     @action(["POST"], detail=True)
     def cancel(self, request: Request, **kwargs: Any) -> Response:
         """Stop it. Nothing of a cancelled import is kept."""
-        job, user = self.get_object(), person(request)
-        if job.lane == Lane.TRAINING and not user.is_admin:
-            raise PermissionDenied("Only an admin may stop work on models.")
-        services.cancel(job, user)
+        services.cancel(self.get_object(), person(request))
         return Response(JobSerializer(self.get_object()).data)
 
     @extend_schema(request=None)
@@ -66,3 +62,10 @@ class Jobs(viewsets.ReadOnlyModelViewSet[Job]):
         if not (name := self.get_object().download) or not (file := store().path(name)).is_file():
             raise Http404("This job has no file, or has it no longer.")
         return download(file)
+
+
+STARTS_A_JOB = {202: JobSerializer}
+
+
+def started(job: Job) -> Response:
+    return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)

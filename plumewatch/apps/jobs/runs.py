@@ -17,8 +17,8 @@ from filelock import FileLock
 from plumewatch.apps.jobs.models import Job, Status
 from plumewatch.apps.jobs.services import LEASE_LASTS, give_back
 from plumewatch.platform.storage import StorageError, store
-from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.errors import InputError, ProcessDiedError, legible
+from plumewatch.vision.reporting import Progress
 
 logger = logging.getLogger(__name__)
 

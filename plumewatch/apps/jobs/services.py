@@ -18,6 +18,7 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.jobs.models import UNFINISHED, Job, Lane, Status, Task, work_folder
+from plumewatch.platform.errors import NotAllowedError
 from plumewatch.platform.locks import JOBS_LOCK, exclusively
 from plumewatch.platform.queue import wake
 from plumewatch.platform.storage import store
@@ -83,6 +84,8 @@ def give_back(job: Job, *, crashed: bool) -> None:
 
 
 def cancel(job: Job, user: User) -> None:
+    if job.lane == Lane.TRAINING and not user.is_admin:
+        raise NotAllowedError(_("Only an admin may stop work on models."))
     if Job.objects.filter(pk=job.pk, status__in=UNFINISHED).update(status=Status.CANCELLED, finished_at=timezone.now()):
         log_record(Action.REMOVED, job, user)
 

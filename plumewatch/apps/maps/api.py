@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.narrowing import scope_of
-from plumewatch.apps.audit.log import Audited
+from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.maps import features
 from plumewatch.apps.maps.covering import views_covering
 from plumewatch.apps.maps.layers import clean_layer

@@ -13,7 +13,7 @@ from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.models import TerrainFile
 from plumewatch.platform.storage import store
 from plumewatch.vision.arrays import Plane
-from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.earth import DEGREE_M, Place
 from plumewatch.vision.geometry.panorama import DISTANCES_M, Panorama
 from plumewatch.vision.geometry.pinhole import Pose
 from plumewatch.vision.geometry.relief import inspect_terrain
@@ -32,6 +32,11 @@ def add_terrain(path: Path, name: str) -> TerrainFile:
     return TerrainFile.objects.create(name=name[:255], digest=digest, file=stored, **vars(extent))
 
 
+def fetch_terrain() -> None:
+    """Ahead of need, since an alarm is placed while all others wait."""
+    store().fetch(TerrainFile.objects.values_list("file", flat=True))
+
+
 def terrain_within(west: float, south: float, east: float, north: float) -> list[Path]:
     """The finest first."""
     files = TerrainFile.objects.filter(south__lte=north, north__gte=south).order_by("cell_m", "-id")
@@ -40,7 +45,7 @@ def terrain_within(west: float, south: float, east: float, north: float) -> list
 
 
 def terrain_near(place: Place) -> list[Path]:
-    north = DISTANCES_M[-1] / 111_000
+    north = DISTANCES_M[-1] / DEGREE_M
     east = north / max(math.cos(math.radians(place.latitude)), 0.01)
     return terrain_within(
         place.longitude - east, place.latitude - north, place.longitude + east, place.latitude + north

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status, viewsets
@@ -11,22 +10,19 @@ from rest_framework.response import Response
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
-from plumewatch.apps.audit.log import Audited, log_record
-from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.cameras.models import Site
+from plumewatch.apps.notifications import outbox
 from plumewatch.apps.notifications.channels import describe_address
 from plumewatch.apps.notifications.models import (
     CHOOSABLE_EVENTS,
     Channel,
     Delivery,
     Event,
-    Outcome,
     Rule,
     new_signing_secret,
 )
-from plumewatch.apps.notifications.outbox import has_mail, post
-from plumewatch.platform.sealing import seal, unseal
-from plumewatch.vision.errors import InputError
+from plumewatch.platform.sealing import seal
 
 
 class RuleSerializer(serializers.ModelSerializer[Rule]):
@@ -39,7 +35,9 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
     )
     events = serializers.ListField(child=serializers.ChoiceField(CHOOSABLE_EVENTS), allow_empty=False)
     sites = Visible(queryset=Site.objects.all(), many=True, required=False, help_text="Leave empty for all.")
-    signing_secret = serializers.SerializerMethodField(help_text="For checking the `webhook-signature` header.")
+    signing_secret = serializers.CharField(
+        read_only=True, allow_null=True, help_text="For checking the `webhook-signature` header."
+    )
 
     class Meta:
         model = Rule
@@ -48,12 +46,6 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
             *["events", "escalate_after_min", "sites", "user", "from_time", "until_time"],
         ]
         read_only_fields = ["shown_address"]
-
-    def get_signing_secret(self, rule: Rule) -> str | None:
-        try:
-            return None if rule.channel == Channel.APPRISE else unseal(rule.sealed_secret)
-        except InputError:
-            return None
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         def given(name: str) -> Any:
@@ -65,11 +57,7 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
             attrs |= {"shown_address": describe_address(given("channel"), address), "sealed_address": seal(address)}
         elif given("channel") != getattr(self.instance, "channel", None):
             raise serializers.ValidationError({"address": _("Say where the messages go.")})
-        if (
-            isinstance(self.instance, Rule)
-            and given("channel") != Channel.APPRISE
-            and not self.get_signing_secret(self.instance)
-        ):
+        if isinstance(self.instance, Rule) and given("channel") != Channel.APPRISE and not self.instance.signing_secret:
             attrs["sealed_secret"] = new_signing_secret()
         return attrs | {"server_url": self.context["request"].build_absolute_uri("/")[:300].rstrip("/")}
 
@@ -103,7 +91,7 @@ class Rules(Audited, viewsets.ModelViewSet[Rule]):
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
         """Send a test message, through the outbox like any other. It is tried once."""
-        return Response(DeliverySerializer(post(self.get_object(), Event.TEST)).data, status.HTTP_202_ACCEPTED)
+        return Response(DeliverySerializer(outbox.post(self.get_object(), Event.TEST)).data, status.HTTP_202_ACCEPTED)
 
 
 class Deliveries(viewsets.ReadOnlyModelViewSet[Delivery]):
@@ -118,9 +106,5 @@ class Deliveries(viewsets.ReadOnlyModelViewSet[Delivery]):
     @action(["POST"], detail=True)
     def retry(self, request: Request, pk: str) -> Response:
         """Try a message that failed again, now."""
-        delivery = self.get_object()
-        failed = Delivery.objects.filter(pk=delivery.pk, status__in=[Outcome.WAITING, Outcome.FAILED]).exclude(error="")
-        if failed.update(status=Outcome.WAITING, due_at=timezone.now()):
-            log_record(Action.CHANGED, delivery, person(request), f" ({_('retried')})")
-            has_mail.set()
+        outbox.retry(delivery=self.get_object(), user=person(request))
         return Response(DeliverySerializer(self.get_object()).data)

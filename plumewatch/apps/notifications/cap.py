@@ -10,6 +10,7 @@ from django.db.models import Q
 
 from plumewatch.apps.alarms.models import State
 from plumewatch.apps.incidents.models import Stage
+from plumewatch.apps.maps.features import BEARING_DRAWN_M
 from plumewatch.apps.notifications.messages import Message
 from plumewatch.apps.notifications.models import Delivery, Event
 from plumewatch.vision.geometry.earth import Place
@@ -94,7 +95,7 @@ def _area(message: Message) -> Tree | None:
     if not sighting:
         return None
     sight = sighting.sight
-    edges = [sight.mast.moved(sight.bearing + side * 2 * sight.error, 30_000) for side in (1, -1)]
+    edges = [sight.mast.moved(sight.bearing + side * 2 * sight.error, BEARING_DRAWN_M) for side in (1, -1)]
     return [("areaDesc", "Along the bearing from the mast"), ("polygon", _points([sight.mast, *edges, sight.mast]))]
 
 

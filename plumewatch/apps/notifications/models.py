@@ -1,6 +1,7 @@
 import base64
 import secrets
 import uuid
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -12,8 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.cameras.models import Site
-from plumewatch.platform.sealing import seal
+from plumewatch.platform.sealing import seal, unseal
 from plumewatch.platform.validators import printable
+from plumewatch.vision.errors import InputError
 
 FAILURE_SHOWS_FOR = timedelta(hours=12)
 
@@ -85,6 +87,12 @@ class Rule(models.Model):
     @property
     def event_labels(self) -> list[object]:
         return [label for value, label in Event.choices if value in self.events]
+
+    @property
+    def signing_secret(self) -> str | None:
+        with suppress(InputError):
+            return None if self.channel == Channel.APPRISE else unseal(self.sealed_secret)
+        return None
 
     @property
     def is_active(self) -> bool:

@@ -5,8 +5,12 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
+from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.audit.log import log_record
+from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.incidents.models import Incident
@@ -42,6 +46,13 @@ def correct(mistaken: list[Event], correction: Event, subject: Alarm | Incident)
 def post(rule: Rule, event: Event, **fields: object) -> Delivery:
     transaction.on_commit(has_mail.set)
     return Delivery.objects.create(rule=rule, event=event, **fields)
+
+
+def retry(*, delivery: Delivery, user: User) -> None:
+    failed = Delivery.objects.filter(pk=delivery.pk, status__in=[Outcome.WAITING, Outcome.FAILED]).exclude(error="")
+    if failed.update(status=Outcome.WAITING, due_at=timezone.now()):
+        log_record(Action.CHANGED, delivery, user, f" ({_('retried')})")
+        has_mail.set()
 
 
 def _sites_of(incident: Incident) -> list[Site | None]:

@@ -2,11 +2,10 @@ from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from plumewatch.apps.accounts.models import User
 from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.accounts.permissions import admins_only
+from plumewatch.apps.accounts.services import people
 from plumewatch.apps.cameras.models import Site
-from plumewatch.apps.notifications.api import RuleSerializer
 from plumewatch.apps.notifications.models import CHOOSABLE_EVENTS, Channel, Delivery, Event, Outcome, Rule
 from plumewatch.platform.pages import page_of
 
@@ -42,8 +41,8 @@ def rule_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "channels": Channel.choices,
         "events": CHOOSABLE_EVENTS,
         "sites": Site.objects.order_by("name"),
-        "people": User.objects.exclude(username__contains=" ").order_by("username"),
+        "people": people(),
         "chosen_sites": set(rule.sites.all()) if pk else (),
-        "secret": RuleSerializer().get_signing_secret(rule),
+        "secret": rule.signing_secret,
     }
     return render(request, "notifications/rule.html", context)

@@ -11,6 +11,7 @@ from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.quieting.models import Kind, Quiet
+from plumewatch.platform.errors import NotAllowedError
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.geometry.earth import Place
@@ -67,6 +68,9 @@ def plan_burn(
 
 def end(*, quiet: Quiet, user: User) -> None:
     """A plume that it held rings with its next frame."""
+    planner = quiet.created_by.scope
+    if quiet.kind == Kind.BURN and planner.within(user.scope).sites != planner.sites:
+        raise NotAllowedError(_("This burn is also for sites that are not yours."))
     if Quiet.objects.filter(pk=quiet.pk).exclude(ends_at__lte=timezone.now()).update(ends_at=timezone.now()):
         log(Action.REMOVED, quiet, user=user)
 

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.text import slugify
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, status, viewsets
+from rest_framework import mixins, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -12,8 +12,7 @@ from rest_framework.response import Response
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.jobs.api import JobSerializer
-from plumewatch.apps.jobs.models import Job
+from plumewatch.apps.jobs.api import STARTS_A_JOB, started
 from plumewatch.apps.registry import promoting, serializers, services
 from plumewatch.apps.registry.models import Deployment, Schedule, StoredModel
 from plumewatch.apps.registry.shadow import set_shadow
@@ -22,12 +21,6 @@ from plumewatch.platform.api import AnyAccept, valid
 from plumewatch.platform.downloads import download
 from plumewatch.vision.foreign.importing import HUB
 from plumewatch.vision.presets import Preset
-
-STARTS_A_JOB = {202: JobSerializer}
-
-
-def _started(job: Job) -> Response:
-    return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
 
 class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
@@ -47,14 +40,14 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
         """Train a new model on a version's training split, and compare it with the live one."""
         fields = valid(serializers.TrainingSerializer, request)
         version, name, licence = (fields.pop(key) for key in ("version", "name", "licence"))
-        return _started(services.start_training(Preset.of(**fields), version, name, licence, person(request)))
+        return started(services.start_training(Preset.of(**fields), version, name, licence, person(request)))
 
     @extend_schema(request=serializers.TuningSerializer, responses=STARTS_A_JOB)
     @action(["POST"], detail=False)
     def tune(self, request: Request) -> Response:
         """Fine-tune a model on the labels as they stand, and compare the result. It does not go live."""
         fields = valid(serializers.TuningSerializer, request)
-        return _started(services.start_tuning(fields["model"], person(request), steps=fields["steps"]))
+        return started(services.start_tuning(fields["model"], person(request), steps=fields["steps"]))
 
     @extend_schema(request=serializers.ModelImportSerializer, responses=STARTS_A_JOB)
     @action(["POST"], detail=False, url_path="import", url_name="import")
@@ -63,15 +56,13 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
         claims = valid(serializers.ModelImportSerializer, request)
         repository, file = claims.pop("repository").removeprefix(HUB), claims.pop("file", None)
         uploads = [file] if file else []
-        return _started(
-            services.start_import(repository and HUB + repository, claims, person(request), uploads=uploads)
-        )
+        return started(services.start_import(repository and HUB + repository, claims, person(request), uploads=uploads))
 
     @extend_schema(request=None, responses=STARTS_A_JOB)
     @action(["POST"], detail=True)
     def compare(self, request: Request, pk: str) -> Response:
         """Compare it with each live model, on the labelled sites that neither trained on."""
-        return _started(services.start_comparison(self.get_object(), person(request)))
+        return started(services.start_comparison(self.get_object(), person(request)))
 
     @extend_schema(request=serializers.ShadowSerializer)
     @action(["POST"], detail=True)

@@ -7,16 +7,15 @@ from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.datasets.cutting import NothingLabelledError, cut_version
-from plumewatch.apps.datasets.exporting import distances
+from plumewatch.apps.datasets.services import distances
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.registry.live import stored_detector
 from plumewatch.apps.registry.models import STANDINGS, Comparison, StoredModel
 from plumewatch.apps.registry.promoting import doubts, live_models
 from plumewatch.platform.storage import store
 from plumewatch.vision.comparison import clip_of, standings
-from plumewatch.vision.data_models import DATA_MODELS
-from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.replay import replay
+from plumewatch.vision.reporting import Progress
 
 MOST_CLIPS = 24
 
@@ -30,7 +29,7 @@ def compare(candidate: StoredModel, progress: Progress, user: User | None) -> No
     for live in live_models().keys() - {candidate}:
         seen = {one.site for one in sequences for model in (candidate, live) if model.manifest.has_seen_site(one)}
         seen |= candidate.trained_sites() | live.trained_sites()
-        needs_distances = any("distance" in DATA_MODELS[model.manifest.data_model] for model in (candidate, live))
+        needs_distances = any(model.manifest.needs_distances for model in (candidate, live))
         fair = [
             one
             for one in sequences

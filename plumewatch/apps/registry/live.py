@@ -4,18 +4,21 @@ import functools
 import logging
 from datetime import timedelta
 
+import numpy as np
 from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import View
-from plumewatch.apps.health.models import Notice, Topic
-from plumewatch.apps.health.notices import give_notice
+from plumewatch.apps.health.models import Topic
+from plumewatch.apps.health.notices import give_notice, told_within
 from plumewatch.apps.registry.models import Deployment, shelf_of
 from plumewatch.platform.storage import store
-from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.detector import Detector
+from plumewatch.vision.frames import Frame
+from plumewatch.vision.pictures import Picture
+from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.runtimes import Runtime
 
 logger = logging.getLogger(__name__)
@@ -26,6 +29,16 @@ FAILURE_TOLD_EVERY = timedelta(hours=6)
 @functools.cache
 def starting_detector() -> Detector:
     return Detector(settings.MODEL, Runtime(settings.RUNTIME))
+
+
+def detector_fault() -> str:
+    """Why this process cannot judge even a blank picture, such as a GPU that has failed; empty if it can."""
+    try:
+        blank = Frame(Picture.from_pixels(np.zeros((128, 128, 3), np.uint8)), timezone.now())
+        step(starting_detector(), ViewState(distance_m=np.zeros((1, 1), np.float32)), blank)
+    except Exception as error:
+        return f"Its detector fails: {error!r}"[:300]
+    return ""
 
 
 @functools.lru_cache(maxsize=16)
@@ -42,11 +55,11 @@ def promoted_for(camera_id: int | None) -> str | None:
 def live_detector(camera_id: int | None = None) -> Detector:
     """For callers that have no distance map: the installed model stands in for one that needs it."""
     detector = stored_detector(digest) if (digest := promoted_for(camera_id)) else starting_detector()
-    return starting_detector() if "distance" in DATA_MODELS[detector.manifest.data_model] else detector
+    return starting_detector() if detector.manifest.needs_distances else detector
 
 
 def tell_of_failure(view: View, error: Exception) -> None:
-    if not Notice.objects.filter(topic=Topic.MODEL, created_at__gte=timezone.now() - FAILURE_TOLD_EVERY).exists():
+    if not told_within(FAILURE_TOLD_EVERY, Topic.MODEL):
         logger.error("The promoted model fails on %s", view, exc_info=error)
         text = _("The promoted model fails on %(view)s, so the installed one stands in: %(cause)s")
         give_notice(

@@ -72,8 +72,9 @@ class StoredModel(models.Model):
 
     @property
     def has_files(self) -> bool:
-        networks = filter(None, (self.manifest.screen, self.manifest.confirm))
-        needed = {f"{shelf_of(self.digest)}/{name}" for name in (MANIFEST, *(one.file for one in networks))}
+        needed = {
+            f"{shelf_of(self.digest)}/{name}" for name in (MANIFEST, *(one.file for one in self.manifest.networks))
+        }
         return store().present(needed) == needed
 
     def check_files(self) -> None:

@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404, render
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.datasets.cutting import TEACHING
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.jobs.models import Job, Task
 from plumewatch.apps.registry import promoting, shadow
@@ -21,7 +22,7 @@ MODELS_PER_PAGE, JOBS_SHOWN = 20, 4
 @admins_only
 def model_list(request: HttpRequest) -> HttpResponse:
     live, general = promoting.live_models(), promoting.general_model()
-    unlearnt = Alarm.objects.filter(lesson__in=["smoke", "negative"]).exclude(uses__version__descendants=general)
+    unlearnt = Alarm.objects.filter(lesson__in=TEACHING).exclude(uses__version__descendants=general)
     context = {
         "live": live,
         "new_verdicts": unlearnt.count(),

@@ -15,7 +15,8 @@ from rest_framework.response import Response
 from plumewatch.apps.accounts.models import Role, Token
 from plumewatch.apps.accounts.narrowing import OwnSites
 from plumewatch.apps.accounts.permissions import CAMERA, person
-from plumewatch.apps.audit.log import Audited, log_record
+from plumewatch.apps.audit.api import Audited
+from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.cameras.services import find_camera
@@ -24,7 +25,7 @@ from plumewatch.apps.sequences.images import CACHED, SIZES, image_response
 from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.apps.sequences.models import Frame, Sequence
 from plumewatch.apps.sequences.serializers import FrameSerializer, SequenceSerializer, UploadSerializer
-from plumewatch.platform.api import AnyAccept
+from plumewatch.platform.api import AnyAccept, valid
 from plumewatch.platform.validators import plausible_day
 
 
@@ -57,11 +58,9 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
     @extend_schema(request=UploadSerializer, responses={201: FrameSerializer, 200: FrameSerializer})
     def create(self, request: Request) -> Response:
         """Upload a frame. 201 means that it is safely stored, and 200 that it already was."""
-        upload = UploadSerializer(data=request.data)
-        upload.is_valid(raise_exception=True)
+        fields = valid(UploadSerializer, request)
         if len(request.FILES.getlist("image")) > 1:
             raise ValidationError({"image": ["Send one picture in each request."]})
-        fields = upload.validated_data
         frame, is_new = store_frame(
             camera=_uploading_camera(request, fields.get("camera")),
             content=fields["image"].read(),

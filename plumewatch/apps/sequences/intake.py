@@ -5,17 +5,18 @@ import threading
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
 from plumewatch.apps.cameras.models import SILENT_AFTER, STEERED, Camera, View
 from plumewatch.apps.cameras.services import view_of
+from plumewatch.apps.cluster.crew import STORAGE, crew
 from plumewatch.apps.cluster.routing import wake_detection
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.apps.sequences.sorting import view_by_scene
 from plumewatch.platform import metrics
-from plumewatch.platform.storage import store
+from plumewatch.platform.storage import StorageError, store
 from plumewatch.vision.capture_time import capture_time
 from plumewatch.vision.pictures import Picture
 
@@ -65,9 +66,7 @@ def store_frame(
     frame.digest = digest
     frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
     frame.status = Progress.SKIPPED if view.preset == STEERED else Progress.PENDING
-    # A name of its own, so that the loser of two racing repeats deletes only its own file.
-    suffix = "png" if picture.format == "PNG" else "jpg"
-    frame.file = store().write(f"frames/{view.pk}/{now:%Y-%m-%d}/{uuid.uuid4().hex}.{suffix}", content)
+    frame.file = _keep(content, f"frames/{view.pk}/{now:%Y-%m-%d}", "png" if picture.format == "PNG" else "jpg")
     try:
         with transaction.atomic():
             frame.save()
@@ -82,6 +81,16 @@ def store_frame(
 
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _keep(content: bytes, folder: str, suffix: str) -> str:
+    """Storage that hangs must not take all the database's connections with it, and so the console."""
+    if fault := crew.faults.get(STORAGE):
+        raise StorageError(None, fault)
+    if getattr(connection, "pool", None) and not connection.in_atomic_block:
+        connection.close()
+    # A name of its own, so that the loser of two racing repeats deletes only its own file.
+    return store().write(f"{folder}/{uuid.uuid4().hex}.{suffix}", content)
 
 
 def _news(view: View, frame: Frame, content_key: str) -> dict[str, object]:

@@ -1,22 +1,20 @@
 """Keeps every frame for some days, then one an hour, then none; and makes room sooner when the disk is short."""
 
-import math
-import shutil
 from collections import Counter
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, QuerySet, Sum
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.models import Notice, Topic
-from plumewatch.apps.health.notices import give_notice
+from plumewatch.apps.health.notices import give_notice, told_within
 from plumewatch.apps.sequences.models import Frame, Progress, Sequence, Shelf
+from plumewatch.apps.sequences.usage import free_bytes
 from plumewatch.platform.locks import changing_alarms
 from plumewatch.platform.storage import store
 
@@ -24,7 +22,6 @@ BATCH = 300
 ALWAYS_KEPT = timedelta(minutes=45)
 """What a view's memory is rebuilt from, and what the next alarm's sequence will want."""
 SHORTAGE_TOLD_EVERY = timedelta(hours=12)
-RATE_SAMPLE = 20_000
 
 
 def tidy() -> None:
@@ -41,55 +38,13 @@ def tidy() -> None:
         pass
 
 
-def free_bytes() -> float:
-    """A bucket does not tell, so it has the size that the settings give it, or no end."""
-    if not settings.BUCKET:
-        return shutil.disk_usage(settings.MEDIA_ROOT).free
-    return settings.BUCKET_BYTES - _frame_bytes() if settings.BUCKET_BYTES else math.inf
-
-
-def _frame_bytes() -> int:
-    return int(View.objects.aggregate(bytes=Sum("stored_bytes"))["bytes"] or 0)
-
-
-@dataclass(frozen=True)
-class Usage:
-    frame_bytes: int
-    free_bytes: int | None
-    bytes_per_day: float
-    oldest_at: datetime | None
-
-    @property
-    def days_left(self) -> float | None:
-        """Until the reserve is reached, if nothing were deleted."""
-        if self.free_bytes is None or not self.bytes_per_day:
-            return None
-        return max(self.free_bytes - settings.RESERVE_BYTES, 0) / self.bytes_per_day
-
-
-def usage() -> Usage:
-    now, recent = timezone.now(), Frame.objects.filter(shelf=Shelf.RECENT).order_by("received_at")
-    sample = list(
-        recent.filter(received_at__gte=now - timedelta(days=1))
-        .reverse()
-        .values_list("received_at", "size")[:RATE_SAMPLE]
-    )
-    days = max((now - sample[-1][0]) / timedelta(days=1), 1 / 1440) if sample else 1
-    return Usage(
-        _frame_bytes(),
-        None if math.isinf(free := free_bytes()) else int(free),
-        sum(size for _, size in sample) / days,
-        recent.values_list("received_at", flat=True).first(),
-    )
-
-
 def _make_room(now: datetime) -> None:
     if free_bytes() >= settings.RESERVE_BYTES:
         return
     for shelf in (Shelf.HOURLY, Shelf.RECENT):
         while free_bytes() < settings.RESERVE_BYTES and _clear(shelf, now - ALWAYS_KEPT):
             pass
-    if not Notice.objects.filter(topic=Topic.STORAGE, created_at__gte=now - SHORTAGE_TOLD_EVERY).exists():
+    if not told_within(SHORTAGE_TOLD_EVERY, Topic.STORAGE):
         text = _("Storage is nearly full, so the oldest frames are being deleted early. %(free).1f GB are free.")
         give_notice(Topic.STORAGE, text % {"free": free_bytes() / 1e9})
 
@@ -100,7 +55,7 @@ def _clear(shelf: Shelf, before: datetime, *, keeps_hourly: bool = False) -> boo
     with changing_alarms():
         old = Frame.objects.filter(shelf=shelf, received_at__lt=before).exclude(status=Progress.PENDING)
         frames = list(with_holds(old).exclude(is_latest=True).order_by("received_at").defer("heat")[:BATCH])
-        held = {frame.pk for frame in frames if frame.in_sequence or frame.in_alarm or frame.in_notice}
+        held = {frame.pk for frame in frames if frame.is_held}
         loose = [frame for frame in frames if frame.pk not in held]
         hourly = _first_of_each_hour(loose) if keeps_hourly else set()
         doomed = [frame for frame in loose if frame.pk not in hourly]
@@ -118,10 +73,10 @@ def _clear(shelf: Shelf, before: datetime, *, keeps_hourly: bool = False) -> boo
 
 def with_holds(frames: QuerySet[Frame]) -> QuerySet[Any]:
     time = OuterRef("captured_at")
+    sequences = Sequence.objects.filter(view=OuterRef("view"), starts_at__lte=time, ends_at__gte=time)
+    alarms, notices = (model.objects.filter(frame=OuterRef("pk")) for model in (Alarm, Notice))
     return frames.annotate(
-        in_sequence=Exists(Sequence.objects.filter(view=OuterRef("view"), starts_at__lte=time, ends_at__gte=time)),
-        in_alarm=Exists(Alarm.objects.filter(frame=OuterRef("pk"))),
-        in_notice=Exists(Notice.objects.filter(frame=OuterRef("pk"))),
+        is_held=Q(Exists(sequences)) | Q(Exists(alarms)) | Q(Exists(notices)),
         is_latest=Exists(View.objects.filter(latest_frame=OuterRef("pk"))),
     )
 

@@ -7,15 +7,15 @@ from plumewatch.apps.accounts.narrowing import visible, visible_or_404
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.sequences.models import Frame, Sequence
-from plumewatch.apps.sequences.retention import usage
-from plumewatch.platform.pages import page_of
+from plumewatch.apps.sequences.usage import usage
+from plumewatch.platform.pages import page_of, searched_for
 
 SEQUENCES_PER_PAGE = 24
 _sequences = Sequence.objects.select_related("view__camera__site", "labelling").prefetch_related("alarms__frame")
 
 
 def sequence_list(request: HttpRequest) -> HttpResponse:
-    wanted, sequences = request.GET.get("q", "").replace("\0", "").strip(), _sequences.defer("labelling__document")
+    wanted, sequences = searched_for(request), _sequences.defer("labelling__document")
     if wanted:
         views = View.objects.filter(Q(camera__name__icontains=wanted) | Q(camera__site__name__icontains=wanted))
         sequences = sequences.filter(Q(view__in=views) | Q(name__icontains=wanted))

@@ -13,7 +13,8 @@ from rest_framework.response import Response
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.sources import columns
-from plumewatch.apps.sources.importing import configure, import_fleet
+from plumewatch.apps.sources.configuring import configure
+from plumewatch.apps.sources.importing import import_fleet
 from plumewatch.apps.sources.models import Connection
 from plumewatch.apps.sources.probing import probe
 from plumewatch.platform.api import AnyAccept, valid
@@ -82,8 +83,7 @@ class Fleet(viewsets.ViewSet):
     def import_list(self, request: Request) -> Response:
         """Import a camera list: every row, or none. The answer says what became of each."""
         given = valid(ListSerializer, request)
-        if given["file"].size > columns.MAX_BYTES:
-            raise InputError(_("The file is too large: the limit is 16 MiB."))
+        columns.check_size(given["file"].size)
         report = import_fleet(
             read_table(given["file"].read(), columns.LAYOUT), user=person(request), preview=given["preview"]
         )

@@ -94,3 +94,8 @@ def _number(column: str, cell: str, decimal_marks: set[str]) -> float:
         return float(plain.replace(",", "."))
     except ValueError:
         raise InputError(f"{column} is '{cell}', which is not a plain decimal number.") from None
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"The file is too large: the limit is {MAX_BYTES // 2**20} MiB.")

@@ -6,9 +6,11 @@ from urllib.parse import unquote, urlsplit
 
 from django.utils.translation import gettext as _
 
+from plumewatch.apps.sources import columns
 from plumewatch.apps.sources.addresses import HIDDEN, check_url, redacted
 from plumewatch.apps.sources.models import FETCHED, SCHEMES, Connection, Source
 from plumewatch.platform.sealing import seal
+from plumewatch.platform.tables import Row
 from plumewatch.vision.errors import InputError
 
 ALIASES = {
@@ -20,7 +22,7 @@ ALIASES = {
 }
 
 
-def connection_values(
+def _login_values(
     connection: Connection, *, source: str = "", url: str = "", username: str = "", password: str = ""
 ) -> dict[str, Any]:
     """The fields to change. What is left empty stays as it is."""
@@ -69,3 +71,10 @@ def _holds(connection: Connection, secret: str, value: str) -> bool:
         return bool(getattr(connection, secret) == value)
     except InputError:
         return False
+
+
+def configure(connection: Connection, row: Row) -> dict[str, Any]:
+    """What a row would change of a connection."""
+    login = {name: row.cells[name] for name in columns.LOGIN if name in row.cells}
+    cleared = {"username": ""} if "username" in row.cleared else {}
+    return cleared | _login_values(connection, **login) | columns.values(row, columns.CONNECTION)

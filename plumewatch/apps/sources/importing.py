@@ -15,7 +15,7 @@ from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera, Site, View
 from plumewatch.apps.incidents.grouping import resight
 from plumewatch.apps.sources import columns
-from plumewatch.apps.sources.configuring import connection_values
+from plumewatch.apps.sources.configuring import configure
 from plumewatch.apps.sources.models import Connection, Source
 from plumewatch.platform.locks import changing_alarms
 from plumewatch.platform.tables import Row
@@ -79,13 +79,6 @@ def import_fleet(rows: Iterable[Row], *, user: User | None = None, preview: bool
     return report
 
 
-def configure(connection: Connection, row: Row) -> dict[str, Any]:
-    """What a row would change of a connection."""
-    login = {name: row.cells[name] for name in columns.LOGIN if name in row.cells}
-    cleared = {"username": ""} if "username" in row.cleared else {}
-    return cleared | connection_values(connection, **login) | columns.values(row, columns.CONNECTION)
-
-
 class _Fleet:
     def __init__(self) -> None:
         self.moved: set[int] = set()
@@ -93,8 +86,7 @@ class _Fleet:
         self._cameras = {camera.name.lower(): camera for camera in Camera.objects.all()}
         self._connections = Connection.objects.in_bulk()
         self._accounts = {
-            (one.username or one.camera.name).lower(): one.pk
-            for one in Connection.objects.filter(source=Source.FTP).select_related("camera")
+            one.ftp_account: one.pk for one in Connection.objects.filter(source=Source.FTP).select_related("camera")
         }
         self._stated: dict[tuple[object, str, str], tuple[int, object]] = {}
 
@@ -115,7 +107,7 @@ class _Fleet:
             self.moved.add(site.pk)
         connection = self._connections.setdefault(camera.pk, Connection(camera=camera))
         changed |= self._update(connection, camera.name, configure(connection, row), row.line)
-        account = (connection.username or camera.name).lower()
+        account = connection.ftp_account
         if connection.source == Source.FTP and self._accounts.setdefault(account, camera.pk) != camera.pk:
             raise InputError(f"Another camera already has the FTP user name '{account}'.")
         return "added" if is_new else "changed" if changed else "unchanged", connection.source

@@ -52,6 +52,10 @@ class Connection(models.Model):
         return f"Connection of camera {self.pk}"
 
     @property
+    def ftp_account(self) -> str:
+        return (self.username or self.camera.name).lower()
+
+    @property
     def url(self) -> str:
         return unseal(self.sealed_url) if self.sealed_url else ""
 

@@ -10,14 +10,14 @@ from plumewatch.apps.cameras.models import STEERED, Camera, Site
 from plumewatch.apps.cameras.services import view_of
 from plumewatch.apps.sources.columns import cells_of
 from plumewatch.apps.sources.models import Connection, Source
-from plumewatch.platform.pages import page_of
+from plumewatch.platform.pages import page_of, searched_for
 
 _cameras = Camera.objects.select_related("site", "connection").prefetch_related("views__latest_frame")
 
 
 @admins_only
 def fleet(request: HttpRequest) -> HttpResponse:
-    wanted = request.GET.get("q", "").replace("\0", "").strip()
+    wanted = searched_for(request)
     cameras = _cameras.filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
     page = page_of(request, cameras.order_by("-told_severity", "site__name", "name"), 50)
     return render(request, "sources/fleet.html", {"page": page, "wanted": wanted, "sources": Source.choices})

@@ -10,23 +10,24 @@ from pydantic import TypeAdapter
 
 from plumewatch.training.fitting import load_network
 from plumewatch.training.learner import Fit, batch_of, best_device
-from plumewatch.training.paper_a.learner import WINDOW_PX
+from plumewatch.training.paper_a.learner import WINDOW_PX_BY_BUDGET
 from plumewatch.training.paper_a.sampler import windows
 from plumewatch.training.paper_b.attention import attend, lies_on
 from plumewatch.training.paper_b.learner import image_of, input_of, judged_shots
 from plumewatch.training.paper_b.network import cells_under
 from plumewatch.training.recipe import Recipe, train
 from plumewatch.vision.datasets.inputs import Distances, distances_for
-from plumewatch.vision.datasets.reading import Progress
 from plumewatch.vision.datasets.splits import refuse_leaks
 from plumewatch.vision.datasets.versions import digest_of
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.evaluation import BoxFigures, Report, box_figures, evaluate
+from plumewatch.vision.files import replacing
 from plumewatch.vision.labels.records import LabelledSequence, Split
 from plumewatch.vision.manifest import Manifest, digest_of_model
 from plumewatch.vision.presets import Budget, Preset
-from plumewatch.vision.replay import replay
+from plumewatch.vision.replay import replay_all
+from plumewatch.vision.reporting import Progress
 
 Figures = TypeVar("Figures")
 
@@ -83,10 +84,8 @@ class Lab:
         """Whole test sequences in order, at full resolution, with the channels made as they go."""
 
         def measure() -> Report:
-            detector, replays = Detector(str(model)), []
-            for done, sequence in enumerate(self.test):
-                self._progress(f"{model.name}: Replaying", done, len(self.test))
-                replays.append(replay(detector, sequence, distances=self._distances))
+            detector = Detector(str(model))
+            replays = replay_all(detector, self.test, self._distances, f"{model.name}: Replaying", self._progress)
             return evaluate(detector.manifest, replays)
 
         return self._kept(model, "replay", TypeAdapter(Report), measure)
@@ -100,7 +99,12 @@ class Lab:
             for done, one in enumerate(self.validation):
                 self._progress(f"{model.name}: Windows", done, len(self.validation))
                 cut = windows(
-                    rng, one, data_model, WINDOW_PX[self.budget], 0, distances_for(one, data_model, self._distances)
+                    rng,
+                    one,
+                    data_model,
+                    WINDOW_PX_BY_BUDGET[self.budget],
+                    0,
+                    distances_for(one, data_model, self._distances),
                 )
                 pictures += [(window.boxes, detector.candidates(window.channels)[1]) for window in cut]
             return box_figures(pictures)
@@ -129,7 +133,6 @@ class Lab:
     def _kept(self, model: Path, what: str, kind: TypeAdapter[Figures], measure: Callable[[], Figures]) -> Figures:
         file = self.folder / "figures" / f"{digest_of_model(model)[:8]}-{what}-{self._judged_on}.json"
         if not file.exists():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            (partial := file.with_suffix(".partial")).write_bytes(kind.dump_json(measure()))
-            partial.replace(file)
+            with replacing(file) as partial:
+                partial.write_bytes(kind.dump_json(measure()))
         return kind.validate_json(file.read_bytes())

@@ -10,7 +10,7 @@ from plumewatch.training.paper_b.learner import tuning_of
 from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.manifest import Manifest
-from plumewatch.vision.metrics import partial_auroc
+from plumewatch.vision.metrics import partial_auroc, roc
 from plumewatch.vision.presets import BASELINES, MOSAICS, Tuning
 
 COMPARED_DATA_MODELS = ("rgb", "temporal", "rgb-temporal", "rgb-foreground")
@@ -104,9 +104,4 @@ def _rates(glances: list[Glance], threshold: float) -> list[str | None]:
 
 
 def _roc(glances: list[Glance]) -> Line:
-    smoke = sum(one.has_smoke for one in glances)
-    false, true = [0.0], [0.0]
-    for one in sorted(glances, key=lambda one: (-one.score, one.has_smoke)):
-        false.append(false[-1] + (not one.has_smoke) / max(len(glances) - smoke, 1))
-        true.append(true[-1] + one.has_smoke / max(smoke, 1))
-    return false, true
+    return roc([one.score for one in glances], [one.has_smoke for one in glances])

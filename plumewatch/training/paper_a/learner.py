@@ -10,14 +10,14 @@ from ultralytics.cfg import get_cfg
 from ultralytics.nn.tasks import DetectionModel, load_checkpoint
 from ultralytics.utils import LOGGER
 
-from plumewatch.training.learner import Fit, Learner, batch_of
+from plumewatch.training.learner import Fit, Learner, batch_of, yolo_targets
 from plumewatch.training.paper_a.augmentation import RUNS
 from plumewatch.training.paper_a.sampler import Window, count_windows, endless_windows
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.errors import InputError, ModelError
 from plumewatch.vision.labels.records import Truth
 
-WINDOW_PX = {"full": 640, "small": 256}
+WINDOW_PX_BY_BUDGET = {"full": 640, "small": 256}
 FRESH_PER_BATCH = {"full": 16, "small": 4}
 """On a CPU, making a frame's channels costs as much as learning from its window, so windows are used again."""
 BATCH, EPOCHS, SMALL_STEPS, TUNING_STEPS = 16, 100, 1500, 400
@@ -68,7 +68,7 @@ class YoloLearner(Learner):
             rng,
             self.fit.sequences,
             preset.data_model,
-            WINDOW_PX[preset.budget],
+            WINDOW_PX_BY_BUDGET[preset.budget],
             augment=preset.augment,
             distances=self.fit.distances,
         )
@@ -78,9 +78,7 @@ class YoloLearner(Learner):
         self._pool += [next(self._fresh) for _ in range(FRESH_PER_BATCH[self.preset.budget])]
         del self._pool[:-SHUFFLED]
         batch = [self._pool[index] for index in self._rng.integers(len(self._pool), size=BATCH)]
-        rows = [(index, *box.centre, box.width, box.height) for index, one in enumerate(batch) for box in one.boxes]
-        labels = torch.tensor(rows, dtype=torch.float32, device=device).reshape(-1, 5)
-        targets = {"batch_idx": labels[:, 0], "cls": torch.zeros_like(labels[:, :1]), "bboxes": labels[:, 1:]}
+        targets = yolo_targets((one.boxes for one in batch), device)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             predictions = network(batch_of([one.channels for one in batch], device))
         exact = {

@@ -25,4 +25,4 @@ def lies_on(attention: Plane, boxes: Sequence[Box]) -> bool:
     """Whether its strongest place overlaps a box."""
     rows, columns = attention.shape
     y, x = (int(index) for index in np.unravel_index(attention.argmax(), attention.shape))
-    return bool(attention.max() > 0) and any(map(Box(x, y, x + 1, y + 1).scaled(1 / columns, 1 / rows).overlaps, boxes))
+    return bool(attention.max() > 0) and any(map(Box.of_pixels(x, y, 1, 1, columns, rows).overlaps, boxes))

@@ -57,5 +57,5 @@ class Mosaic(nn.Module):
 
 def cells_under(boxes: Sequence[Box], cells: int) -> Plane:
     """1 for each cell that overlaps a box."""
-    grid = [[Box(x, y, x + 1, y + 1).scaled(1 / cells, 1 / cells) for x in range(cells)] for y in range(cells)]
+    grid = [[Box.of_pixels(x, y, 1, 1, cells, cells) for x in range(cells)] for y in range(cells)]
     return np.array([[any(map(cell.overlaps, boxes)) for cell in row] for row in grid], np.float32)

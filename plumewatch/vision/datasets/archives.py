@@ -75,3 +75,7 @@ def _inside(folder: Path, name: str) -> Path:
     if len(parts) > MOST_DEPTH:
         raise InputError(f"{name[:100]}… is more than {MOST_DEPTH} folders deep")
     return folder.joinpath(*parts)
+
+
+def title_of(path: Path) -> str:
+    return re.sub(r"(\.tar)?\.\w+$", "", path.name) if path.is_file() else path.resolve().name

@@ -3,7 +3,7 @@
 import re
 
 from plumewatch.vision.errors import InputError
-from plumewatch.vision.sources import Notify
+from plumewatch.vision.reporting import Notify
 
 SMOKE = {"smoke", "smokes", "plume", "smoke plume", "wildfire smoke", "fumo", "humo", "fumée", "fumee", "rauch", "dim"}
 NOT_SMOKE = {"fire", "flame", "flames", "cloud", "clouds", "fog", "haze", "dust", "no smoke", "nosmoke", "background"}

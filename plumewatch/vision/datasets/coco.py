@@ -9,10 +9,9 @@ from typing import Any
 import shapely
 from pydantic import BaseModel, PositiveFloat, ValidationError
 
-from plumewatch.vision.datasets.drawings import SMOKE, Drawing, Exported, Files, Page, outline_in
+from plumewatch.vision.datasets.drawings import SMOKE, Drawing, Exported, Files, Page, origin_of, outline_in
 from plumewatch.vision.errors import InputError, describe
 from plumewatch.vision.labels.outlines import Outline, bounds, corners, is_polygon, points, scaled
-from plumewatch.vision.labels.records import Origin
 
 
 class _Record(BaseModel, coerce_numbers_to_str=True):
@@ -67,7 +66,7 @@ def read(document: object) -> list[Page]:
             raise InputError(f"{what} has the category '{one.category_id}', which the file does not list")
         more = one.attributes or {}
         track = one.track_id or (str(more["track_id"]) if "track_id" in more else None)
-        by = next((origin for origin in Origin if origin == more.get("made_by")), Origin.IMPORT)
+        by = origin_of(more.get("made_by"))
         label = labels.get(one.category_id, one.category_id)
         pages[image.id].drawings.append(Drawing.of(label, partial(_outline, one, image, what), track, by))
     return list(pages.values())

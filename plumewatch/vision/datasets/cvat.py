@@ -7,7 +7,17 @@ from functools import partial
 from itertools import pairwise
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from plumewatch.vision.datasets.drawings import SMOKE, Drawing, Exported, Files, Page, number_in, outline_in, size_in
+from plumewatch.vision.datasets.drawings import (
+    SMOKE,
+    Drawing,
+    Exported,
+    Files,
+    Page,
+    number_in,
+    origin_of,
+    outline_in,
+    size_in,
+)
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.outlines import Outline, between, corners, is_polygon, points, scaled
 from plumewatch.vision.labels.records import Origin
@@ -103,8 +113,7 @@ def _group(shape: Element) -> str | None:
 
 
 def _origin(shape: Element) -> Origin:
-    said = shape.findtext("attribute[@name='made_by']")
-    return next((origin for origin in Origin if origin == said), Origin.IMPORT)
+    return origin_of(shape.findtext("attribute[@name='made_by']"))
 
 
 def write(pictures: Sequence[Exported]) -> Files:

@@ -84,3 +84,8 @@ def size_in(element: Element | None) -> tuple[float, float] | None:
 
 def text_of(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig")
+
+
+def origin_of(said: object) -> Origin:
+    """Of an export's `made_by`. Any other file's labels are an import's."""
+    return next((origin for origin in Origin if origin == said), Origin.IMPORT)

@@ -20,12 +20,13 @@ from plumewatch.vision.arrays import Channels, Plane
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.data_models import DATA_MODELS, pixels_for
 from plumewatch.vision.datasets import coco, cvat, yolo
+from plumewatch.vision.datasets.catalogue import CATALOGUE, CROPS, FACTS, Facts
 from plumewatch.vision.datasets.drawings import Exported, Files
 from plumewatch.vision.datasets.inputs import Distances, channels_of, distances_for, no_distances, picture_of
-from plumewatch.vision.datasets.reading import CATALOGUE, CROPS, FACTS, Facts, Progress
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Split, Truth
 from plumewatch.vision.pictures import MIN_SIDE, Picture, encode_jpeg
+from plumewatch.vision.reporting import Progress
 
 
 class Format(StrEnum):

@@ -5,9 +5,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 FRAME_NAME = re.compile(r"(\d{9,10})_([+-]\d+)")
+# The stricter pattern first, or a fire's own hyphen would be taken for a camera's.
 FOLDER_NAMES = (
-    re.compile(r"(?P<fire>\d{8}[_-].+)_(?P<camera>(?P<site>[^_-]+)-[^_]+)"),
     re.compile(r"(?P<fire>\d{8}[_-].+)-(?P<camera>(?P<site>[^_-]+)-[nsew]{1,2}-mobo(-[cm])?)"),
+    re.compile(r"(?P<fire>\d{8}[_-].+)_(?P<camera>(?P<site>[^_-]+)-[^_]+)"),
 )
 ANNOTATIONS = "annotations.json"
 
@@ -19,8 +20,7 @@ def is_after_onset(picture: Path) -> bool | None:
 
 
 def facts_of(folder_name: str) -> dict[str, object]:
-    # The stricter pattern first, or a fire's own hyphen would be taken for a camera's.
-    if not (named := FOLDER_NAMES[1].fullmatch(folder_name) or FOLDER_NAMES[0].fullmatch(folder_name)):
+    if not (named := next(filter(None, (pattern.fullmatch(folder_name) for pattern in FOLDER_NAMES)), None)):
         return {}
     camera = re.sub(r"-mobo$", "-mobo-c", named["camera"])
     return {"site": named["site"], "camera": camera, "fires": (named["fire"],)}

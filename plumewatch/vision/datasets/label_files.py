@@ -29,9 +29,10 @@ def blaming(file: Path, root: Path) -> Iterator[None]:
     """Puts the file's name, as the user knows it, before any fault in it."""
     try:
         yield
-    except (InputError, json.JSONDecodeError, ParseError, DefusedXmlException, UnicodeError, RecursionError) as error:
+    except (InputError, ValueError, ParseError, DefusedXmlException, RecursionError) as error:
         cause = {
             UnicodeDecodeError: "it is not UTF-8 text. Save it as UTF-8",
+            ValueError: "it has a number that cannot be read",
             RecursionError: "it is nested too deeply",
             json.JSONDecodeError: f"it is not valid JSON: {error}",
             ParseError: f"it is not valid XML: {error}",

@@ -2,61 +2,41 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import cv2
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from plumewatch.vision.capture_time import capture_time, find_zone
 from plumewatch.vision.datasets import figlib, yolo
-from plumewatch.vision.datasets.archives import is_archive, unpack
+from plumewatch.vision.datasets.archives import is_archive, title_of, unpack
+from plumewatch.vision.datasets.catalogue import CATALOGUE, FACTS, Facts
 from plumewatch.vision.datasets.classes import smoke_classes
 from plumewatch.vision.datasets.drawings import Drawing, Page
 from plumewatch.vision.datasets.label_files import LabelFiles, Subject, blaming
 from plumewatch.vision.errors import InputError, describe, legible
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Mark, Origin, Split, Truth
-from plumewatch.vision.labels.sheets import MOST_PLUMES, Name
+from plumewatch.vision.labels.sheets import MOST_PLUMES
 from plumewatch.vision.pictures import Picture, encode_jpeg, read_exif
+from plumewatch.vision.reporting import Notify, Progress
 from plumewatch.vision.sources import (
     ASSUMED_INTERVAL_S,
     PICTURE_SUFFIXES,
     VIDEO_SUFFIXES,
-    Notify,
     Reading,
     find_sources,
     natural_order,
     view_folder,
 )
 
-CATALOGUE = "sequences.json"
 MOST_FRAMES = 2000
 """In a sequence. A longer folder or video is cut into several."""
 SPLIT_FOLDERS = {split.value: split for split in Split} | {"valid": Split.VAL, "validation": Split.VAL}
 TIFF_SUFFIXES = {".tif", ".tiff"}
-CROPS = ".not-smoke-"
-"""In the name of an exported folder of negatives."""
-Progress = Callable[[str, int, int], None]
-"""Takes what is being done, how much of it is done, and how much there is."""
-
-
-class Facts(BaseModel):
-    """What an export says of each of its folders, since no label format has a place for it."""
-
-    site: Name
-    camera: Name = ""
-    fires: tuple[Name, ...] = ()
-    split: Split = Split.TRAIN
-    zone: str = "UTC"
-    is_simulated: bool = False
-    originals: dict[str, Name] = {}
-    """For each file, the digest of the stored picture that it was made from."""
-
-
-FACTS = TypeAdapter(dict[str, Facts])
 
 
 @dataclass(frozen=True)
@@ -83,7 +63,7 @@ def read_dataset(
     """Unpacked files and a video's frames are put in `scratch`, which must outlast the sequences."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    title = re.sub(r"(\.tar)?\.\w+$", "", path.name) if path.is_file() else path.resolve().name
+    title = title_of(path)
     root, files = _files(path, scratch / "unpacked" / (title.strip(".") or "archive"), progress)
     title = options.title or title
     pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES | TIFF_SUFFIXES]
@@ -107,25 +87,27 @@ def read_dataset(
         for frame in reader.folder(view, folders[view], originals) if view in folders else reader.video(view):
             frames.append(frame)
             progress("Reading", done := done + 1, 0 if videos else len(pictures))
-        facts: dict[str, Any] = listed.model_dump(exclude={"originals"}) if listed else figlib.facts_of(name)
-        if not facts and view in folders:
-            name = "/".join(dict.fromkeys([title, *view.relative_to(root).parts]))
-        folder_names = [part.lower() for part in (root.name, *view.relative_to(root).parts)]
-        split = next((SPLIT_FOLDERS[part] for part in reversed(folder_names) if part in SPLIT_FOLDERS), Split.TRAIN)
-        facts = {"site": title, "fires": (), "zone": options.zone, "split": split} | facts
-        whole = LabelledSequence(legible(name)[-100:], frames=tuple(_numbered(frames)), **facts)
-        sequences += _cut(
-            replace(
-                whole,
-                site=legible(options.site or whole.site),
-                camera=legible(whole.camera),
-                fires=tuple(map(legible, whole.fires)),
-            )
-        )
+        sequences += _cut(_sequence_of(view, frames, listed, root, replace(options, title=title)))
     names = [one.name for one in sequences]
     if len(set(names)) < len(names):
         raise InputError(f"Two sequences are named {next(name for name in names if names.count(name) > 1)}.")
     return sequences
+
+
+def _sequence_of(
+    view: Path, frames: list[tuple[LabelledFrame, list[Drawing]]], listed: Facts | None, root: Path, options: Options
+) -> LabelledSequence:
+    """Its name, site and split are the catalogue's, or FIgLib's, or else its folders'."""
+    name = view.name if view.is_dir() else view.stem
+    facts: dict[str, Any] = listed.model_dump(exclude={"originals"}) if listed else figlib.facts_of(name)
+    if not facts and view.is_dir():
+        name = "/".join(dict.fromkeys([options.title, *view.relative_to(root).parts]))
+    folder_names = [part.lower() for part in (root.name, *view.relative_to(root).parts)]
+    split = next((SPLIT_FOLDERS[part] for part in reversed(folder_names) if part in SPLIT_FOLDERS), Split.TRAIN)
+    facts = {"site": options.title, "fires": (), "zone": options.zone, "split": split} | facts
+    whole = LabelledSequence(legible(name)[-100:], frames=tuple(_numbered(frames)), **facts)
+    site, fires = legible(options.site or whole.site), tuple(map(legible, whole.fires))
+    return replace(whole, site=site, camera=legible(whole.camera), fires=fires)
 
 
 def _files(path: Path, unpacked: Path, progress: Progress) -> tuple[Path, list[Path]]:
@@ -183,12 +165,11 @@ class _Reader:
             yield frame._replace(digest=originals.get(file.name, "")), drawings
 
     def video(self, file: Path) -> Iterator[tuple[LabelledFrame, list[Drawing]]]:
-        def heed(notice: str) -> None:
-            if notice.startswith("Skipped"):
-                raise InputError(f"{file.name} is damaged, or is not a video.")
-            self._notify(notice.partition(" Reported")[0])
+        def refuse(notice: str) -> None:
+            raise InputError(f"{file.name} is damaged, or is not a video.")
 
-        [source] = find_sources([file], Reading(heed, find_zone(self._options.zone), self._options.interval_s))
+        reading = Reading(self._notify, find_zone(self._options.zone), self._options.interval_s, refuse)
+        [source] = find_sources([file], reading)
         labelled = sorted(number for video, number in self._pages if video == file and number is not None)
         # Counted among the labelled frames, if there are any: a task may itself have taken every fifth.
         wanted, index = set(labelled[:: self._options.every]), -1

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from plumewatch.vision.datasets.archives import is_archive, unpack
+from plumewatch.vision.datasets.archives import is_archive, title_of, unpack
 from plumewatch.vision.errors import ModelError, describe
 from plumewatch.vision.foreign.onnx_files import describe_network, try_out
 from plumewatch.vision.manifest import MANIFEST, Manifest
 
 HUB = "hf:"
 PICKLES = {".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin", ".joblib"}
-LARGEST_HUB_FILE = 2 * 2**30
+MOST_HUB_BYTES = 2 * 2**30
 CARD = "MODEL_CARD.md"
 
 
@@ -40,7 +40,7 @@ def bring_in(source: str, scratch: Path, claims: Claims) -> Path:
         facts["name"] = source.rpartition("/")[2]
     elif not (path := Path(source)).exists():
         raise ModelError(f"{source} does not exist. For Hugging Face, write {HUB}owner/name.")
-    facts.setdefault("name", re.sub(r"(\.tar)?\.\w+$", "", path.name) if path.is_file() else path.resolve().name)
+    facts.setdefault("name", title_of(path))
     main, folder = _main_file(path, scratch), scratch / "model"
     folder.mkdir(parents=True)
     if main.name == MANIFEST:
@@ -69,7 +69,7 @@ def bring_in(source: str, scratch: Path, claims: Claims) -> Path:
 
 
 def copy_files(manifest: Manifest, source: Path, target: Path) -> None:
-    for network in filter(None, (manifest.screen, manifest.confirm)):
+    for network in manifest.networks:
         if not (source / network.file).is_file():
             raise ModelError(f"{network.file} is missing, though the manifest names it.")
         for file in (source / network.file, (source / network.file).with_suffix(".safetensors"), source / CARD):
@@ -115,10 +115,8 @@ def _download(repository: str, folder: Path) -> tuple[Path, str]:
             wanted += [name for name in sizes if name in {MANIFEST, CARD} or name.endswith(".safetensors")]
         if not wanted:
             raise ModelError(f"{repository} holds no ONNX or Keras model.")
-        if sum(sizes[name] for name in wanted) > LARGEST_HUB_FILE:
-            raise ModelError(
-                f"{repository} holds over {LARGEST_HUB_FILE // 2**30} GiB of models. Download one yourself."
-            )
+        if sum(sizes[name] for name in wanted) > MOST_HUB_BYTES:
+            raise ModelError(f"{repository} holds over {MOST_HUB_BYTES // 2**30} GiB of models. Download one yourself.")
         for name in wanted:
             huggingface_hub.hf_hub_download(repository, name, revision=info.sha, local_dir=folder)
     except ModelError:

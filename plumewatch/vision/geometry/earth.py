@@ -9,6 +9,8 @@ GEOD = Geod(ellps="WGS84")
 REFRACTION = 0.13
 """Air bends a line of sight back towards the ground by this share of the Earth's curvature."""
 APPARENT_RADIUS_M = 6_371_000 / (1 - REFRACTION)
+DEGREE_M = 111_200
+"""Of latitude, near enough for a bounding box."""
 
 
 class Place(NamedTuple):

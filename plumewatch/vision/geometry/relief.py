@@ -18,6 +18,7 @@ from rasterio.windows import Window
 from scipy.ndimage import map_coordinates
 
 from plumewatch.vision.errors import InputError
+from plumewatch.vision.geometry.earth import DEGREE_M
 
 MOST_CELLS_READ = 3000
 PLAUSIBLE_M = (-500, 9000)
@@ -42,7 +43,7 @@ def inspect_terrain(path: Path) -> Extent:
             raise InputError("The file holds no heights between -500 and 9000 m.")
         west, south, east, north = transform_bounds(raster.crs, 4326, *raster.bounds)
         south, north = sorted((south, north))
-        return Extent(west, south, east, north, (north - south) * 111_200 / raster.height)
+        return Extent(west, south, east, north, (north - south) * DEGREE_M / raster.height)
 
 
 def ground_heights(files: Sequence[Path], longitudes: Any, latitudes: Any) -> Any:

@@ -103,8 +103,11 @@ class Sheet:
             for mark in frame.marks:
                 keys[mark.plume].append(Key(frame.at, mark.outline, mark.by, ends=mark.plume not in going_on))
         stretches = []
-        for (truth, by), group in groupby(frames, lambda frame: (frame.truth, frame.by or Origin.IMPORT)):
-            if says := {Truth.CLEAR: Says.CLEAR, Truth.UNBOXED: Says.SMOKE}.get(truth):
+        runs = groupby(frames, lambda frame: (frame.truth, bool(frame.marks), frame.by or Origin.IMPORT))
+        for (truth, has_marks, by), group in runs:
+            if says := {Truth.CLEAR: Says.CLEAR, Truth.UNBOXED: Says.MORE_SMOKE if has_marks else Says.SMOKE}.get(
+                truth
+            ):
                 run = list(group)
                 stretches.append(Stretch(run[0].at, run[-1].at, says, by))
         return cls(tuple(Plume(tuple(keys[plume])) for plume in sorted(keys)), tuple(stretches), fire)

@@ -34,10 +34,10 @@ def trace(images: Iterable[Pixels], reference: Pixels, times: Sequence[float], m
     around, (height, width) = Box.around(marks.values()), reference.shape[:2]
     pixels = around.grown(0.04 + around.width, 0.04 + around.height).clipped().pixels(width, height)
     region = Box(*pixels).scaled(1 / width, 1 / height)
-    return follow(np.stack([_registered(image, reference, pixels) for image in images]), region, times, marks)
+    return _follow(np.stack([_registered(image, reference, pixels) for image in images]), region, times, marks)
 
 
-def follow(crops: Plane, region: Box, times: Sequence[float], marks: dict[int, Box]) -> dict[int, Box]:
+def _follow(crops: Plane, region: Box, times: Sequence[float], marks: dict[int, Box]) -> dict[int, Box]:
     height, width = crops.shape[1:3]
     marked = {index: np.array(box.inside(region).scaled(width, height)) for index, box in sorted(marks.items())}
     first, last = min(marked), max(marked)

@@ -24,6 +24,7 @@ GRASS, SCRUB = np.array([92, 126, 144], np.float32), np.array([46, 68, 58], np.f
 ORIGIN = Place(40.05, -7.95)
 
 Point = tuple[float, float, float]
+GEOTIFF_REACH_M = 27_000
 
 
 def place_of(point: Point) -> Place:
@@ -85,8 +86,8 @@ class Terrain:
         bulge = SINKING * math.dist(eye, target) ** 2 * shares * (1 - shares)
         return bool((_sample(self._height, east, north) + bulge < up).all())
 
-    def write_geotiff(self, path: Path, reach_m: float = 27_000) -> Path:
-        steps = np.arange(-reach_m, reach_m, CELL_M)
+    def write_geotiff(self, path: Path) -> Path:
+        steps = np.arange(-GEOTIFF_REACH_M, GEOTIFF_REACH_M, CELL_M)
         heights = _sample(self._height, *np.meshgrid(steps, steps[::-1]))
         corner = rasterio.Affine(CELL_M, 0, steps[0] - CELL_M / 2, 0, -CELL_M, steps[-1] + CELL_M / 2)
         crs = f"+proj=tmerc +lat_0={ORIGIN.latitude} +lon_0={ORIGIN.longitude} +datum=WGS84"

@@ -77,9 +77,7 @@ class Supervisor:
             self._ftp.close()
             self._ftp = None
         if self._ftp:
-            self._ftp.accounts.inlets = {
-                (one.connection.username or one.connection.camera.name).lower(): one for one in inlets
-            }
+            self._ftp.accounts.inlets = {one.connection.ftp_account: one for one in inlets}
 
 
 def _keep_running(inlet: Inlet) -> None:

@@ -3,7 +3,7 @@ from typing import Any
 from django.template import Library
 
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.windows import square_at
+from plumewatch.vision.windows import close_up
 
 register = Library()
 
@@ -12,10 +12,7 @@ register = Library()
 def framing(alarm: Any, zoom: bool) -> dict[str, object]:
     """For an alarm or a glow's notice, in pixels: the part of the frame to show, and the outline round its box."""
     width, height, box = alarm.frame.width, alarm.frame.height, Box(*alarm.box)
-    side = max(2.4 * box.width * width, 2.4 * box.height * height, width / 7)
-    left, top, right, bottom = (square_at(box.centre, side, width, height) if zoom else Box(0, 0, 1, 1)).pixels(
-        width, height
-    )
+    left, top, right, bottom = (close_up(box, width, height) if zoom else Box(0, 0, 1, 1)).pixels(width, height)
     x0, y0, x1, y1 = box.grown(0.004, 0.004 * width / height).pixels(width, height)
     return {
         "window": f"{left} {top} {right - left} {bottom - top}",

@@ -1,5 +1,6 @@
 // Calibration: a click on the picture starts a landmark, and a click on the map gives the newest one its place.
 
+import { fill } from "./forms.js";
 import "./map.js";
 import "./player.js";
 import { readJson } from "./regions.js";
@@ -13,7 +14,7 @@ function row(landmark, index) {
   const item = document.querySelector("#landmark").content.firstElementChild.cloneNode(true);
   const miss = item.querySelector(".miss");
   item.querySelector(".number").textContent = index + 1;
-  miss.textContent = "miss" in landmark ? miss.dataset.text.replace("{miss}", landmark.miss.toFixed(2)) : "";
+  miss.textContent = "miss" in landmark ? fill(miss.dataset.text, { miss: landmark.miss.toFixed(2) }) : "";
   for (const input of item.querySelectorAll("input")) {
     input.defaultValue = landmark[input.dataset.field] ?? "";
     input.oninput = () => {

@@ -1,6 +1,6 @@
 // A camera's setup: only the fields that its source needs, a live preview, and its place from the map.
 
-import { describe, request } from "./forms.js";
+import { describe, fill, request } from "./forms.js";
 import "./map.js";
 
 const PREVIEW_PAUSE_MS = 1500;
@@ -26,7 +26,7 @@ async function fetchPicture() {
   if (!response.ok) throw new Error(describe(form, answer));
   preview.src = `data:image/jpeg;base64,${answer.picture}`;
   const presets = Object.entries(answer.presets).map((pair) => pair.join(" ").trim()).join(", ");
-  return tested.dataset.works.replace(/{(\w+)}/g, (_, name) => answer[name]) + (presets && ` · ${tested.dataset.presets} ${presets}`);
+  return fill(tested.dataset.works, answer) + (presets && ` · ${tested.dataset.presets} ${presets}`);
 }
 
 /** It stops at the first failure, since cameras lock an account after a few wrong passwords. */

@@ -1,5 +1,7 @@
 // A camera list is previewed as soon as it is chosen, and can be imported once no row is faulty.
 
+import { fill } from "./forms.js";
+
 const ROWS_SHOWN = 500;
 const [form, table, counts, commit] = ["#import", "#rows", "#counts", "#commit"].map((id) => document.querySelector(id));
 
@@ -21,6 +23,6 @@ form.addEventListener("answered", (event) => {
   event.preventDefault();
   const faultsFirst = answer.rows.toSorted((a, b) => Boolean(b.error) - Boolean(a.error));
   table.querySelector("tbody").replaceChildren(...faultsFirst.slice(0, ROWS_SHOWN).map(row));
-  const summary = counts.dataset.counts.replace(/{(\w+)}/g, (_, name) => answer.counts[name] ?? 0);
+  const summary = fill(counts.dataset.counts, answer.counts);
   counts.textContent = answer.counts.faulty ? `${summary} ${counts.dataset.faulty}` : summary;
 });

@@ -7,6 +7,9 @@ const toast = document.querySelector("#toast");
 let toastTimer;
 let sending = Promise.resolve();
 
+/** Puts values in the `{name}` places of a text that a template translated. */
+export const fill = (text, values) => text.replace(/{(\w+)}/g, (_, name) => values[name] ?? 0);
+
 export function say(text) {
   toast.textContent = text;
   clearTimeout(toastTimer);

@@ -83,7 +83,7 @@ class FireMap extends HTMLElement {
   #addBackground() {
     const [tiles, relief] = [this.getAttribute("tiles"), this.getAttribute("relief")];
     // OpenStreetMap refuses requests that name no origin.
-    if (tiles) L.tileLayer(tiles, { attribution: text(this.getAttribute("credit")).innerHTML, referrerPolicy: "origin", className: "map-tiles" }).addTo(this.map);
+    if (tiles) L.tileLayer(tiles, { attribution: text(this.getAttribute("credit")).innerHTML, referrerPolicy: "origin" }).addTo(this.map);
     if (relief) L.tileLayer(`/map/relief/{z}/{x}/{y}.png?terrain=${relief}`, { minZoom: 8, maxNativeZoom: 13, updateWhenIdle: true }).addTo(this.map);
     if (!tiles) new Graticule().addTo(this.map);
   }

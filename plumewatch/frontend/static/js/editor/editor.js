@@ -1,7 +1,8 @@
 // The label editor: joins the player, the tools and the store. Shapes between keyframes come from the server.
 
-import { say } from "../forms.js";
+import { fill, say } from "../forms.js";
 import "../player.js";
+import { ARROWS } from "../viewport.js";
 import { clamp, handlesOf, moved, reshaper, stretched } from "./dragging.js";
 import { colourOf, drawLanes } from "./lanes.js";
 import { bounds, keyAt, plumeUnder, withClear, withKey, withKeysWhere, withPlume, withStretch } from "./sheet.js";
@@ -9,9 +10,7 @@ import { Store, call } from "./store.js";
 
 const SMALLEST_PX = 3;
 const NUDGE = 0.002;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const [player, tools, saving, conflict, here, list, lanes, fire] = ["player", "tools", "saving", "conflict", "here", "plumes", "lanes", "fire"].map((id) => document.getElementById(id));
-const fill = (text, values) => text.replace(/{(\w+)}/g, (_, name) => values[name]);
 
 const store = new Store(tools.dataset.labels, (state, detail) => {
   saving.dataset.state = state;

@@ -1,4 +1,4 @@
-"""Who is on the other end of a WebSocket."""
+"""Who is asking, where Django's middleware does not say: on a WebSocket, or before an upload is read."""
 
 from importlib import import_module
 from urllib.parse import urlsplit
@@ -12,7 +12,7 @@ from plumewatch.apps.accounts.models import Token, User
 from plumewatch.apps.accounts.scope import Scope
 
 
-def socket_user(raw_headers: list[tuple[bytes, bytes]]) -> User | None:
+def user_from_headers(raw_headers: list[tuple[bytes, bytes]]) -> User | None:
     """Read afresh on each call, so that signing out or revoking a token ends an open socket."""
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in raw_headers}
     if secret := bearer_secret(headers.get("authorization", "")):
@@ -29,5 +29,5 @@ def socket_user(raw_headers: list[tuple[bytes, bytes]]) -> User | None:
     return user if isinstance(user, User) else None
 
 
-def socket_scope(raw_headers: list[tuple[bytes, bytes]]) -> Scope | None:
-    return user.scope if (user := socket_user(raw_headers)) else None
+def scope_from_headers(raw_headers: list[tuple[bytes, bytes]]) -> Scope | None:
+    return user.scope if (user := user_from_headers(raw_headers)) else None

@@ -1,0 +1,17 @@
+"""The alarms that wait for an operator, as the console and the wall show them."""
+
+from django.db.models import F
+
+from plumewatch.apps.accounts.scope import Scope
+from plumewatch.apps.alarms.models import Alarm, State
+
+SHOWN_ALARMS = Alarm.objects.select_related(
+    "view__camera__site", "view__latest_frame", "frame", "incident", "acknowledged_by", "quieted_by"
+).order_by("-raised_at")
+
+
+def open_alarms(scope: Scope, most: int) -> list[Alarm]:
+    """Those that nobody has acknowledged first, then the newest."""
+    order = F("acknowledged_at").desc(nulls_first=True), "-raised_at"
+    chosen = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order).values_list("pk", flat=True)[:most]
+    return sorted(SHOWN_ALARMS.filter(pk__in=list(chosen)), key=lambda alarm: not alarm.is_new)
