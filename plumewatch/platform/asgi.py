@@ -1,5 +1,6 @@
 """Pages, the API and the live socket, as one ASGI application."""
 
+import gc
 import os
 
 from channels.routing import ProtocolTypeRouter, URLRouter
@@ -12,7 +13,14 @@ pages = get_asgi_application()
 from channels.generic.websocket import AsyncWebsocketConsumer  # noqa: E402
 
 from plumewatch.apps.alarms.live import LiveConsumer  # noqa: E402
-from plumewatch.platform.body_limit import limit_body  # noqa: E402
+from plumewatch.platform.body_limit import Message, Receive, Send, limit_body  # noqa: E402
+from plumewatch.platform.upload_lane import UploadLane, is_upload  # noqa: E402
+
+uploads = UploadLane()
+
+
+async def http(scope: Message, receive: Receive, send: Send) -> None:
+    await (uploads if is_upload(scope) else pages)(scope, receive, send)
 
 
 class NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -21,4 +29,6 @@ class NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 
 sockets = URLRouter([path("api/v1/live/", LiveConsumer.as_asgi()), re_path("", NoSuchSocket.as_asgi())])
-application = ProtocolTypeRouter({"http": limit_body(pages), "websocket": sockets})  # type: ignore[arg-type]
+application = ProtocolTypeRouter({"http": limit_body(http), "websocket": sockets})  # type: ignore[arg-type]
+# What has been loaded stays for good, so the collector need not walk it again and again.
+gc.freeze()

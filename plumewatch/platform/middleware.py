@@ -57,11 +57,15 @@ class Outages:
         return self._respond(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            return JsonResponse({"detail": "The server's disk is full."}, status=507)
-        if isinstance(error, DATABASE_AWAY):
-            return _unavailable("The database")
-        return _unavailable("Storage") if isinstance(error, StorageError) else None
+        return answer_outage(error)
+
+
+def answer_outage(error: Exception) -> HttpResponse | None:
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return JsonResponse({"detail": "The server's disk is full."}, status=507)
+    if isinstance(error, DATABASE_AWAY):
+        return _unavailable("The database")
+    return _unavailable("Storage") if isinstance(error, StorageError) else None
 
 
 def _unavailable(part: str) -> HttpResponse:

@@ -1,5 +1,6 @@
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from typing import Self
@@ -91,8 +92,10 @@ class Token(models.Model):
 
     @classmethod
     def find(cls, secret: str) -> Self | None:
-        usable = cls.objects.filter(digest=digest_of(secret), revoked_at=None).exclude(user__is_active=False)
-        return usable.select_related("user", "camera__site").first()
+        with suppress(cls.DoesNotExist):
+            token = cls.objects.select_related("camera__site").get(digest=digest_of(secret))
+            return None if token.revoked_at or (token.user and not token.user.is_active) else token
+        return None
 
 
 class LoginLink(models.Model):

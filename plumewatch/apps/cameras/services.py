@@ -1,9 +1,14 @@
 import re
+from contextlib import suppress
 
 from plumewatch.apps.cameras.models import STEERED, Camera, Site, View
 from plumewatch.vision.errors import InputError
 
 MOST_PRESETS = 512
+READ_BY_INTAKE = (
+    *("camera", "preset", "scene", "is_watched", "heard_at", "changed_at", "content_key", "pace_s"),
+    *("latest_frame__captured_at", "latest_frame__received_at", "latest_frame__series"),
+)
 
 
 def find_camera(name: str) -> Camera:
@@ -25,8 +30,8 @@ def plain_preset(preset: str) -> str:
 
 def view_of(camera: Camera, preset: str) -> View:
     preset = plain_preset(preset)
-    if view := camera.views.filter(preset=preset).first():
-        return view
+    with suppress(View.DoesNotExist):
+        return camera.views.select_related("latest_frame").only(*READ_BY_INTAKE).get(preset=preset)
     if camera.views.count() >= MOST_PRESETS:
         raise InputError(f"{camera} already has {MOST_PRESETS} presets, which is the limit.")
     return camera.views.get_or_create(preset=preset, defaults={"is_watched": preset != STEERED})[0]

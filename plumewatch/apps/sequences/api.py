@@ -28,6 +28,9 @@ from plumewatch.apps.sequences.serializers import FrameSerializer, SequenceSeria
 from plumewatch.platform.api import AnyAccept, valid
 from plumewatch.platform.validators import plausible_day
 
+# Shared, since a serializer builds its fields afresh each time that one is made.
+_RECEIPT = FrameSerializer()
+
 
 class FrameFilter(filters.FilterSet):  # type: ignore[misc]
     camera = filters.CharFilter("view__camera__name", "iexact", help_text="Its name.")
@@ -68,7 +71,7 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
             preset=fields["preset"],
             captured_at=fields.get("captured_at"),
         )
-        return Response(FrameSerializer(frame).data, status.HTTP_201_CREATED if is_new else status.HTTP_200_OK)
+        return Response(_RECEIPT.to_representation(frame), status.HTTP_201_CREATED if is_new else status.HTTP_200_OK)
 
     @extend_schema(
         parameters=[OpenApiParameter("size", enum=list(SIZES), description="Leave out for the bytes as uploaded.")],

@@ -3,9 +3,10 @@
 import hashlib
 import threading
 import uuid
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -53,13 +54,13 @@ def store_frame(
     # The time of arrival is left out, or a retry would never count as a repeat.
     key = digest_of(repr((digest, stated and stated.timestamp(), reported or None)).encode())
     named = view_of(camera, preset) if preset or not camera.patrols_itself else None
-    if repeat := Frame.objects.filter(view__in=[named] if named else camera.views.all(), repeat_key=key).first():
-        View.objects.filter(pk=repeat.view_id).update(heard_at=now)
+    time = _nearest_reading(stated, now) if stated else now
+    # The usual frame is spared two queries. If it is a repeat after all, the database refuses it below.
+    is_plainly_new = named and _follows_on(named, time, now, content_key)
+    if not is_plainly_new and (repeat := _repeat_among([named] if named else camera.views.all(), key, now)):
         return repeat, False
     view = named or view_by_scene(camera, picture)
-
-    time = _nearest_reading(stated, now) if stated else now
-    if view.frames.filter(captured_at=time, received_at__lt=now - SERIES_GAP).exists():
+    if not is_plainly_new and view.frames.filter(captured_at=time, received_at__lt=now - SERIES_GAP).exists():
         # The camera's clock stands still. Evidence is gathered over time, so no alarm would ever open.
         time = now
     frame = Frame(view=view, captured_at=time, received_at=now, series=_series(view, time), repeat_key=key)
@@ -74,7 +75,9 @@ def store_frame(
             wake_detection(view.pk)
     except IntegrityError:
         store().delete([frame.file])
-        return view.frames.get(repeat_key=key), False
+        if not (repeat := _repeat_among([view], key, now)):
+            raise
+        return repeat, False
     metrics.FRAMES_STORED.inc()
     return frame, True
 
@@ -83,12 +86,21 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
+def _follows_on(view: View, time: datetime, now: datetime, content_key: str) -> bool:
+    last = view.latest_frame
+    return bool(last and last.captured_at < time <= now + SERIES_GAP and content_key != view.content_key)
+
+
+def _repeat_among(views: Iterable[View], key: str, now: datetime) -> Frame | None:
+    if repeat := Frame.objects.filter(view__in=views, repeat_key=key).first():
+        View.objects.filter(pk=repeat.view_id).update(heard_at=now)
+    return repeat
+
+
 def _keep(content: bytes, folder: str, suffix: str) -> str:
-    """Storage that hangs must not take all the database's connections with it, and so the console."""
+    """Refused at once while storage is known to be away, so that uploads do not pile up behind time-outs."""
     if fault := crew.faults.get(STORAGE):
         raise StorageError(None, fault)
-    if getattr(connection, "pool", None) and not connection.in_atomic_block:
-        connection.close()
     # A name of its own, so that the loser of two racing repeats deletes only its own file.
     return store().write(f"{folder}/{uuid.uuid4().hex}.{suffix}", content)
 

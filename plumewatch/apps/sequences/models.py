@@ -1,4 +1,6 @@
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -66,6 +68,11 @@ class Frame(models.Model):
     @property
     def aspect(self) -> float:
         return self.width / self.height
+
+    @property
+    def findings(self) -> Iterable[Any]:
+        """Its detections, without asking for those of a frame that can have none."""
+        return self.detections.all() if self.status == Progress.JUDGED else ()
 
     def picture(self) -> Picture:
         return Picture.from_bytes(store().read(self.file))

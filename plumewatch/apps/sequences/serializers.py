@@ -64,7 +64,7 @@ class FrameSerializer(serializers.ModelSerializer[Frame]):
     preset = serializers.CharField(source="view.preset")
     image = serializers.SerializerMethodField()
     heat = serializers.SerializerMethodField(help_text="The model's heat map; null if nothing stirred it.")
-    detections = DetectionSerializer(many=True)
+    detections = DetectionSerializer(source="findings", many=True)
 
     class Meta:
         model = Frame
