@@ -54,9 +54,11 @@ def frames_that_are(status: str) -> str:
     return f"SELECT count(*) FROM sequences_frame WHERE status = '{status}'"
 
 
-def start_workers(installation: Installation, count: int) -> None:
+def start_workers(installation: Installation, count: int, threads: int = 2) -> None:
     for number, core in enumerate(sorted(os.sched_getaffinity(0))[:count]):
-        installation.launch(f"worker {number}", ["taskset", "-c", str(core), *PLUMEWATCH, "worker"])
+        installation.launch(
+            f"worker {number}", ["taskset", "-c", str(core), *PLUMEWATCH, "worker", f"--threads={threads}"]
+        )
     eventually(lambda: installation.metrics()["plumewatch_processes", "worker"] == count)
 
 
@@ -102,27 +104,29 @@ def hold() -> bool:
 
 
 def scaling() -> bool:
-    rates = []
+    """A second thread lets a lone worker keep its core busy while the servers use the other, so both are shown."""
+    rates = {}
     with cluster() as (installation, number):
-        for count in (1, 2):
-            cameras = Cameras(installation, 20 * count, 160 * count, f"of-{count}")
+        for count, threads in [(1, 1), (2, 1), (1, 2), (2, 2)]:
+            cameras = Cameras(installation, 20 * count, 160 * count, f"run-{len(rates)}")
             # Minutes apart by their own clocks, so that none is skipped.
             cameras.send(4 * 160 * count, round_lasts_s=240)
             backlog = number(frames_that_are("pending"))
-            start_workers(installation, count)
+            start_workers(installation, count, threads)
             marks = []
             for share in (0.85, 0.2):
                 while (left := number(frames_that_are("pending"))) > share * backlog:
                     time.sleep(0.25)
                 marks.append((left, time.monotonic()))
-            rates.append((marks[0][0] - marks[1][0]) / (marks[1][1] - marks[0][1]))
+            rates[count, threads] = (marks[0][0] - marks[1][0]) / (marks[1][1] - marks[0][1])
             installation.settle()
-            installation.processes["worker 0"].stop()
+            for index in range(count):
+                installation.processes[f"worker {index}"].stop()
         assert not number(frames_that_are("skipped"))
-    print(
-        f"One worker {rates[0]:.1f} frames/s, two {rates[1]:.1f}: {rates[1] / rates[0]:.2f}x; wanted {WANTED_SCALING}x."
-    )
-    return rates[1] / rates[0] >= WANTED_SCALING
+    for threads in (1, 2):
+        one, two = rates[1, threads], rates[2, threads]
+        print(f"--threads {threads}: one worker {one:.1f} frames/s, and two {two:.1f}: {two / one:.2f}x.")
+    return rates[2, 1] / rates[1, 1] >= WANTED_SCALING
 
 
 def intake() -> bool:

@@ -1,7 +1,9 @@
 // Other ways to look at a frame. Each returns a canvas to draw in place of, or over, its picture.
 
-const WIDEST_COMPARED = 1600;
+const WIDEST_COMPARED = 1920;
 const CHANGE_GAIN = 5;
+const SCENE_TRACE = 0.2;
+const OPAQUE = 0xff << 24;
 
 function pixelsOf(image, width, height) {
   const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
@@ -9,25 +11,39 @@ function pixelsOf(image, width, height) {
   return { context, pixels: context.getImageData(0, 0, width, height) };
 }
 
+const greys = new WeakMap();
+
+/** Each pixel's red, green and blue together. Kept, since a frame is soon compared again as the earlier one. */
+function greyOf(image, width, height) {
+  if (greys.get(image)?.length !== width * height) {
+    const { data } = pixelsOf(image, width, height).pixels;
+    const grey = new Uint16Array(width * height);
+    for (let at = 0; at < grey.length; at++) grey[at] = data[4 * at] + data[4 * at + 1] + data[4 * at + 2];
+    greys.set(image, grey);
+  }
+  return greys.get(image);
+}
+
 /** Lighter where the frame has become lighter, darker where darker, and grey where only the exposure changed. */
 export function changeBetween(before, after) {
   const width = Math.min(after.width, WIDEST_COMPARED);
   const height = Math.round((after.height * width) / after.width);
-  const old = pixelsOf(before, width, height).pixels.data;
-  const { context, pixels } = pixelsOf(after, width, height);
-  const { data } = pixels;
-  const light = (values, at) => (values[at] + values[at + 1] + values[at + 2]) / 3;
-
+  const [old, now] = [greyOf(before, width, height), greyOf(after, width, height)];
   const ratios = [];
-  for (let at = 0; at < data.length; at += 4 * 257) ratios.push((light(data, at) + 4) / (light(old, at) + 4));
+  for (let at = 0; at < now.length; at += 257) ratios.push((now[at] + 12) / (old[at] + 12));
   const exposure = ratios.sort((a, b) => a - b)[ratios.length >> 1];
-  for (let at = 0; at < data.length; at += 4) {
-    // A trace of the scene stays, to find one's way by.
-    const scene = (light(data, at) - 128) / 5;
-    data[at] = data[at + 1] = data[at + 2] = 100 + scene + CHANGE_GAIN * (light(data, at) - exposure * light(old, at));
+
+  const shown = new ImageData(width, height);
+  const words = new Uint32Array(shown.data.buffer);
+  // A trace of the scene stays, to find one's way by.
+  const [ofNow, ofOld, base] = [(CHANGE_GAIN + SCENE_TRACE) / 3, (CHANGE_GAIN * exposure) / 3, 100 - 128 * SCENE_TRACE];
+  for (let at = 0; at < now.length; at++) {
+    const level = Math.min(Math.max((base + ofNow * now[at] - ofOld * old[at]) | 0, 0), 255);
+    words[at] = OPAQUE | (level * 0x010101);
   }
-  context.putImageData(pixels, 0, 0);
-  return context.canvas;
+  const canvas = new OffscreenCanvas(width, height);
+  canvas.getContext("2d").putImageData(shown, 0, 0);
+  return canvas;
 }
 
 /** The model's grey grid as a glow, from clear through yellow to red. */

@@ -11,7 +11,8 @@ const LAST_FRAME_MS = 1400;
 const FLICKER_MS = 450;
 const LEAD_IN_MS = 5 * 60_000;
 const LOOP_FRAMES = 40;
-const STEPS_AHEAD = [1, -1, 2, -2, 3, -3];
+const STEPS_AHEAD = [1, 2, 3, -1];
+const PREPARES_AFTER_MS = 30;
 const WEAKEST_SHOWN = 0.3;
 
 class FramePlayer extends HTMLElement {
@@ -19,13 +20,14 @@ class FramePlayer extends HTMLElement {
   #current = null;
   #timer = null;
   #flicker = null;
+  #preparing = null;
   #lens = null;
   #showsBefore = false;
   #showsBoxes = true;
   #overlay = [];
   #draws = 0;
   #loaded = false;
-  #compared = {};
+  #changes = [];
 
   connectedCallback() {
     this.reel = new Reel(this.getAttribute("src"), Number(this.getAttribute("latest")));
@@ -81,9 +83,16 @@ class FramePlayer extends HTMLElement {
   zoomWhole() { this.viewport.zoomBy(0); }
 
   goTo(index) {
+    const onward = Math.sign(index - this.index) || 1;
     this.#pause();
     this.#show(index);
-    for (const step of STEPS_AHEAD) if (this.reel.frames[this.index + step]) this.reel.picture(this.reel.frames[this.index + step]);
+    // Once this one is on screen, the next ones are made ready.
+    clearTimeout(this.#preparing);
+    this.#preparing = setTimeout(() => {
+      const [next, ...others] = STEPS_AHEAD.map((step) => this.reel.frames[this.index + onward * step]);
+      if (next) this.#layers(next);
+      for (const frame of others) if (frame) this.reel.picture(frame);
+    }, PREPARES_AFTER_MS);
   }
 
   play() {
@@ -182,8 +191,10 @@ class FramePlayer extends HTMLElement {
       return grid ? [picture, glowOf(grid)] : [picture];
     }
     const before = this.#lens === "change" && (await this.reel.picture(this.#before(frame)));
-    if (before && this.#compared.picture !== picture) this.#compared = { picture, change: changeBetween(before, picture) };
-    return [before ? this.#compared.change : picture];
+    if (!before) return [picture];
+    const known = this.#changes.find((one) => one.picture === picture && one.before === before);
+    if (!known) this.#changes = [{ picture, before, change: changeBetween(before, picture) }, ...this.#changes.slice(0, 2)];
+    return [(known ?? this.#changes[0]).change];
   }
 
   async #draw() {

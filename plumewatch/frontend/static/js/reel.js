@@ -1,18 +1,22 @@
 // The frames that a player shows, and their pictures.
 
-const PICTURES_KEPT = 80;
+const FILES_KEPT = 80;
+const DECODED_KEPT = 14;
 
-export async function getJson(address) {
+async function getOk(address) {
   const response = await fetch(address);
   if (!response.ok) throw new Error(`The server answered ${response.status}`);
-  return response.json();
+  return response;
 }
+
+export const getJson = async (address) => (await getOk(address)).json();
 
 export class Reel {
   /** In capture order. */
   frames = [];
   #byId = new Map();
-  #pictures = new Map();
+  #files = new Map();
+  #decoded = new Map();
 
   /** With `latest`, only that many of the last frames to arrive. */
   constructor(address, latest) {
@@ -40,21 +44,20 @@ export class Reel {
     return this.load(`${frame.image}?size=large`);
   }
 
-  /** Resolves to null if the image cannot be had. */
+  /** Decoded off the main thread, so that drawing it takes no time. Resolves to null if it cannot be had. */
   load(address) {
-    let picture = this.#pictures.get(address);
-    this.#pictures.delete(address);
-    picture ??= new Promise((resolve) => {
-      const image = new Image();
-      image.onload = () => resolve(image);
-      image.onerror = () => {
-        this.#pictures.delete(address);
-        resolve(null);
-      };
-      image.src = address;
+    return recall(this.#decoded, address, DECODED_KEPT, async () => {
+      const file = await recall(this.#files, address, FILES_KEPT, async () => (await getOk(address)).blob());
+      return file && createImageBitmap(file);
     });
-    this.#pictures.set(address, picture);
-    if (this.#pictures.size > PICTURES_KEPT) this.#pictures.delete(this.#pictures.keys().next().value);
-    return picture;
   }
+}
+
+/** From `kept`, or else made and kept there, in place of the longest unused. A failure gives null, and is not kept. */
+function recall(kept, key, most, make) {
+  const value = kept.get(key) ?? make().catch(() => null).then((made) => made ?? (kept.delete(key), null));
+  kept.delete(key);
+  kept.set(key, value);
+  if (kept.size > most) kept.delete(kept.keys().next().value);
+  return value;
 }

@@ -23,7 +23,8 @@ export function drawPicture(canvas, layers, subject, marks) {
   const scale = Math.min(width / ((x1 - x0) * picture.width), height / ((y1 - y0) * picture.height));
   const [across, down] = [picture.width * scale, picture.height * scale];
   const [left, top] = [offset(width, across, (x0 + x1) / 2), offset(height, down, (y0 + y1) / 2)];
-  context.imageSmoothingQuality = "high";
+  // Between these sizes the quick filter looks the same, and is several times as fast without a GPU.
+  context.imageSmoothingQuality = scale * devicePixelRatio >= 0.45 && scale <= 1 ? "low" : "high";
   for (const layer of layers) context.drawImage(layer, left, top, across, down);
   for (const mark of marks) drawMark(context, mark, ([x, y]) => [left + x * across, top + y * down]);
   return { left, top, across, down };
