@@ -28,7 +28,15 @@ PAGES = [
     *["/incidents/400/", "/map/?place=40.05,-8", "/cameras/", "/wall/", "/views/5/", "/sequences/", "/log/", "/quiet/"],
     *["/api/v1/alarms/", "/api/v1/frames/", "/api/v1/frames/?view=5", "/api/v1/frames/?camera=camera-0"],
     *["/api/v1/frames/?ordering=-captured_at", "/api/v1/frames/?status=pending", "/api/v1/frames/?smoke=true"],
-    *["/api/v1/incidents/", "/api/v1/map/masts/", "/review/", "/datasets/", "/find/", "/spot-checks/"],
+    *[
+        "/api/v1/frames/?status=failed",
+        "/api/v1/incidents/",
+        "/api/v1/map/masts/",
+        "/review/",
+        "/datasets/",
+        "/find/",
+        "/spot-checks/",
+    ],
 ]
 FIRES, PAGE_MS, ON_SCREEN_MS = 30, 200, 500
 UPLOAD_TO_SCREEN = "upload to alarm on screen, p95"

@@ -100,7 +100,7 @@ def repeat_later(first_id: int, per_turn: int, turns: int) -> None:
             # The copies' keys are the originals', so checking ten million of them would prove nothing.
             cursor.execute("SET LOCAL session_replication_role = replica; SET LOCAL maintenance_work_mem = '1GB'")
         for index in Frame._meta.indexes:
-            cursor.execute(str(index.remove_sql(Frame, schema)))
+            cursor.execute(f"DROP INDEX {index.name}")
         done = 1
         while done < turns:
             cursor.execute(

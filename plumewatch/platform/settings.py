@@ -161,7 +161,8 @@ else:
         options.setdefault(name, value)
     # And a client that vanishes or freezes with the alarms' lock would hold up every alarm for hours.
     timeouts = ["tcp_keepalives_idle=10", "tcp_user_timeout=20000", "idle_in_transaction_session_timeout=60000"]
-    options.setdefault("options", " ".join(f"-c {timeout}" for timeout in timeouts))
+    # Compiling a query takes the server half a second, and none of ours runs that long.
+    options.setdefault("options", " ".join(f"-c {setting}" for setting in [*timeouts, "jit=off"]))
     if env.bool("PLUMEWATCH_DATABASE_POOL", False):
         options["pool"] = {"min_size": 2, "max_size": 16, "timeout": 10}
 DATABASES = {"default": database | {"CONN_HEALTH_CHECKS": True, "CONN_MAX_AGE": 0 if "pool" in options else 300}}

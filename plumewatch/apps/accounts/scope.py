@@ -62,21 +62,23 @@ class Scope:
                 is_ours = Q(pk__in=seen_from_here) | Q(merged_into__in=seen_from_here)
                 return is_ours | Q(self._is_near() | Q(owner=self.user_id or 0), is_reported=True)
             case "quieting.Quiet":
-                return self._through(view="cameras.View") | Q(self._is_near(), view=None)
+                return self._through(model, Q(self._is_near()), view="cameras.View")
             case "audit.Entry":
-                unattached = Q(alarm=None, incident=None, user=self.user_id or 0)
-                return self._through(alarm="alarms.Alarm", incident="incidents.Incident") | unattached
+                return self._through(
+                    model, Q(user=self.user_id or 0), alarm="alarms.Alarm", incident="incidents.Incident"
+                )
             case "notifications.Delivery":
-                return self._through(alarm="alarms.Alarm", incident="incidents.Incident", notice="health.Notice")
+                subjects = {"alarm": "alarms.Alarm", "incident": "incidents.Incident", "notice": "health.Notice"}
+                return self._through(model, Q(pk=None), **subjects)
         return Q() if label in OF_NO_SITE else Q(pk=None)
 
-    def _through(self, **subjects: str) -> Q:
-        """By the first of these that a record has."""
-        condition, absent = Q(pk=None), dict[str, None]()
+    def _through(self, model: type[Model], otherwise: Q, **subjects: str) -> Q:
+        """By the first of these that a record has. As a union, since with OR the database reads every row."""
+        rows, parts = model._default_manager.values("pk"), []
         for field, label in subjects.items():
-            condition |= Q(**absent, **{f"{field}__in": self.of(_all(label)).values("pk")})
-            absent[field] = None
-        return condition
+            parts.append(rows.filter(**{f"{field}__in": self.of(_all(label)).values("pk")}))
+            rows = rows.filter(**{field: None})
+        return Q(pk__in=rows.filter(otherwise).union(*parts, all=True))
 
     def _is_near(self) -> Exists:
         return Exists(self._sites_near(*(ExpressionWrapper(OuterRef(name), FloatField()) for name in Place._fields)))

@@ -14,7 +14,7 @@ from plumewatch.apps.alarms.models import Alarm, Reason, State, Verdict
 from plumewatch.vision.labels.resolving import Lesson
 
 OVER_AFTER = timedelta(minutes=30)
-MOST_RANKED, LARGEST_GROUP = 1500, 24
+MOST_RANKED, LARGEST_GROUP = 600, 24
 SAME_SPOT_IOU = 0.1
 WEATHER, SAME_WEATHER = (Reason.CLOUD, Reason.FOG), timedelta(hours=1)
 

@@ -1,11 +1,15 @@
 import re
 from collections import Counter
 from datetime import timedelta
+from typing import Any
 
 from django import forms
 from django.db.models import prefetch_related_objects
+from django.forms.utils import flatatt
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.narrowing import visible, visible_or_404
@@ -43,11 +47,25 @@ def editor(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "curation/editor.html", {"sequence": sequence})
 
 
-_searchable = View.objects.filter(is_imported=False).select_related("camera").order_by("camera__name", "preset")
+_searchable = (
+    View.objects.filter(is_imported=False)
+    .select_related("camera")
+    .only("preset", "camera__name")
+    .order_by("camera__name", "preset")
+)
+
+
+class LongSelect(forms.Select):
+    """Django's own renders a template for each option, and a network has thousands of views."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        rows = ((key, " selected" * (str(key) == str(value)), label) for key, label in self.choices)
+        options = format_html_join("", '<option value="{}"{}>{}</option>', rows)
+        return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), options)
 
 
 class Search(forms.Form):
-    view = forms.ModelChoiceField(_searchable.none(), label=_("View"))
+    view = forms.ModelChoiceField(_searchable.none(), label=_("View"), widget=LongSelect)
     time = forms.DateTimeField(
         label=_("About when"), validators=[plausible_day], widget=forms.DateTimeInput({"type": "datetime-local"})
     )

@@ -59,6 +59,9 @@ class Frame(models.Model):
             models.Index(fields=["captured_at"], name="frame_by_capture"),
             models.Index(fields=["id"], condition=models.Q(smoke=True), name="frame_with_smoke"),
             models.Index(fields=["id"], condition=models.Q(status="pending"), name="frame_pending_by_arrival"),
+            models.Index(
+                fields=["status", "id"], condition=models.Q(status__in=["failed", "skipped"]), name="frame_unjudged"
+            ),
             models.Index(fields=["view", "captured_at"], condition=models.Q(status="pending"), name="frame_pending"),
         ]
 

@@ -78,6 +78,11 @@ class Migration(migrations.Migration):
                         condition=models.Q(("status", "pending")), fields=["id"], name="frame_pending_by_arrival"
                     ),
                     models.Index(
+                        condition=models.Q(("status__in", ["failed", "skipped"])),
+                        fields=["status", "id"],
+                        name="frame_unjudged",
+                    ),
+                    models.Index(
                         condition=models.Q(("status", "pending")), fields=["view", "captured_at"], name="frame_pending"
                     ),
                 ],
