@@ -104,7 +104,7 @@ def hold() -> bool:
 
 
 def scaling() -> bool:
-    """A second thread lets a lone worker keep its core busy while the servers use the other, so both are shown."""
+    """On one core a worker takes one thread by default. Two are shown beside that."""
     rates = {}
     with cluster() as (installation, number):
         for count, threads in [(1, 1), (2, 1), (1, 2), (2, 2)]:

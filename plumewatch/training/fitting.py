@@ -24,6 +24,7 @@ from plumewatch.training.paper_b.learner import MosaicLearner
 from plumewatch.vision.errors import InputError, ModelError, ProcessDiedError
 from plumewatch.vision.files import replacing
 from plumewatch.vision.presets import Family
+from plumewatch.vision.runtimes import usable_cores
 
 LEARNERS: dict[Family, Callable[[Fit], Learner]] = {
     Family.DEFAULT: DefaultLearner,
@@ -62,7 +63,7 @@ def curve_of(fit: Fit) -> Curve:
 def run_fits(fits: Sequence[Fit], watcher: Watcher) -> None:
     """Side by side: these networks are too small to keep several cores busy. Finished ones are not run again."""
     unfinished, context = [fit for fit in fits if not fit.weights.exists()], multiprocessing.get_context("spawn")
-    threads, faults = max(_cores() // max(len(unfinished), 1), 1), context.SimpleQueue()
+    threads, faults = max(usable_cores() // max(len(unfinished), 1), 1), context.SimpleQueue()
     processes = [context.Process(target=_fit_alone, args=[fit, threads, faults]) for fit in unfinished]
     try:
         for process in processes:
@@ -84,10 +85,6 @@ def run_fits(fits: Sequence[Fit], watcher: Watcher) -> None:
             if process.is_alive():
                 process.kill()
                 process.join()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _fit_alone(fit: Fit, threads: int, faults: Any) -> None:

@@ -99,3 +99,7 @@ class OnnxRuntimeNetwork:
     def __call__(self, channels: Channels) -> Plane:
         output: Plane = self._session.run(None, {self._input_name: channels[None]})[0][0]
         return output
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,7 +1,6 @@
 """What each kind of process runs: everything when embedded, or one part of a cluster."""
 
 import logging
-import os
 import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +26,7 @@ from plumewatch.apps.registry.services import keep_schedule
 from plumewatch.apps.sequences.retention import tidy
 from plumewatch.platform import queue
 from plumewatch.vision.errors import InputError
+from plumewatch.vision.runtimes import usable_cores
 from plumewatch.workers import launcher
 from plumewatch.workers.courier import Courier
 from plumewatch.workers.repeating import CLEAR_UP_EVERY_S, in_the_crew, repeating
@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 SWEEP_EVERY_S, MAIL_EVERY_S, ASSESS_EVERY_S, TIDY_EVERY_S, SUPERVISE_EVERY_S = 2.0, 1.0, 5.0, 30.0, 0.5
 HEARTBEAT_EVERY_S = 30.0
 QUEUES = (DETECTION, *Lane.values)
-DEFAULT_THREADS = min(max(os.cpu_count() or 2, 2), 8)
+DEFAULT_THREADS = min(usable_cores(), 8)
 
 
 @contextmanager
