@@ -18,7 +18,7 @@ import numpy as np
 from plumewatch.vision.pictures import encode_jpeg
 from tests.support import footage
 from tests.support.browser import chromium
-from tests.support.installation import Installation
+from tests.support.installation import AS_A_BROWSER, Installation
 from tests.support.processes import run
 from tests.support.servers import Postgres
 
@@ -51,7 +51,7 @@ document.addEventListener("refreshed", () => document.querySelectorAll(".alarm-r
 
 def page_times(installation: Installation, link: str, paths: list[str] = PAGES) -> dict[str, float]:
     with httpx.Client(base_url=installation.url, timeout=60) as browser:
-        browser.get(link)
+        browser.get(link, headers=AS_A_BROWSER)
         return {
             path: 1000
             * statistics.median(browser.get(path).raise_for_status().elapsed.total_seconds() for _ in range(7))

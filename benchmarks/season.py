@@ -62,7 +62,9 @@ def fill(view_count: int, frame_count: int) -> None:
                     state=state,
                     reason=rng.choice(Reason.values) if state == "rejected" else "",
                     response_s=None if is_open else rng.expovariate(1 / 20),
-                    **dict.fromkeys(["raised_at", "first_seen_at", "opened_at", "last_seen_at", "heard_at"], time),
+                    **dict.fromkeys(
+                        ["raised_at", "rang_at", "first_seen_at", "opened_at", "last_seen_at", "heard_at"], time
+                    ),
                     x0=0.4,
                     y0=0.4,
                     x1=0.45,

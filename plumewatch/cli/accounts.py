@@ -15,29 +15,28 @@ user = typer.Typer(name="user", help="Add people, and let them in.", no_args_is_
 token = typer.Typer(name="token", help="Issue and revoke tokens for cameras and programs.", no_args_is_help=True)
 Address = Annotated[str, typer.Option("--url", help="The server's address, if PLUMEWATCH_URL is not set.")]
 Sites = Annotated[list[str] | None, typer.Option("--site", help="Limit them to this site. Repeatable.")]
-USUAL_ADDRESS = "http://127.0.0.1:8000"
 
 
 @user.command("create")
 @with_database
 def create_user(
-    name: str, role: Annotated[RoleName, typer.Option()], sites: Sites = None, address: Address = USUAL_ADDRESS
+    name: str, role: Annotated[RoleName, typer.Option()], sites: Sites = None, address: Address = ""
 ) -> None:
     """Add a person, and print a link with which they sign in once and set a password."""
     from plumewatch.apps.accounts import services
     from plumewatch.apps.cameras.services import find_site
 
     created = services.create_user(name=name, role=role, sites=[find_site(site) for site in sites or ()])
-    output.say(services.login_link(created, address.rstrip("/")))
+    output.say(services.login_link(created, _or_the_servers(address)))
 
 
 @user.command("link")
 @with_database
-def link_user(name: str, address: Address = USUAL_ADDRESS) -> None:
+def link_user(name: str, address: Address = "") -> None:
     """Print a new login link, good once within 24 hours: the way to reset a password."""
     from plumewatch.apps.accounts import services
 
-    output.say(services.new_login_link(services.find_user(name), address.rstrip("/"), by=None))
+    output.say(services.new_login_link(services.find_user(name), _or_the_servers(address), by=None))
 
 
 @user.command("set")
@@ -78,6 +77,14 @@ def list_users() -> None:
 
     rows = [(one, *_standing(one)) for one in User.objects.order_by("username")]
     output.results.print(output.table(["Name", "Role", "State", "Sites"], rows))
+
+
+def _or_the_servers(address: str) -> str:
+    from django.conf import settings
+
+    from plumewatch.platform.data_folder import last_address
+
+    return address.rstrip("/") or last_address(settings.DATA_FOLDER)
 
 
 def _standing(person: "User") -> list[str]:

@@ -30,6 +30,8 @@ def import_cameras(
     if preview:
         rows = [(row.line, row.site, row.camera, row.source, row.result) for row in report.rows]
         output.results.print(output.table(["Line", "Site", "Camera", "Source", "Would be"], rows))
+    if report.ignored:
+        output.warn(f"Columns that are not known, and so ignored: {', '.join(report.ignored)}.")
     report.raise_faults()
     output.say("Nothing was imported yet." if preview else report.summary)
 

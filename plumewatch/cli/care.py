@@ -40,7 +40,6 @@ def doctor(
     raise typer.Exit(bool(faults))
 
 
-@with_database
 def backup(
     folder: Annotated[Path, typer.Argument(help="A new or empty one.")],
     held_only: Annotated[
@@ -48,6 +47,9 @@ def backup(
     ] = False,
 ) -> None:
     """Copy the database, frames, terrain, datasets, models and secret key to a folder, while Plumewatch runs."""
+    from plumewatch.platform.startup import start_django
+
+    start_django(must_exist=True)
     from plumewatch.apps.cluster.backups import back_up
 
     with output.reporting() as report:

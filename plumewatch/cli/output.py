@@ -54,8 +54,10 @@ def progress() -> Progress:
 def reporting() -> Iterator[Callable[[str, int, int], None]]:
     """A bar for work that tells its step, how much of that is done, and how much there is."""
     with progress() as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda step, done, total: bar.update(task, description=step, completed=done, total=total or None)
+        task = bar.add_task("", total=None, visible=False)
+        yield lambda step, done, total: bar.update(
+            task, description=step, completed=done, total=total or None, visible=True
+        )
 
 
 def counted(number: int, noun: str) -> str:

@@ -113,8 +113,10 @@ def _greet(listener: socket.socket) -> None:
 
     from plumewatch.apps.accounts.services import first_admin, login_link
     from plumewatch.cli.http_server import address_of
+    from plumewatch.platform.data_folder import ADDRESS_FILE
 
     address = address_of(listener)
+    (settings.DATA_FOLDER / ADDRESS_FILE).write_text(address, encoding="utf-8")
     say = logger.info if settings.LOG_FORMAT == "json" else output.say
     say(f"Plumewatch is at {settings.PUBLIC_URL or address}/, with its data in {settings.DATA_FOLDER}")
     if admin := first_admin():

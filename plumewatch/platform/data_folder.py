@@ -8,6 +8,8 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 DATABASE_FILE, KEY_FILE = "plumewatch.sqlite3", "secret-key"
+ADDRESS_FILE = "address"
+"""Where the server last listened, for commands that print a link."""
 
 
 def data_folder() -> Path:
@@ -34,3 +36,8 @@ def secret_key(folder: Path) -> str:
         if not file.stat().st_size:
             file.write_text(secrets.token_urlsafe(48), encoding="ascii")
         return file.read_text(encoding="utf-8").strip()
+
+
+def last_address(folder: Path) -> str:
+    file = folder / ADDRESS_FILE
+    return file.read_text(encoding="utf-8") if file.exists() else "http://127.0.0.1:8000"

@@ -17,9 +17,11 @@ from plumewatch.platform.locks import SCHEMA_LOCK
 from plumewatch.vision.errors import InputError
 
 
-def start_django() -> None:
+def start_django(*, must_exist: bool = False) -> None:
     load_settings()
     try:
+        if must_exist:
+            need_installation()
         _migrate()
     except OperationalError as error:
         raise InputError(f"The database cannot be used: {error}") from error
@@ -44,6 +46,13 @@ def schema_of(database: BaseDatabaseWrapper) -> Literal["older", "current", "new
     if executor.loader.applied_migrations.keys() - graph.nodes.keys():
         return "newer"
     return "older" if executor.migration_plan(graph.leaf_nodes()) else "current"
+
+
+def need_installation() -> None:
+    """For commands that would otherwise set up an empty one, and report on that."""
+    if "django_migrations" not in connection.introspection.table_names():
+        place = settings.DATA_FOLDER if connection.vendor == "sqlite" else "that database"
+        raise InputError(f"There is no installation in {place}. Check PLUMEWATCH_DATA and DATABASE_URL.")
 
 
 def _migrate() -> None:

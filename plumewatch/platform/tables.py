@@ -6,7 +6,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -30,6 +30,8 @@ class Row:
     """By column; an empty cell is left out."""
     cleared: frozenset[str] = frozenset()
     """Columns that someone emptied on purpose, on a form."""
+    ignored: tuple[str, ...] = ()
+    """The headings of its cells that are of no known column."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,11 @@ def read_table(content: bytes, layout: Layout, encoding: str = "utf-8-sig") -> I
         readings = _sheets(content) if content.startswith(b"PK\x03\x04") else _separations(content, encoding)
         tops = [(list(islice(lines, HEADER_WITHIN_LINES)), lines) for lines in readings]
         headers = [
-            (layout.columns_of(cells), chain(top[at + 1 :], rest))
+            (layout.columns_of(cells), cells, chain(top[at + 1 :], rest))
             for top, rest in tops
             for at, (_, cells) in enumerate(top)
         ]
-        header, lines = max(headers, key=lambda found: sum(map(bool, found[0])), default=([], chain()))
+        header, headings, lines = max(headers, key=lambda found: sum(map(bool, found[0])), default=([], [], chain()))
         if missing := [name for name in layout.required if name not in header]:
             raise InputError(f"The header lacks {', '.join(missing)}. It needs {', '.join(layout.required)}.")
         if repeated := [name for name in header if name and header.count(name) > 1]:
@@ -68,7 +70,10 @@ def read_table(content: bytes, layout: Layout, encoding: str = "utf-8-sig") -> I
                     f"Line {line} has more cells than the header. Quote any cell that holds the separator."
                 )
             if any(map(str.strip, cells)) and layout.columns_of(cells) != header:
-                yield layout.row(line, zip(header, cells, strict=False))
+                unread = (
+                    tidy(said) for name, said, cell in zip(header, headings, cells, strict=False) if cell and not name
+                )
+                yield replace(layout.row(line, zip(header, cells, strict=False)), ignored=tuple(filter(None, unread)))
     except csv.Error as error:
         raise InputError(f"The file is not valid CSV: {error}.") from error
 

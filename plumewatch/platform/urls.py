@@ -1,5 +1,6 @@
 """Every address. Pages only read; all that changes anything goes through the API."""
 
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
@@ -67,6 +68,8 @@ router.register("users", accounts_api.Users)
 router.register("tokens", accounts_api.Tokens)
 router.register("log", audit_api.Log)
 
+reference = SpectacularSwaggerSplitView.as_view(url_name="schema", template_name="api_docs.html")
+
 urlpatterns = [
     path("healthz", cluster.healthz),
     path("readyz", cluster.readyz),
@@ -79,7 +82,7 @@ urlpatterns = [
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path(
         "api/docs/",
-        SpectacularSwaggerSplitView.as_view(url_name="schema", template_name="api_docs.html"),
+        login_required(reference),
         name="api-docs",
     ),
     path("login/", signing_in.PasswordLogin.as_view(), name="login"),

@@ -9,7 +9,7 @@ from pathlib import Path
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:
     file.parent.mkdir(0o750, parents=True, exist_ok=True)
-    partial = file.with_name(f".{uuid.uuid4().hex}")
+    partial = file.with_name(f"{uuid.uuid4().hex}.partial")
     try:
         yield partial
         partial.replace(file)

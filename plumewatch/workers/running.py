@@ -4,10 +4,11 @@ import logging
 import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 from django.conf import settings
 from django.utils import timezone
+from filelock import FileLock, Timeout
 
 import plumewatch.workers.tasks  # noqa: F401
 from plumewatch.apps.alarms.leases import expire_all
@@ -25,6 +26,7 @@ from plumewatch.apps.registry.live import detector_fault, starting_detector
 from plumewatch.apps.registry.services import keep_schedule
 from plumewatch.apps.sequences.retention import tidy
 from plumewatch.platform import queue
+from plumewatch.platform.data_folder import last_address
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.runtimes import usable_cores
 from plumewatch.workers import launcher
@@ -45,12 +47,14 @@ DEFAULT_THREADS = min(usable_cores(), 8)
 def everything(host: str) -> Iterator[None]:
     """For `up`, beside the web server. With a broker, workers elsewhere may share the work, and take the jobs."""
     starting_detector()
-    if not settings.REDIS_URL:
-        # There is no other process, so whatever one holds is a dead one's.
-        expire_all()
-        Process.objects.all().delete()
     duties = [PAGES, CHORES, *RUNNERS, *([DETECTION] if settings.REDIS_URL else QUEUES)]
-    with in_the_crew(Kind.EMBEDDED, duties, DEFAULT_THREADS), _working(DEFAULT_THREADS), _chores(), _supervising(host):
+    with (
+        nullcontext() if settings.REDIS_URL else _alone(),
+        in_the_crew(Kind.EMBEDDED, duties, DEFAULT_THREADS),
+        _working(DEFAULT_THREADS),
+        _chores(),
+        _supervising(host),
+    ):
         yield
 
 
@@ -85,6 +89,19 @@ def scheduling() -> Iterator[None]:
 @contextmanager
 def camera_sources(host: str, kinds: list[str]) -> Iterator[None]:
     with in_the_crew(Kind.SOURCES, kinds), _supervising(host):
+        yield
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    try:
+        held = FileLock(settings.DATA_FOLDER / "up.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Plumewatch is already running here, at {last_address(settings.DATA_FOLDER)}/.") from None
+    with held:
+        # Whatever a process holds is therefore a dead one's.
+        expire_all()
+        Process.objects.all().delete()
         yield
 
 

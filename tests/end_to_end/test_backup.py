@@ -87,6 +87,12 @@ def test_what_is_no_backup_is_refused_by_its_cause(tmp_path, files, cause):
     assert (done.returncode, cause in done.stderr) == (1, True)
 
 
+def test_backup_and_doctor_say_so_where_there_is_no_installation(tmp_path):
+    for command in (["backup", tmp_path / "backup"], ["doctor"]):
+        done = run(*command, env={"PLUMEWATCH_DATA": str(tmp_path / "mistyped")})
+        assert (done.returncode, f"no installation in {tmp_path}" in done.stdout + done.stderr) == (1, True)
+
+
 def test_a_backup_overwrites_nothing_but_one_that_was_cut_short(prepare, tmp_path):
     embedded, folder = prepare(), tmp_path / "backup"
     folder.mkdir()

@@ -7,6 +7,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from tests.support import footage
+from tests.support.installation import AS_A_BROWSER
 from tests.support.processes import PLUMEWATCH, eventually, free_port, run
 
 FIRE = range(-4, 7)
@@ -133,5 +134,9 @@ def test_the_doctor_works_when_nothing_else_does(tmp_path):
 
 def test_up_listens_on_loopback_prints_a_first_link_and_stops_cleanly(embedded):
     web = embedded.processes["web"]
-    assert httpx.get(web.wait_for(r"http://127\.0\.0\.1:\d+/login/\S+")).headers["location"] == "/"
+    assert (
+        httpx.get(web.wait_for(r"http://127\.0\.0\.1:\d+/login/\S+"), headers=AS_A_BROWSER).headers["location"] == "/"
+    )
+    assert embedded.command("user", "link", "admin").startswith(embedded.url)
+    assert f"already running here, at {embedded.url}" in run("up", "--port", 0, env=embedded.env).stderr
     assert web.stop() == 0

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from tests.support import footage
+from tests.support.installation import AS_A_BROWSER
 from tests.support.processes import PLUMEWATCH, need
 
 FIRE = range(-4, 7)
@@ -48,7 +49,7 @@ def test_a_server_that_finds_a_fire_contacts_nobody(prepare, tmp_path):
     embedded.settle()
     admin = embedded.client("--role", "admin")
     admin.post("verdicts/", json={"alarm": 1, "decision": "confirmed"}).raise_for_status()
-    admin.get(embedded.login_link("ana", "admin"))
+    admin.get(embedded.login_link("ana", "admin"), headers=AS_A_BROWSER)
     for page in ("/", "/map/", "/models/", "/setup/system/", "/api/docs/"):
         assert not re.search(r'(src|href)="(https?:)?//', admin.get(embedded.url + page).raise_for_status().text)
     assert contacted(tmp_path / "trace") == []

@@ -20,7 +20,8 @@ def test_the_first_admin_has_no_password_and_a_link_that_works_once(client):
     admin = first_admin()
     assert not admin.has_usable_password()
     link = login_link(admin, "")
-    assert client.get(link).url == "/"
+    assert "Sign in as admin" in Client().get(link).text
+    assert client.post(link).url == "/"
     assert Client().get(link).url == "/login/"
 
     client.post("/password/", {"new_password1": "a long new phrase", "new_password2": "a long new phrase"})
@@ -52,7 +53,7 @@ def test_a_socket_takes_a_cookie_only_from_our_own_pages(signed_in, origin, allo
 
 def test_an_admin_manages_people_and_tokens_but_cannot_shut_themselves_out(api, call, user, camera, client):
     assert (
-        client.get(api("admin").post("/api/v1/users/", {"name": "ana", "role": "curator"}).json()["secret"]).url == "/"
+        client.post(api("admin").post("/api/v1/users/", {"name": "ana", "role": "curator"}).json()["secret"]).url == "/"
     )
     call("patch", f"users/{User.objects.get(username='ana').pk}", "admin", is_active=False)
     assert client.get("/").status_code == 302

@@ -168,3 +168,8 @@ def test_a_preview_reports_each_row_and_keeps_nothing(signed_in):
         [(2, "added"), (3, "added"), (4, "faulty")],
         [],
     )
+
+
+def test_a_misspelt_column_is_named(api):
+    listed = SimpleUploadedFile("list.csv", CLEAN.replace("azimuth", "azimut").encode())
+    assert api("admin").post("/api/v1/fleet/import/", {"file": listed, "preview": True}).json()["ignored"] == ["azimut"]

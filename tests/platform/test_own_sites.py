@@ -102,3 +102,8 @@ def test_a_limited_operator_cannot_end_a_fire_or_a_burn_that_is_also_anothers(we
     end(quiet=plan_burn(user=wendy, **burn), user=wendy)
     with pytest.raises(NotAllowedError):
         end(quiet=plan_burn(user=user("operator"), **burn), user=wendy)
+
+
+def test_an_incident_is_given_only_to_someone_who_can_see_it(wendy, west, east, call):
+    call("patch", f"incidents/{east.sees().incident_id}", status=400, owner="wendy")
+    assert call("patch", f"incidents/{west.sees().incident_id}", owner="wendy")["owner"] == "wendy"

@@ -45,7 +45,7 @@ def is_in(browser):
 @pytest.mark.parametrize("way", ["password", "link"])
 def test_with_two_steps_nothing_opens_before_the_code_which_works_once(next_code, ana, way):
     def first_step(browser):
-        return browser.post("/login/", LOGIN) if way == "password" else browser.get(login_link(ana, ""))
+        return browser.post("/login/", LOGIN) if way == "password" else browser.post(login_link(ana, ""))
 
     browser, thief = Client(), Client()
     assert first_step(browser).url == first_step(thief).url == "/login/code/"

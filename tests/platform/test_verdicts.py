@@ -88,3 +88,12 @@ def test_an_alarm_raised_by_hand_rings_with_the_smokes_own_bearing(api, store):
 def test_an_acknowledgement_can_be_undone(api, alarm):
     act(api, "operator", alarm, "acknowledge")
     assert act(api, "operator", alarm, "undo").json()["acknowledged_by"] is None
+
+
+def test_ringing_again_keeps_when_it_was_raised_and_first_answered(api, answer, alarm):
+    answer("operator", "rejected")
+    first = Alarm.objects.values("raised_at", "response_s").get()
+    act(api, "operator", alarm, "undo")
+    answer("operator", "confirmed")
+    assert Alarm.objects.values("raised_at", "response_s").get() == first
+    assert Alarm.objects.get().rang_at > first["raised_at"]

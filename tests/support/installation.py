@@ -6,6 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support import footage
 from tests.support.processes import PLUMEWATCH, Process, eventually, free_port, need, run
 
+AS_A_BROWSER = {"Sec-Fetch-Mode": "navigate"}
 CAMERAS = "site,camera,latitude,longitude,elevation_m,azimuth,fov,timezone\nRidge,north,40,-8,900,0,60,Europe/Lisbon\n"
 
 

@@ -118,8 +118,12 @@ class LoginLink(models.Model):
         return secret
 
     @classmethod
+    def usable(cls, secret: str) -> models.QuerySet[Self]:
+        return cls.objects.filter(digest=digest_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
+
+    @classmethod
     def redeem(cls, secret: str) -> User | None:
-        usable = cls.objects.filter(digest=digest_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
+        usable = cls.usable(secret)
         link = usable.select_related("user").first()
         # Of two racing requests, only the one whose delete finds the row gets in.
         return link.user if link and (not link.single_use or usable.delete()[0]) else None

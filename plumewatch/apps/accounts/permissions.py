@@ -27,6 +27,8 @@ class ByRole(BasePermission):
             self.message = "This spans every site, and you are limited to some."
             return False
         self.message = f"The role '{request.user.role}' may not do this."
+        if CAMERA in getattr(view, "writers", ()):
+            self.message += " Use the camera's own token."
         return request.method in SAFE_METHODS or request.user.role in {Role.ADMIN, *getattr(view, "writers", ())}
 
 

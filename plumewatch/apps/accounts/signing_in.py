@@ -35,6 +35,10 @@ class PasswordLogin(LoginView):
 @login_not_required
 @never_cache
 def follow_login_link(request: HttpRequest, secret: str) -> HttpResponse:
+    """Mail scanners and chat previews fetch links too, and must not use one up. They get a button to press."""
+    is_a_person = request.method == "POST" or request.headers.get("Sec-Fetch-Mode") == "navigate"
+    if not is_a_person and (link := LoginLink.usable(secret).filter(single_use=True).first()):
+        return render(request, "accounts/link.html", {"person": link.user})
     if user := LoginLink.redeem(secret):
         return admit(request, user, "/", by_link=True)
     if request.user.is_authenticated:

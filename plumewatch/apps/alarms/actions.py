@@ -181,7 +181,8 @@ def _abide_by(alarm: Alarm, verdict: Verdict | None) -> None:
 
 def _mark_seen(alarm: Alarm, user: User, time: datetime) -> None:
     alarm.acknowledged_at, alarm.acknowledged_by = time, user
-    alarm.response_s = (time - alarm.raised_at).total_seconds()
+    if alarm.response_s is None:
+        alarm.response_s = (time - alarm.raised_at).total_seconds()
 
 
 def _mark_unseen(alarm: Alarm) -> None:

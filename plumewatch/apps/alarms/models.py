@@ -88,6 +88,8 @@ class Alarm(Boxed):
     score = models.FloatField(null=True, help_text="Its best so far.")
 
     raised_at = models.DateTimeField(default=timezone.now, help_text="By the server's clock.")
+    rang_at = models.DateTimeField(null=True)
+    """The last time, since an undo or the end of a snooze rings it again."""
     first_seen_at = models.DateTimeField(help_text="The capture time of the first sign of it.")
     opened_at = models.DateTimeField(help_text="The capture time of the frame that opened it.")
     last_seen_at = models.DateTimeField(help_text="The capture time of `frame`.", db_index=True)

@@ -12,6 +12,6 @@ SHOWN_ALARMS = Alarm.objects.select_related(
 
 def open_alarms(scope: Scope, most: int) -> list[Alarm]:
     """Those that nobody has acknowledged first, then the newest."""
-    order = F("acknowledged_at").desc(nulls_first=True), "-raised_at"
+    order = F("acknowledged_at").desc(nulls_first=True), "-rang_at"
     chosen = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order).values_list("pk", flat=True)[:most]
-    return sorted(SHOWN_ALARMS.filter(pk__in=list(chosen)), key=lambda alarm: not alarm.is_new)
+    return sorted(SHOWN_ALARMS.filter(pk__in=list(chosen)).order_by("-rang_at"), key=lambda alarm: not alarm.is_new)

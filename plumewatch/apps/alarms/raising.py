@@ -70,14 +70,17 @@ def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
 
 
 def ring(alarm: Alarm, user: User | None = None) -> None:
-    alarm.state, alarm.quieted_by, alarm.raised_at = State.OPEN, None, timezone.now()
-    alarm.acknowledged_at = alarm.acknowledged_by = alarm.response_s = None
+    """When it was raised, and how soon it was answered, are those of its first ring."""
+    has_rung, now = alarm.rang_at is not None, timezone.now()
+    alarm.state, alarm.quieted_by, alarm.rang_at = State.OPEN, None, now
+    alarm.raised_at = alarm.raised_at if has_rung else now
+    alarm.acknowledged_at = alarm.acknowledged_by = None
     if alarm.incident and alarm.incident.state == Stage.CLOSED:
         alarm.incident = None
     alarm.save()
     logger.info("Alarm %d: smoke in %s", alarm.pk, alarm.view, extra={"alarm": alarm.pk, "view": alarm.view_id})
     why = f" ({alarm.get_gave_way_display()})" if alarm.gave_way else ""
-    log(Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
+    log(Action.RANG_AGAIN if has_rung else Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
     with never_blocking():
         regroup(alarm)
     with never_blocking():

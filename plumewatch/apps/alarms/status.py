@@ -83,7 +83,7 @@ def current_status(scope: Scope = EVERYWHERE) -> Status:
     oldest = scope.of(pending_frames()).aggregate(oldest=Min("received_at"))["oldest"] or now
     unseen = Q(acknowledged_at=None)
     alarms = scope.of(Alarm.objects.filter(state=State.OPEN)).aggregate(
-        open_alarms=Count("id"), new_alarms=Count("id", filter=unseen), newest_raised_at=Max("raised_at", filter=unseen)
+        open_alarms=Count("id"), new_alarms=Count("id", filter=unseen), newest_raised_at=Max("rang_at", filter=unseen)
     )
     return Status(
         **alarms,

@@ -7,6 +7,7 @@ from plumewatch.apps.accounts.models import User
 
 class Action(models.TextChoices):
     RAISED = "raised", _("Raised")
+    RANG_AGAIN = "rang_again", _("Rings again")
     QUIETED = "quieted", _("Quieted")
     ACKNOWLEDGED = "acknowledged", _("Acknowledged")
     CONFIRMED = "confirmed", _("Confirmed")

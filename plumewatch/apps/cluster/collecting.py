@@ -27,6 +27,7 @@ class _Installation(Collector):
         for name, meaning, value in [
             ("detection_lag_seconds", "How long the oldest pending frame has waited.", status.lag_s),
             ("frames_pending", "Stored, and not yet judged.", pending_frames().count()),
+            ("views_silent", "With no picture for ten minutes, or none yet.", status.silent_views),
             ("alarms_open", "Waiting for a verdict.", status.open_alarms),
             ("alarms_unacknowledged", "Open, and seen by nobody.", status.new_alarms),
             ("messages_due", "Waiting to be sent now.", due().count()),

@@ -69,8 +69,9 @@ def copy_rows(
         names = [model._meta.db_table for model in models]
         for statement in database.ops.sql_flush(no_style(), names, allow_cascade=True):
             cursor.execute(statement)
+        done, total = 0, sum(rows_of(model).count() for model in models)
         for model in models:
-            fields, done, total = model._meta.concrete_fields, 0, rows_of(model).count()
+            fields = model._meta.concrete_fields
             columns = ", ".join(database.ops.quote_name(str(field.column)) for field in fields)
             table = database.ops.quote_name(model._meta.db_table)
             insert = f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
@@ -84,7 +85,7 @@ def copy_rows(
                     for row in batch
                 ]
                 cursor.executemany(insert, prepared)
-                progress(f"Copying {model._meta.verbose_name_plural}", done := done + len(batch), total)
+                progress("Copying the database", done := done + len(batch), total)
         for statement in database.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
 

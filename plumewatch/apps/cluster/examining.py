@@ -21,8 +21,9 @@ from plumewatch.apps.notifications.models import Rule
 from plumewatch.apps.sequences.models import Frame, Progress, Shelf
 from plumewatch.apps.sources.models import FETCHED, Connection, Source
 from plumewatch.platform.queue import broker_fault
-from plumewatch.platform.startup import schema_of
+from plumewatch.platform.startup import need_installation, schema_of
 from plumewatch.platform.storage import store
+from plumewatch.vision.errors import InputError
 
 BLIND_AFTER_LAG_S = 300
 CLOCKS_AGREE_WITHIN_S = 5
@@ -48,6 +49,7 @@ def examine() -> list[Finding]:
     """The gravest first."""
     findings = list(_services())
     try:
+        need_installation()
         if (schema := schema_of(connection)) == "current":
             findings += [*_processes(list(Process.objects.alive())), *_work(), *_precautions()]
         elif schema == "older":
@@ -59,6 +61,8 @@ def examine() -> list[Finding]:
             findings.append(
                 Finding(Gravity.BLIND, _("The database is from a newer release."), _("Upgrade Plumewatch."))
             )
+    except InputError as error:
+        return [Finding(Gravity.BLIND, str(error), _("`plumewatch up` starts one."))]
     except DatabaseError as error:
         what = _("The database cannot be used: %(cause)s") % {"cause": str(error).partition("\n")[0]}
         findings.append(Finding(Gravity.BLIND, what, _("Start it, or correct DATABASE_URL.")))

@@ -37,13 +37,13 @@ def find_version(name: str) -> Version:
 
 def chosen_splits(sites: dict[str, Any]) -> dict[str, Split] | None:
     """From lists of sites under the splits' names. None if they are all empty."""
-    chosen: dict[str, Split] = {}
+    chosen: dict[str, tuple[str, Split]] = {}
     for split in Split:
-        for site in filter(None, (name.strip().lower() for name in sites.get(split) or ())):
-            if chosen.setdefault(site, split) is not split:
-                names = {"site": site, "first": chosen[site], "second": split}
+        for site in filter(None, (name.strip() for name in sites.get(split) or ())):
+            if (first := chosen.setdefault(site.lower(), (site, split))[1]) is not split:
+                names = {"site": site, "first": first, "second": split}
                 raise InputError(_("This split leaks the site %(site)s: it is in %(first)s and in %(second)s.") % names)
-    return chosen or None
+    return dict(chosen.values()) or None
 
 
 def start_import(fields: dict[str, Any], user: User | None) -> Job:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from plumewatch.apps.accounts.models import User
+from plumewatch.apps.accounts.models import Role, User
 from plumewatch.apps.alarms.models import LIVE_STATES
 from plumewatch.platform.validators import printable
 from plumewatch.vision.geometry.earth import Place
@@ -92,3 +92,10 @@ class Incident(models.Model):
 
     def live_alarms(self) -> "models.QuerySet[Alarm]":
         return self.alarms.filter(state__in=LIVE_STATES).select_related("view__camera__site", "frame").order_by("id")
+
+    def possible_owners(self) -> models.QuerySet[User]:
+        """A phoned-in fire shows to its owner wherever their sites are."""
+        runners = User.objects.filter(is_active=True, role__in=[Role.OPERATOR, Role.ADMIN]).order_by("username")
+        sites = self.alarms.values("view__camera__site")
+        sees_it = models.Q(role=Role.ADMIN) | models.Q(postings=None) | models.Q(postings__site__in=sites)
+        return runners if self.is_reported else runners.filter(sees_it).distinct()

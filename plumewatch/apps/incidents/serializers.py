@@ -1,8 +1,9 @@
 from typing import Any
 
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from plumewatch.apps.accounts.models import Role, User
+from plumewatch.apps.accounts.models import User
 from plumewatch.apps.accounts.narrowing import NearbyPlace, Visible, scope_of
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.incidents.models import Incident, Stage
@@ -11,12 +12,8 @@ from plumewatch.vision.geometry import notation
 LONGEST_NOTE = 2000
 
 
-def possible_owners() -> Any:
-    return User.objects.filter(is_active=True, role__in=[Role.OPERATOR, Role.ADMIN]).order_by("username")
-
-
 class IncidentSerializer(serializers.ModelSerializer[Incident]):
-    owner = serializers.SlugRelatedField("username", queryset=possible_owners(), allow_null=True, required=False)
+    owner = serializers.SlugRelatedField("username", queryset=User.objects.all(), allow_null=True, required=False)
     alarms = serializers.SerializerMethodField()
     dms = serializers.SerializerMethodField()
     utm = serializers.SerializerMethodField()
@@ -33,6 +30,16 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
         if state == Stage.MERGED:
             raise serializers.ValidationError("Use the merge action.")
         return state
+
+    def validate_owner(self, owner: User | None) -> User | None:
+        if (
+            owner
+            and isinstance(self.instance, Incident)
+            and owner != self.instance.owner
+            and owner not in self.instance.possible_owners()
+        ):
+            raise serializers.ValidationError(_("An owner must be an operator or an admin who can see this incident."))
+        return owner
 
     def get_alarms(self, incident: Incident) -> list[int]:
         scope = self.context.get("scope") or scope_of(self.context["request"])

@@ -9,7 +9,6 @@ from plumewatch.apps.accounts.narrowing import scope_of, visible
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.apps.incidents.models import OPEN_STAGES, Incident, Stage
-from plumewatch.apps.incidents.serializers import possible_owners
 from plumewatch.apps.maps.features import situation
 from plumewatch.apps.quieting.models import Kind, Quiet
 from plumewatch.platform.pages import page_of
@@ -45,7 +44,11 @@ def handover(request: HttpRequest) -> HttpResponse:
 def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = _dossier(request, pk)
     others = visible(request, Incident.objects.filter(state__in=OPEN_STAGES)).exclude(pk=context["incident"].pk)
-    context |= {"owners": possible_owners(), "stages": SETTABLE, "mergeable": others.order_by("-id")[:MERGEABLE_SHOWN]}
+    context |= {
+        "owners": context["incident"].possible_owners(),
+        "stages": SETTABLE,
+        "mergeable": others.order_by("-id")[:MERGEABLE_SHOWN],
+    }
     return render(request, "incidents/incident.html", context)
 
 

@@ -30,7 +30,9 @@ def describe_address(channel: str, address: str) -> str:
     if channel == Channel.APPRISE:
         services = _apprise(address)
         if len(services) != 1:
-            raise InputError(_("Give one address that Apprise knows, such as mailtos://user:password@example.org."))
+            raise InputError(
+                _("Give one Apprise address, such as mailtos://me:password@example.org, or choose a webhook.")
+            )
         return str(services[0].service_name)
     url = check_url(address, ("https", "http"))
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"[:200]

@@ -77,5 +77,5 @@ def _has_grown(alarm: Alarm, quiet: Quiet) -> bool:
 def _further_mast_sees(alarm: Alarm, quiet: Quiet) -> bool:
     """A mast that was ringing when someone quieted this one is no news, or two masts could never both be answered."""
     others = alarm.contemporaries().filter(state__in=LIVE_STATES).exclude(gave_way=GaveWay.FURTHER_MAST)
-    witnesses = others.filter(raised_at__gt=quiet.created_at) if quiet.alarm else others
+    witnesses = others.filter(rang_at__gt=quiet.created_at) if quiet.alarm else others
     return any(map(alarm.could_be_same_fire, witnesses[:MOST_WITNESSES]))

@@ -91,6 +91,7 @@ class Fleet(viewsets.ViewSet):
         answer = {
             "imported": not (is_faulty or given["preview"]),
             "counts": report.counts,
+            "ignored": report.ignored,
             "rows": [asdict(row) for row in report.rows],
         }
         return Response(

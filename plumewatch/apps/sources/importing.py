@@ -38,6 +38,8 @@ class Outcome:
 @dataclass
 class Report:
     rows: list[Outcome] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    """Headings that it does not know, one of which may be misspelt."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -62,6 +64,7 @@ def import_fleet(rows: Iterable[Row], *, user: User | None = None, preview: bool
     listed, report = list(islice(rows, MOST_ROWS + 1)), Report()
     if not 0 < len(listed) <= MOST_ROWS:
         raise InputError(f"The file lists over {MOST_ROWS:,} cameras." if listed else "The file lists no cameras.")
+    report.ignored = list(dict.fromkeys(heading for row in listed for heading in row.ignored))
     with changing_alarms():
         fleet = _Fleet()
         for row in listed:

@@ -28,6 +28,7 @@ class Migration(migrations.Migration):
                     "raised_at",
                     models.DateTimeField(default=django.utils.timezone.now, help_text="By the server's clock."),
                 ),
+                ("rang_at", models.DateTimeField(null=True)),
                 ("first_seen_at", models.DateTimeField(help_text="The capture time of the first sign of it.")),
                 ("opened_at", models.DateTimeField(help_text="The capture time of the frame that opened it.")),
                 ("last_seen_at", models.DateTimeField(db_index=True, help_text="The capture time of `frame`.")),

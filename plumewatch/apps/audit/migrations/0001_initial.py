@@ -24,6 +24,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("raised", "Raised"),
+                            ("rang_again", "Rings again"),
                             ("quieted", "Quieted"),
                             ("acknowledged", "Acknowledged"),
                             ("confirmed", "Confirmed"),

@@ -23,6 +23,6 @@ form.addEventListener("answered", (event) => {
   event.preventDefault();
   const faultsFirst = answer.rows.toSorted((a, b) => Boolean(b.error) - Boolean(a.error));
   table.querySelector("tbody").replaceChildren(...faultsFirst.slice(0, ROWS_SHOWN).map(row));
-  const summary = fill(counts.dataset.counts, answer.counts);
-  counts.textContent = answer.counts.faulty ? `${summary} ${counts.dataset.faulty}` : summary;
+  const ignored = answer.ignored.length && fill(counts.dataset.ignored, { names: answer.ignored.join(", ") });
+  counts.textContent = [fill(counts.dataset.counts, answer.counts), answer.counts.faulty && counts.dataset.faulty, ignored].filter(Boolean).join(" ");
 });

@@ -7,6 +7,7 @@ const formats = {
   clock: new Intl.DateTimeFormat(language, { timeStyle: "medium" }),
 };
 const relative = new Intl.RelativeTimeFormat(language, { style: "short" });
+const HALF_A_DAY_MS = 12 * 3_600_000;
 const UNITS = [["day", 86_400], ["hour", 3600], ["minute", 60], ["second", 1]];
 
 let aheadMs = 0;
@@ -18,6 +19,8 @@ export function setClock(serverSeconds) {
 }
 
 export function formatTime(time, style = "full") {
+  // A bare time of day would pass for today's.
+  if (style === "clock" && Math.abs(Date.now() - time) > HALF_A_DAY_MS) return formats.full.format(time);
   if (style !== "ago") return formats[style].format(time);
   const seconds = Math.max((Date.now() - aheadMs - time) / 1000, 1);
   const [unit, length] = UNITS.find(([, length]) => seconds >= length);
