@@ -11,7 +11,19 @@ PAGES = [
     *["/setup/", "/setup/cameras/1/", "/setup/import/", "/setup/people/", "/setup/storage/"],
     *["/review/", "/find/?view=1&time=2026-07-14T12:00", "/spot-checks/", "/sequences/1/labels/", "/datasets/"],
     *["/datasets/1/", "/datasets/1/since/1/", "/models/", "/models/1/"],
-    *["/quiet/", "/messages/", "/rules/", "/rules/1/", "/log/", "/password/", "/login/", "/no-such-page/"],
+    *[
+        "/quiet/",
+        "/messages/",
+        "/rules/",
+        "/rules/1/",
+        "/log/",
+        "/password/",
+        "/two-step/",
+        "/setup/system/",
+        "/setup/people/1/sites/",
+        "/login/",
+        "/no-such-page/",
+    ],
 ]
 
 

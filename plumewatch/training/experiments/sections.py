@@ -21,7 +21,7 @@ def setting(lab: Lab) -> Section:
         return [name, sites, len(sequences), sum(len(one.frames) for one in sequences)]
 
     text = (
-        f"The budget is `{lab.budget}`. No site or fire is in two splits. About a third of the training sequences, "
+        f"The budget is {lab.budget}. No site or fire is in two splits. About a third of the training sequences, "
         "whole sites, set each model's threshold, and stop paper B's training."
     )
     if lab.test == lab.validation:
