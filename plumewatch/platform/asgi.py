@@ -2,6 +2,7 @@
 
 import gc
 import os
+from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
@@ -13,13 +14,13 @@ pages = get_asgi_application()
 from channels.generic.websocket import AsyncWebsocketConsumer  # noqa: E402
 
 from plumewatch.apps.alarms.live import LiveConsumer  # noqa: E402
-from plumewatch.platform.body_limit import Message, Receive, Send, limit_body  # noqa: E402
+from plumewatch.platform.body_limit import limit_body  # noqa: E402
 from plumewatch.platform.upload_lane import UploadLane, is_upload  # noqa: E402
 
 uploads = UploadLane()
 
 
-async def http(scope: Message, receive: Receive, send: Send) -> None:
+async def http(scope: Any, receive: Any, send: Any) -> None:
     await (uploads if is_upload(scope) else pages)(scope, receive, send)
 
 
@@ -29,6 +30,6 @@ class NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 
 sockets = URLRouter([path("api/v1/live/", LiveConsumer.as_asgi()), re_path("", NoSuchSocket.as_asgi())])
-application = ProtocolTypeRouter({"http": limit_body(http), "websocket": sockets})  # type: ignore[arg-type]
+application = ProtocolTypeRouter({"http": limit_body(http), "websocket": sockets})
 # What has been loaded stays for good, so the collector need not walk it again and again.
 gc.freeze()

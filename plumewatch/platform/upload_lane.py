@@ -37,9 +37,9 @@ class UploadLane(ASGIHandler):
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         with suppress(RequestAborted), await self.read_body(receive) as body:
-            request, response = self.create_request(scope, body)
-            response = response or await asyncio.wrap_future(self._threads.submit(self._answer, request))
-            await self.send_response(response, send)
+            request, refusal = self.create_request(scope, body)
+            loop = asyncio.get_running_loop()
+            await self.send_response(refusal or await loop.run_in_executor(self._threads, self._answer, request), send)
 
     def _answer(self, request: Any) -> HttpResponse:
         try:
