@@ -70,6 +70,13 @@ class Names(serializers.CharField):
         return [name.strip() for name in super().run_validation(data).split(",") if name.strip()]
 
 
+class Named(serializers.SlugRelatedField[Any]):
+    """Checked as text first, since PostgreSQL cannot even look for a NUL."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(serializers.CharField().run_validation(data))
+
+
 class BoxField(serializers.ListField):
     child = Number(0, 1)
 

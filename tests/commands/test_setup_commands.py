@@ -38,7 +38,7 @@ def test_users_are_created_changed_and_listed(installation):
 @pytest.mark.parametrize(
     ("arguments", "env", "cause"),
     [
-        ("token create", {}, "either --camera NAME or --role"),
+        ("token create", {}, "one of a camera, a role and a user"),
         ("token create --camera south", {}, "no camera named 'south'"),
         ("cameras import missing.csv", {}, "missing.csv: No such file"),
         ("worker", {}, "Set DATABASE_URL and REDIS_URL"),

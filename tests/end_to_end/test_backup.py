@@ -15,6 +15,7 @@ def contents(installation, admin):
     rows = {kind: admin.get(f"{kind}/").raise_for_status().json()["results"] for kind in KINDS.split()}
     for camera in rows["cameras"]:
         camera["views"] = [view["latest_frame"] for view in camera["views"]]
+    rows["log"] = [entry for entry in rows["log"] if not entry["detail"].startswith("token")]
     pictures = [admin.get(installation.url + frame["image"]).content for frame in rows["frames"]]
     archive = zipfile.ZipFile(io.BytesIO(admin.get("models/1/file/").content))
     return rows | {"pictures": pictures, "model": {name: archive.read(name) for name in archive.namelist()}}

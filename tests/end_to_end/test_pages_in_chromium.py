@@ -108,7 +108,7 @@ def test_an_admin_draws_a_mask_calibrates_adds_a_layer_and_tests_a_rule(embedded
     page.get_by_label("Name").fill("Duty officer")
     page.get_by_label("Address").fill("duty@example.org")
     page.get_by_role("button", name="Save the rule").click()
-    expect(page.locator("#toast")).to_contain_text("that Apprise knows")
+    expect(page.locator("#toast")).to_contain_text("one Apprise address")
     page.get_by_label("Address").fill(mail.address)
     page.get_by_role("button", name="Save the rule").click()
     page.get_by_role("button", name="Send a test").click()

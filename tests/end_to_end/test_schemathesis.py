@@ -49,7 +49,7 @@ def test_no_request_gets_a_server_error(prepare, postgres, receiver, tmp_path):
         *[
             f"--phases={os.environ.get('FUZZ_PHASES', 'fuzzing')}",
             f"--max-examples={os.environ.get('FUZZ_EXAMPLES', 20)}",
-            "--seed=1",
+            f"--seed={os.environ.get('FUZZ_SEED', 1)}",
         ],
         *["--suppress-health-check=all", "--workers=1", "--no-color", "--warnings=off", "--generation-database=none"],
     ]

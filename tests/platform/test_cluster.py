@@ -6,6 +6,7 @@ from django.db.models import F
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
+from prometheus_client import CollectorRegistry
 
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.cluster.crew import Crew
@@ -17,6 +18,11 @@ from plumewatch.apps.sequences.models import Frame
 from plumewatch.apps.sources.models import Connection
 
 VIEWS = range(1850)
+
+
+@pytest.fixture(autouse=True)
+def _no_other_tests_counts(monkeypatch):
+    monkeypatch.setattr("plumewatch.platform.metrics.OWN", CollectorRegistry())
 
 
 def joined(kind, *duties):

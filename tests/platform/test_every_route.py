@@ -91,6 +91,8 @@ def world(user, run_jobs):
         sites = [west.camera.site] if "limited" in role else []
         sessions[role] = create_user(name=role.replace(" ", "-") + "2", role=role.split()[-1], sites=sites)
         headers[role] = {"Authorization": f"Bearer {Token.issue(user=sessions[role])}"}
+    own["burns"].created_by = sessions["limited operator"]
+    own["burns"].save()
     return own, hidden, headers, sessions
 
 

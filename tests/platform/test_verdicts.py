@@ -68,7 +68,7 @@ def test_undo_takes_back_one_step_at_a_time_and_all_of_it_is_logged(api, answer,
         "rejected",
         "confirmed",
         *["undone"] * 2,
-        "raised",
+        "rang_again",
     ]
 
 

@@ -7,13 +7,14 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.accounts.narrowing import NearbyPlace, Visible, scope_of
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.incidents.models import Incident, Stage
+from plumewatch.platform.api import Named
 from plumewatch.vision.geometry import notation
 
 LONGEST_NOTE = 2000
 
 
 class IncidentSerializer(serializers.ModelSerializer[Incident]):
-    owner = serializers.SlugRelatedField("username", queryset=User.objects.all(), allow_null=True, required=False)
+    owner = Named("username", queryset=User.objects.all(), allow_null=True, required=False)
     alarms = serializers.SerializerMethodField()
     dms = serializers.SerializerMethodField()
     utm = serializers.SerializerMethodField()

@@ -18,7 +18,7 @@ function afterChange() {
   const address = document.querySelector("#stage")?.dataset.address;
   if (address && location.pathname === "/") history.replaceState(history.state, "", address);
   // Leaflet is large, so it comes after the picture.
-  if (document.querySelector("fire-map")) import("./map.js");
+  if (document.querySelector("fire-map")) import("./map.js").catch(() => {});
 }
 
 document.addEventListener("click", (event) => {
