@@ -114,3 +114,13 @@ def test_an_admin_draws_a_mask_calibrates_adds_a_layer_and_tests_a_rule(embedded
     page.get_by_role("button", name="Send a test").click()
     expect(page.locator("#rules")).to_contain_text("Test message: Sent")
     assert "There is no fire" in mail.messages[0].get_body(["plain"]).get_content()
+
+
+def test_a_form_sent_before_the_scripts_have_loaded_still_reaches_the_api(embedded, open_page):
+    page, held = open_page(embedded.login_link("ana", "admin")), []
+    page.route("**/js/main.js", lambda route: held.append(route))
+    page.goto(f"{embedded.url}/setup/people/", wait_until="commit")
+    page.get_by_label("Name").fill("bob")
+    page.get_by_role("button", name="Add a person").click()
+    held[0].continue_()
+    expect(page.locator("#people")).to_contain_text("bob")
