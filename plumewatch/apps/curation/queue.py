@@ -14,7 +14,7 @@ from plumewatch.apps.alarms.models import Alarm, Reason, State, Verdict
 from plumewatch.vision.labels.resolving import Lesson
 
 OVER_AFTER = timedelta(minutes=30)
-MOST_RANKED, LARGEST_GROUP = 600, 24
+MOST_WEIGHED, MOST_RANKED, LARGEST_GROUP = 10_000, 600, 24
 SAME_SPOT_IOU = 0.1
 WEATHER, SAME_WEATHER = (Reason.CLOUD, Reason.FOG), timedelta(hours=1)
 
@@ -60,10 +60,9 @@ def waiting(*, unsure: bool = False) -> QuerySet[Alarm]:
     """A plume that still waits for an operator is theirs."""
     if unsure:
         return Alarm.objects.filter(lesson=Lesson.UNSURE)
-    unanswered = [State.OPEN, State.QUIETED]
-    return Alarm.objects.filter(is_reviewed=False).exclude(
-        state__in=unanswered, heard_at__gt=timezone.now() - OVER_AFTER
-    )
+    theirs = Alarm.objects.filter(state__in=[State.OPEN, State.QUIETED], heard_at__gt=timezone.now() - OVER_AFTER)
+    # By key, so that the rest are counted from an index.
+    return Alarm.objects.filter(is_reviewed=False).exclude(pk__in=theirs.values("pk"))
 
 
 def ranked(alarms: QuerySet[Alarm]) -> list[Group]:
@@ -75,8 +74,9 @@ def ranked(alarms: QuerySet[Alarm]) -> list[Group]:
         When(state=State.REJECTED, then=score),
         default=0.7 * score,
     )
+    newest = Alarm.objects.filter(pk__in=alarms.order_by("-id").values("pk")[:MOST_WEIGHED])
     chosen = dict(
-        alarms.annotate(surprise=surprise).order_by("-surprise", "-id").values_list("pk", "surprise")[:MOST_RANKED]
+        newest.annotate(surprise=surprise).order_by("-surprise", "-id").values_list("pk", "surprise")[:MOST_RANKED]
     )
     standing = Verdict.objects.filter(alarm=OuterRef("pk"), undone_at=None).order_by("-id").values("pk")[:1]
     rows = (
@@ -84,7 +84,8 @@ def ranked(alarms: QuerySet[Alarm]) -> list[Group]:
         .select_related("view__camera")
         .annotate(seen=Coalesce(Subquery(standing), 0))
     )
-    reviewed = Alarm.objects.filter(is_reviewed=True).values_list("view").annotate(count=Count("*"))
+    # SQLite uses no index for a bare boolean.
+    reviewed = Alarm.objects.filter(is_reviewed__in=[True]).values_list("view").annotate(count=Count("*"))
     taught: dict[int, int] = dict(reviewed)
     by_site: dict[int, list[Group]] = defaultdict(list)
     for alarm in sorted(rows, key=lambda alarm: (-chosen[alarm.pk], -alarm.pk)):
