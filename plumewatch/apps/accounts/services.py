@@ -56,8 +56,8 @@ def issue_token(
     """With its secret."""
     if sum(map(bool, (camera, role, user))) != 1:
         raise InputError(_("Give one of a camera, a role and a user."))
-    if (user := program_user(role) if role else user) and not user.is_active:
-        raise InputError(_("The user '%(name)s' is disabled.") % {"name": user})
+    if user := program_user(role) if role else user:
+        _check_enabled(user)
     secret = Token.issue(camera=camera, user=user)
     token = Token.objects.get(digest=digest_of(secret))
     log_record(Action.ADDED, token, by, f" ({camera or user})")
@@ -101,7 +101,11 @@ def login_link(user: User, address: str, *, single_use: bool = True) -> str:
 
 
 def new_login_link(user: User, address: str, *, by: User | None) -> str:
-    if not user.is_active:
-        raise InputError(_("The user '%(name)s' is disabled.") % {"name": user})
+    _check_enabled(user)
     log_record(Action.CHANGED, user, by, f" ({_('login link')})")
     return login_link(user, address)
+
+
+def _check_enabled(user: User) -> None:
+    if not user.is_active:
+        raise InputError(_("The user '%(name)s' is disabled.") % {"name": user})
