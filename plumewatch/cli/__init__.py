@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from plumewatch.cli import accounts, cameras, care, datasets, demo, evaluate, models, scan, serve, terrain, train
+from plumewatch.cli import (
+    accounts,
+    cameras,
+    care,
+    cross_validate,
+    datasets,
+    demo,
+    evaluate,
+    models,
+    scan,
+    serve,
+    terrain,
+    train,
+)
 from plumewatch.cli.output import complain
 from plumewatch.vision.errors import InputError
 
@@ -15,7 +28,7 @@ PANELS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, scan.scan],
     "Run it": [serve.up, serve.web, serve.worker, serve.scheduler, serve.sources],
     "Look after it": [care.doctor, care.backup, care.restore],
-    "Models": [evaluate.evaluate, train.train, train.experiments],
+    "Models": [evaluate.evaluate, train.train, cross_validate.cross_validate, train.experiments],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -29,17 +29,16 @@ def evaluate(
     from plumewatch.vision import evaluation
     from plumewatch.vision.detector import Detector
     from plumewatch.vision.labels.records import Split
-    from plumewatch.vision.replay import replay
+    from plumewatch.vision.replay import replay_all
     from plumewatch.vision.runtimes import Runtime
 
     detector = Detector(model, Runtime(runtime))
-    with labelled(paths, dataset) as (sequences, distances), output.progress() as bar:
+    with labelled(paths, dataset) as (sequences, distances), output.reporting() as progress:
         if not (chosen := [one for one in sequences if paths or one.split is not Split.TRAIN]):
             raise InputError(f"Dataset {dataset} holds out no site.")
-        replays = [
-            replay(detector, sequence, start_seed=None if whole else seed, distances=distances)
-            for sequence in bar.track(chosen, description="Replaying sequences")
-        ]
+        replays = replay_all(
+            detector, chosen, distances, "Replaying sequences", progress, start_seed=None if whole else seed
+        )
     report = evaluation.evaluate(detector.manifest, replays)
     _print(report)
     if json_file:

@@ -8,7 +8,9 @@ import typer
 
 Arguments = ParamSpec("Arguments")
 Model = Annotated[str, typer.Option(metavar="NAME_OR_PATH", help="A shipped model's name, or a model's folder.")]
-RuntimeName = Annotated[Literal["auto", "openvino", "onnxruntime"], typer.Option(help="What runs the networks.")]
+RuntimeName = Annotated[
+    Literal["auto", "openvino", "onnxruntime", "cuda"], typer.Option(help="What runs the networks.")
+]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
 Network = Annotated[str, typer.Option(help="default; yolov8n to yolo12l; mosaic-b0 to -b3; or a plain- baseline.")]

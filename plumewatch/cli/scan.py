@@ -2,7 +2,7 @@
 
 import sys
 import time
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -28,11 +28,11 @@ def scan(
     runtime: RuntimeName = "auto",
 ) -> None:
     """Look for smoke in recorded footage. Each folder or video is one view."""
-    from plumewatch.cli.scan_results import ScanResults
+    from plumewatch.cli.scan_results import ScanResults, digest
     from plumewatch.vision.capture_time import find_zone
     from plumewatch.vision.detector import Detector
     from plumewatch.vision.runtimes import Runtime
-    from plumewatch.vision.scanning import scan_source
+    from plumewatch.vision.scanning import scan_sources
     from plumewatch.vision.sources import Reading, find_sources
 
     sources = find_sources(paths, Reading(output.warn, find_zone(timezone), interval))
@@ -47,11 +47,10 @@ def scan(
     started = time.perf_counter()
     with nullcontext(sys.stdout) if piped else jsonl.open("w", encoding="utf-8") as lines, output.progress() as bar:
         results, task = ScanResults(lines, out), bar.add_task("", total=sum(source.length for source in sources))
-        for source in sources:
-            bar.update(task, description=source.name)
-            for frame, decision in scan_source(detector, source, output.warn):
-                results.add(source.name, frame, decision)
-                bar.advance(task)
+        with closing(scan_sources(detector, sources, output.warn, digest)) as frames:
+            for frame in frames:
+                results.add(frame)
+                bar.update(task, description=frame.source, advance=1)
     if not results.frames:
         raise InputError("No frame could be read.")
 

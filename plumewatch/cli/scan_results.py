@@ -5,15 +5,18 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from rich.table import Table
 
 from plumewatch.cli import output
 from plumewatch.vision.annotation import annotate
+from plumewatch.vision.boxes import Detection
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.pictures import encode_jpeg
 from plumewatch.vision.pipeline import Decision
+from plumewatch.vision.sources import Source
+from plumewatch.vision.tracking import Track
 
 
 @dataclass
@@ -25,25 +28,44 @@ class _Alarm:
     score: float = 0.0
 
 
+class Digest(NamedTuple):
+    """What is kept of a judged frame, without its pixels."""
+
+    source: str
+    time: datetime
+    file: str
+    line: str
+    detections: tuple[Detection, ...]
+    alarm_pictures: dict[int | None, bytes]
+
+
+def digest(source: Source, frame: Frame, decision: Decision) -> Digest:
+    def picture(track: Track) -> bytes:
+        caption = f"{source.name}   alarm {track.alarm}   {frame.time:%Y-%m-%d %H:%M:%S} UTC"
+        return encode_jpeg(annotate(frame.picture, track.box, caption))
+
+    line, pictures = _line(source.name, frame, decision), {one.alarm: picture(one) for one in decision.opened}
+    return Digest(source.name, frame.time, frame.name, line, decision.detections, pictures)
+
+
 class ScanResults:
     def __init__(self, lines: TextIO, folder: Path) -> None:
         self._lines, self._folder = lines, folder
         self.frames = 0
         self.alarms: dict[tuple[str, int | None], _Alarm] = {}
 
-    def add(self, source: str, frame: Frame, decision: Decision) -> None:
+    def add(self, frame: Digest) -> None:
         self.frames += 1
-        self._lines.write(_line(source, frame, decision) + "\n")
-        for track in decision.opened:
-            name = f"{len(self.alarms) + 1:03}-{re.sub(r'[^0-9A-Za-z_.-]+', '-', source)[-80:]}.jpg"
-            caption = f"{source}   alarm {track.alarm}   {frame.time:%Y-%m-%d %H:%M:%S} UTC"
+        self._lines.write(frame.line + "\n")
+        for number, picture in frame.alarm_pictures.items():
+            name = f"{len(self.alarms) + 1:03}-{re.sub(r'[^0-9A-Za-z_.-]+', '-', frame.source)[-80:]}.jpg"
             self._folder.mkdir(parents=True, exist_ok=True)
-            (self._folder / name).write_bytes(encode_jpeg(annotate(frame.picture, track.box, caption)))
-            self.alarms[source, track.alarm] = _Alarm(frame.time, frame.name, name)
-        for number in {found.alarm for found in decision.detections} - {None}:
-            alarm = self.alarms[source, number]
+            (self._folder / name).write_bytes(picture)
+            self.alarms[frame.source, number] = _Alarm(frame.time, frame.file, name)
+        for number in {found.alarm for found in frame.detections} - {None}:
+            alarm = self.alarms[frame.source, number]
             alarm.frames += 1
-            alarm.score = max(alarm.score, *(found.score for found in decision.detections if found.alarm == number))
+            alarm.score = max(alarm.score, *(found.score for found in frame.detections if found.alarm == number))
 
     def table(self) -> Table:
         rows = (

@@ -26,9 +26,9 @@ def check_environment(**kwargs: Any) -> list[CheckMessage]:
             "Valkey takes the same scheme.",
         ),
         (
-            settings.RUNTIME in {"auto", "openvino", "onnxruntime"},
+            settings.RUNTIME in {"auto", "openvino", "onnxruntime", "cuda"},
             f"PLUMEWATCH_RUNTIME is '{settings.RUNTIME}'.",
-            "Use auto, openvino or onnxruntime.",
+            "Use auto, openvino, onnxruntime or cuda.",
         ),
         (settings.KEEP_HOURS >= 1, "PLUMEWATCH_KEEP_HOURS is below 1.", "Detection needs the last hour's frames."),
         (len(settings.FTP_PASSIVE_PORTS) == 2, "PLUMEWATCH_FTP_PASSIVE_PORTS is no range.", "Write 21210-21309."),

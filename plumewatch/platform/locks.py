@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from django.db import connection, transaction
 
@@ -31,10 +31,10 @@ def changing_alarms() -> Iterator[None]:
 
 
 @contextmanager
-def never_blocking() -> Iterator[None]:
+def never_blocking(*, is_atomic: bool = True) -> Iterator[None]:
     """For a side step, such as placing or a health check, whose fault must not keep an alarm off the console."""
     try:
-        with transaction.atomic():
+        with transaction.atomic() if is_atomic else nullcontext():
             yield
     except DATABASE_AWAY:
         raise

@@ -101,6 +101,7 @@ INSTALLED_APPS = [
     "plumewatch.apps.datasets",
     "plumewatch.apps.registry",
     "plumewatch.apps.cluster",
+    "plumewatch.apps.sensitivity",
 ]
 MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",

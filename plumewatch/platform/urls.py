@@ -32,6 +32,8 @@ from plumewatch.apps.quieting import api as quieting_api
 from plumewatch.apps.quieting import views as quieting
 from plumewatch.apps.registry import api as registry_api
 from plumewatch.apps.registry import views as registry
+from plumewatch.apps.sensitivity.api import Sensitivity
+from plumewatch.apps.sensitivity.views import sensitivity
 from plumewatch.apps.sequences import api as sequences_api
 from plumewatch.apps.sequences import views as sequences
 from plumewatch.apps.sources import api as sources_api
@@ -78,6 +80,7 @@ urlpatterns = [
     path("api/v1/frames", sequences_api.Frames.as_view({"post": "create"}, schema=None)),
     path("api/v1/", include((router.urls, "api"))),
     path("api/v1/detect/", Detect.as_view()),
+    path("api/v1/sensitivity/", Sensitivity.as_view(), name="sensitivity-api"),
     path("pyronear/", include("plumewatch.apps.sources.pyronear")),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path(
@@ -129,6 +132,8 @@ urlpatterns = [
     path("setup/", sources.fleet, name="fleet"),
     path("setup/cameras/new/", sources.camera_form, name="new-camera"),
     path("setup/cameras/<int:pk>/", sources.camera_form, name="camera"),
+    path("setup/cameras/<int:pk>/sensitivity/", sensitivity, name="sensitivity"),
+    path("setup/sensitivity/", sensitivity, name="sensitivity"),
     path("setup/import/", sources.import_page, name="import"),
     path("setup/people/", accounts.people, name="people"),
     path("setup/people/<int:pk>/sites/", accounts.person_sites, name="person-sites"),

@@ -11,7 +11,7 @@ from plumewatch.training.distractors import log_uniform
 from plumewatch.vision.arrays import Pixels, Plane
 from plumewatch.vision.boxes import Box
 
-LARGEST_VIEW = (704, 512)
+LARGEST_VIEW = (640, 416)
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Framing:
     @classmethod
     def random(cls, rng: Generator, source: tuple[int, int], focus: tuple[float, float]) -> "Framing":
         """A view that holds `focus`, from a source of the given size."""
-        across = min(log_uniform(rng, 520, 1000) if rng.random() < 0.6 else 640, 1.6 * source[0])
+        across = min(log_uniform(rng, 500, 1400) if rng.random() < 0.65 else 640, 2.2 * source[0])
         extent = np.array([across, across * source[1] / source[0] * rng.uniform(0.92, 1.08)])
         size = np.maximum(np.minimum(extent, LARGEST_VIEW).astype(int), 128)
         corner = np.clip(np.multiply(focus, extent) - size * rng.uniform(0.1, 0.9, 2), 0, np.maximum(extent - size, 0))
@@ -35,13 +35,18 @@ class Framing:
         tilt = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.normal(0, 2), 1)
         return cls(tilt @ placing, (int(size[0]), int(size[1])))
 
+    @property
+    def zoom(self) -> float:
+        """Against a frame that is 640 pixels wide."""
+        return float(np.hypot(*self.placing[:, 0])) / 640
+
     def box(self, box: Box) -> Box:
         x, y = self.placing @ (*box.centre, 1)
         half = np.abs(self.placing[:, :2]) @ (box.width / 2, box.height / 2)
         return Box(x, y, x, y).grown(*half).scaled(1 / self.size[0], 1 / self.size[1])
 
-    def picture(self, source: Pixels, shake: Plane) -> Pixels:
-        placing = (self.placing + shake) / (source.shape[1], source.shape[0], 1)
+    def picture(self, source: Pixels) -> Pixels:
+        placing = self.placing / (source.shape[1], source.shape[0], 1)
         return cv2.warpAffine(source, placing, self.size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
@@ -53,6 +58,7 @@ class Sensor:
     gamma: float
     haze: float
     flicker: float
+    jumpiness: float
     noise: float
     quality: int | None
     sway_px: float
@@ -68,17 +74,20 @@ class Sensor:
             gamma=log_uniform(rng, 0.75, 1.3),
             haze=rng.uniform(0, 0.25) if rng.random() < 0.3 else 0,
             flicker=log_uniform(rng, 0.002, 0.04),
+            jumpiness=rng.uniform(0.05, 0.4) if rng.random() < 0.15 else 0,
             noise=rng.uniform(0.5, 3) if rng.random() < 0.35 else 0,
-            quality=int(rng.integers(55, 96)) if rng.random() < 0.5 else None,
-            sway_px=log_uniform(rng, 0.1, 2.5) if rng.random() < 0.45 else 0,
+            quality=int(96 - 75 * rng.random() ** 2) if rng.random() < 0.5 else None,
+            sway_px=log_uniform(rng, 0.15, 3.5) if rng.random() < 0.35 else 0,
         )
 
-    def shake(self, rng: Generator) -> Plane:
-        """A frame's nudge to the framing. It includes shear, which alignment cannot undo."""
-        return rng.normal(0, self.sway_px, (2, 3)) * (0.5, 0.5, 1)
-
     def record(self, rng: Generator, image: Pixels) -> Pixels:
-        exposure = np.exp(rng.normal(0, self.flicker) + rng.normal(0, self.flicker / 4, (3, 1)))
+        if self.sway_px:
+            # With shear, which alignment cannot undo.
+            reach = (0.3 / image.shape[1], 0.3 / image.shape[0], 1)
+            shake = np.eye(2, 3) + rng.normal(0, self.sway_px, (2, 3)) * reach
+            image = cv2.warpAffine(image, shake, image.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
+        jump = rng.normal(0, 0.2) if rng.random() < self.jumpiness else 0
+        exposure = np.exp(jump + rng.normal(0, self.flicker) + rng.normal(0, self.flicker / 4, (3, 1)))
         image = cv2.transform(image, self.colour_mix * exposure.mean() if self.is_grey else self.colour_mix * exposure)
         # Cameras retune their contrast too, which moves the hazy distance against the near land.
         gamma = self.gamma * np.exp(rng.normal(0, self.flicker))

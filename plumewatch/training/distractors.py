@@ -70,10 +70,15 @@ class Light:
 
     blob: Blob
     gain: float
+    ridge: tuple[float, float] | None = None
+    """A grey level and a tolerance. Haze gives each ridge its own level, and the light keeps to that one."""
 
     def draw(self, image: Pixels, minutes: float) -> None:
         if covered := self.blob.cover(image, minutes):
             patch, cover = covered
+            if self.ridge:
+                levels = cv2.blur(patch[..., 1].astype(np.float32), (5, 3))
+                cover = cover * np.exp(-(((levels - self.ridge[0]) / self.ridge[1]) ** 2))[..., None]
             # Haze is bluish and lies in front of the land, so the light changes red the most.
             per_colour = (self.gain - 1) * np.array([0.7, 1, 1.15], np.float32)
             patch[:] = np.clip(patch * (1 + cover * per_colour) + 0.5, 0, 255)
@@ -120,11 +125,11 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def scatter_distractors(rng: Generator, size: tuple[int, int], land_y: float, minutes: float) -> list[Distractor]:
+def scatter_distractors(rng: Generator, backdrop: Pixels, land_y: float, minutes: float) -> list[Distractor]:
     """A random day's weather and traffic, for a view whose land begins about `land_y`."""
-    width, height = size
+    height, width = backdrop.shape[:2]
     wind = rng.normal(0, 4)
-    sky_y = max(land_y - 0.11 * height, 1)
+    sky_y = max(land_y - rng.uniform(0.05, 0.11) * height, 1)
 
     def blob(y: float, radius: float, flatness: float, speed: float, sharpness: float, raggedness: float) -> Blob:
         start = rng.uniform(-10, minutes)
@@ -148,6 +153,12 @@ def scatter_distractors(rng: Generator, size: tuple[int, int], land_y: float, mi
         depth = rng.uniform(0.3, 1) * (0.15 + 0.4 * nearness)
         return Light(shape, 1 - depth if rng.random() < 0.65 else 1 + depth)
 
+    def lit_ridge() -> Light:
+        y, radius = land_y + rng.normal(0.01, 0.03) * height, log_uniform(rng, 15, 110)
+        shape = blob(y, radius, rng.uniform(0.1, 0.35), wind / 2, log_uniform(rng, 0.7, 3), 0.45)
+        level = float(cv2.getRectSubPix(backdrop, (5, 3), shape.centre)[..., 1].mean())
+        return Light(shape, 1 + rng.choice([-1, 1]) * log_uniform(rng, 0.02, 0.12), (level, rng.uniform(6, 25)))
+
     def glare() -> Veil:
         shape = blob(rng.uniform(0, height), log_uniform(rng, 8, 50), 1, rng.normal(0, 1), log_uniform(rng, 1, 8), 0)
         blue, green, red = rng.uniform(140, 255, 3)
@@ -157,6 +168,17 @@ def scatter_distractors(rng: Generator, size: tuple[int, int], land_y: float, mi
         y, white = land_y + rng.normal(0, 0.025 * height), rng.uniform(170, 240)
         shape = blob(y, log_uniform(rng, 110, 400), rng.uniform(0.05, 0.15), wind / 3, log_uniform(rng, 0.3, 0.8), 0.1)
         return Veil(shape, (white, white, white - rng.uniform(0, 12)), rng.uniform(0.04, 0.22))
+
+    def sunspot() -> Light:
+        """The sun creeping onto a wall or a slope."""
+        y, radius = rng.uniform(min(land_y + 0.05 * height, height), height), log_uniform(rng, 3, 25)
+        shape = blob(y, radius, log_uniform(rng, 0.3, 2), rng.normal(0, 0.4), log_uniform(rng, 2, 8), 0.3)
+        return Light(shape, log_uniform(rng, 1.1, 1.8))
+
+    def fog() -> Veil:
+        y, white = land_y + abs(rng.normal(0, 0.05 * height)), rng.uniform(175, 240)
+        shape = blob(y, log_uniform(rng, 50, 160), rng.uniform(0.05, 0.16), wind / 2, log_uniform(rng, 0.6, 2.5), 0.35)
+        return Veil(shape, (white, white - rng.uniform(0, 6), white - rng.uniform(0, 14)), rng.uniform(0.15, 0.9))
 
     def leaves() -> Rustle:
         y = height - (height - land_y) * rng.random() ** 1.3
@@ -189,6 +211,9 @@ def scatter_distractors(rng: Generator, size: tuple[int, int], land_y: float, mi
         *(shimmer() for _ in some(0.25, 1)),
         *(haze() for _ in some(0.35, 3)),
         *(light() for _ in some(0.55, 14)),
+        *(sunspot() for _ in some(0.3, 6)),
+        *(fog() for _ in some(0.15, 6)),
+        *(lit_ridge() for _ in some(0.45, 10)),
         *(solid() for _ in some(0.8, 30)),
         *(cloud() for _ in some(0.55, 16)),
         *(glare() for _ in some(0.25, 3)),

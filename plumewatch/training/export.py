@@ -11,48 +11,69 @@ from typing import Any
 import torch
 from torch import nn
 
-from plumewatch.training.fitting import load_network
 from plumewatch.training.learner import Fit
 from plumewatch.training.paper_b.network import SIZE
-from plumewatch.training.samples import WINDOW_PX
-from plumewatch.vision.data_models import DATA_MODELS, SCREEN_PIXELS, pixels_for
+from plumewatch.training.quantising import calibration_samples, quantise
+from plumewatch.training.samples import SIDES, WINDOW_PX
+from plumewatch.training.scenes import NAMES
+from plumewatch.training.trainer import load_network, write_weights
+from plumewatch.vision.data_models import DATA_MODELS, DETAIL_PIXELS, SCREEN_PIXELS, pixels_for
 from plumewatch.vision.manifest import Manifest
 from plumewatch.vision.presets import Family
 
 PAPERS_CANDIDATES_FROM = 0.02
+ANY_SIZE = {2: "height", 3: "width"}
 
 
 def export_model(fits: Sequence[Fit], folder: Path, **facts: Any) -> Manifest:
     """`facts` are the manifest's that no network knows. It is left to the caller to write."""
     folder.mkdir(parents=True, exist_ok=True)
     preset, files = fits[0].preset, {fit.part: {"file": f"{fit.part}.onnx", "output": fit.part} for fit in fits}
-    for fit in fits:
-        is_window = preset.family is Family.DEFAULT and fit.part == "yolo"
-        size = SIZE if preset.family is Family.MOSAIC else (WINDOW_PX, WINDOW_PX)
-        example = torch.zeros(1, len(DATA_MODELS[preset.data_model]), *size, dtype=torch.uint8)
-        any_size = not is_window and preset.family is not Family.MOSAIC
-        _export(load_network(fit, fit.weights), example, folder / f"{fit.part}.onnx", any_size=any_size)
-        shutil.copyfile(fit.weights, folder / f"{fit.part}.safetensors")
     if preset.family is Family.DEFAULT:
-        layout: dict[str, Any] = {"screen": files["mosaic"], "confirm": files["yolo"] | {"size": WINDOW_PX}}
+        _export_default(fits, folder)
+        screen, confirm = (files[part] | {"gpu_file": f"{part}-fp16.onnx"} for part in ("mosaic", "yolo"))
+        layout: dict[str, Any] = {
+            "screen": screen,
+            "confirm": confirm | {"size": WINDOW_PX},
+            "learns_nuisances": True,
+            "grows_to_pixels": DETAIL_PIXELS,
+        }
     else:
-        pixels = pixels_for(preset.data_model) if preset.family is Family.YOLO else SCREEN_PIXELS
-        layout = {"screen": files[fits[0].part], "max_pixels": pixels, "candidate_threshold": PAPERS_CANDIDATES_FROM}
+        [fit], is_yolo = fits, preset.family is Family.YOLO
+        network, shape = (
+            load_network(fit, fit.weights),
+            (len(DATA_MODELS[preset.data_model]), *((96, 96) if is_yolo else SIZE)),
+        )
+        _export(network, shape, folder / f"{fit.part}.onnx", ANY_SIZE if is_yolo else {})
+        shutil.copyfile(fit.weights, folder / f"{fit.part}.safetensors")
+        pixels = pixels_for(preset.data_model) if is_yolo else SCREEN_PIXELS
+        layout = {"screen": files[fit.part], "max_pixels": pixels, "candidate_threshold": PAPERS_CANDIDATES_FROM}
     return Manifest.model_validate({"data_model": preset.data_model, "preset": preset} | layout | facts)
 
 
-def _export(network: nn.Module, example: torch.Tensor, path: Path, *, any_size: bool) -> None:
+def _export_default(fits: Sequence[Fit], folder: Path) -> None:
+    """In int8 for a CPU, and in fp16 with any batch for a GPU."""
+    samples = calibration_samples(fits[0].sequences, [fit.part for fit in fits])
+    for fit in fits:
+        network, shape = load_network(fit, fit.weights).half(), (len(NAMES), SIDES[fit.part], SIDES[fit.part])
+        axes = ANY_SIZE if fit.part == "mosaic" else {}
+        write_weights(network.state_dict(), folder / f"{fit.part}.safetensors")
+        _export(network, shape, folder / f"{fit.part}-fp16.onnx", {0: "batch"} | axes)
+        _export(network.float(), shape, path := folder / f"{fit.part}.onnx", axes)
+        quantise(path, samples[fit.part])
+
+
+def _export(network: nn.Module, shape: tuple[int, ...], path: Path, free_axes: dict[int, str]) -> None:
+    of_result = {axis - 1 if axis else 0: f"{name} of the result" for axis, name in free_axes.items()}
     # The tracing exporter, since the newer one records the source paths in the file.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         torch.onnx.export(
             network,
-            (example,),
+            (torch.zeros(1, *shape, dtype=torch.uint8),),
             path,
             input_names=["channels"],
             output_names=["smoke"],
-            dynamic_axes={"channels": {2: "height", 3: "width"}, "smoke": {1: "rows", 2: "columns"}}
-            if any_size
-            else None,
+            dynamic_axes={"channels": free_axes, "smoke": of_result},
             opset_version=17,
             dynamo=False,
         )

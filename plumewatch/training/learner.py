@@ -1,10 +1,10 @@
 """What the one training loop needs to know of a network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -47,6 +47,8 @@ class Learner(ABC):
     learning_rate: float
     epoch_steps: int | None = None
     """If set, the best epoch's weights are kept. Otherwise a running average is."""
+    has_fixed_shapes = False
+    """If so, a GPU records one step and replays it, without Python."""
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.preset = fit, fit.preset
@@ -55,16 +57,25 @@ class Learner(ABC):
     def build(self, *, pretrained: bool) -> nn.Module:
         """A network that takes uint8 channels, and in eval mode gives what the manifest calls its output."""
 
-    @abstractmethod
     def begin(self, rng: np.random.Generator) -> None:
         """Get ready to give batches."""
+        raise NotImplementedError
+
+    @classmethod
+    def begin_together(cls, learners: Sequence[Self], rng: np.random.Generator) -> Callable[[], None]:
+        """What it returns is called before each round of their steps."""
+        for learner in learners:
+            learner.begin(rng)
+        return lambda: None
 
     @abstractmethod
     def loss(self, network: Any, device: torch.device) -> Tensor:
         """On the next batch."""
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(network.parameters(), self.learning_rate, weight_decay=0.03, fused=True)
+        device = next(network.parameters()).device
+        rate = torch.tensor(self.learning_rate, device=device)
+        return torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True, capturable=rate.is_cuda)
 
     def rate_at(self, progress: float) -> float:
         return float(self.learning_rate * min(progress / 0.03, 1) * (0.05 + 0.475 * (1 + np.cos(np.pi * progress))))

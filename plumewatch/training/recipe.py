@@ -1,28 +1,30 @@
 """From labelled sequences to a model. Run again with the same folder, a recipe goes on from its checkpoints."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from safetensors.torch import load_file
 
-from plumewatch.training import thresholds
 from plumewatch.training.export import export_model
-from plumewatch.training.fitting import Curve, run_fits, write_weights
+from plumewatch.training.fitting import Curve, run_fits
 from plumewatch.training.learner import Fit
 from plumewatch.training.mining import with_mistakes
 from plumewatch.training.paper_b.search import search
+from plumewatch.training.trainer import write_weights
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
+from plumewatch.vision.folds import a_third_held_out, folds_by_site
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.manifest import MANIFEST, Manifest
 from plumewatch.vision.presets import Family, Preset
-from plumewatch.vision.replay import replay_all
+from plumewatch.vision.replay import Replay, replay_all
 from plumewatch.vision.reporting import Notify, Progress
+from plumewatch.vision.thresholds import UNCALIBRATED, choose_threshold
 
-CHECKPOINTS = "checkpoints"
+CHECKPOINTS, FOLDS = "checkpoints", "folds"
 PARTS = {Family.DEFAULT: ("mosaic", "yolo"), Family.YOLO: ("yolo",), Family.MOSAIC: ("mosaic",)}
 
 
@@ -37,6 +39,8 @@ class Recipe:
     """A model's folder to go on from, or for paper A an Ultralytics `.pt` file."""
     is_tuning: bool = False
     """Go on gently, and keep the threshold."""
+    folds: int = 0
+    """If set, every site is held out once. Otherwise about a third of them are."""
     distances: Distances = no_distances
     progress: Progress = lambda *report: None
     notify: Notify = lambda notice: None
@@ -58,11 +62,7 @@ def train(recipe: Recipe) -> Manifest:
         return Manifest.read(recipe.folder)
     earlier = Manifest.read(recipe.start_from) if recipe.start_from and recipe.start_from.is_dir() else None
     fits, threshold = _go_on(recipe, earlier) if earlier else _from_the_start(recipe)
-    sites = {name for one in recipe.sequences for name in one.site_names} | set(
-        earlier.training_sites if earlier else ()
-    )
-    fires = {fire for one in recipe.sequences for fire in one.fires} | set(earlier.training_fires if earlier else ())
-    facts = {"training_sites": sorted(sites), "training_fires": sorted(fires), "threshold": threshold}
+    facts = _trained_on(recipe.sequences, earlier) | {"threshold": threshold}
     if earlier:
         facts["candidate_threshold"] = min(earlier.candidate_threshold, threshold)
     recipe.progress("Exporting", 0, 0)
@@ -71,24 +71,42 @@ def train(recipe: Recipe) -> Manifest:
     return manifest
 
 
+def fold_folder(model: Path, number: int) -> Path:
+    return model / FOLDS / str(number)
+
+
+def _trained_on(sequences: Sequence[LabelledSequence], earlier: Manifest | None = None) -> dict[str, object]:
+    sites = {name for one in sequences for name in one.site_names} | set(earlier.training_sites if earlier else ())
+    fires = {fire for one in sequences for fire in one.fires} | set(earlier.training_fires if earlier else ())
+    return {"training_sites": sorted(sites), "training_fires": sorted(fires)}
+
+
 def _from_the_start(recipe: Recipe) -> tuple[list[Fit], float]:
-    """Train without some sites, and set the threshold on those. The default networks then go on with all of them."""
-    kept, held_out = thresholds.split_by_site(recipe.sequences)
-    fits = _fits(recipe, "first", kept, dict.fromkeys(PARTS[recipe.preset.family], recipe.start_from), held_out)
-    if recipe.preset.trials:
-        fits = [search(fits[0], lambda trial: _run(recipe, [trial]))]
-    else:
-        _run(recipe, fits)
-    if held_out:
-        trial = recipe.folder / CHECKPOINTS / "first"
-        export_model(fits, trial, name="first", licence="", threshold=thresholds.UNCALIBRATED).write(trial)
-        threshold = _calibrate(recipe, trial, held_out)
-    else:
-        threshold = thresholds.UNCALIBRATED
-        recipe.notify(f"No site with a fire could be held out to set the threshold on, so it is {threshold}.")
+    """Train without some sites, and set the threshold on those. The default networks train on all of them too."""
+    folds = folds_by_site(recipe.sequences, recipe.folds) if recipe.folds else a_third_held_out(recipe.sequences)
+    start = dict.fromkeys(PARTS[recipe.preset.family], recipe.start_from)
+    trials = [_fits(recipe, f"fold-{number}", one.kept, start, one.held_out) for number, one in enumerate(folds, 1)]
     if recipe.preset.family is Family.DEFAULT:
-        _run(recipe, fits := _fits(recipe, "final", recipe.sequences, {fit.part: fit.weights for fit in fits}))
-    return fits, threshold
+        fits = _fits(recipe, "final", recipe.sequences, start)
+        _run(recipe, [*fits, *(fit for trial in trials for fit in trial)])
+    else:
+        fits = trials[0] if trials else _fits(recipe, "final", recipe.sequences, start)
+        if recipe.preset.trials:
+            fits[:] = [search(fits[0], lambda trial: _run(recipe, [trial]))]
+        else:
+            _run(recipe, fits)
+    if not folds:
+        recipe.notify(f"No site with a fire could be held out to set the threshold on, so it is {UNCALIBRATED}.")
+        return fits, UNCALIBRATED
+    unseen = {}
+    for number, (fold, trial) in enumerate(zip(folds, trials, strict=True), 1):
+        recipe.progress("Exporting", number - 1, len(folds))
+        folder, facts = fold_folder(recipe.folder, number), _trained_on(fold.kept)
+        export_model(
+            trial, folder, name=f"fold {number}", licence=recipe.licence, threshold=UNCALIBRATED, **facts
+        ).write(folder)
+        unseen[folder] = fold.held_out
+    return fits, _calibrate(recipe, unseen)
 
 
 def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], float]:
@@ -97,8 +115,8 @@ def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], float]:
     start = {part: recipe.start_from / f"{part}.safetensors" for part in PARTS[recipe.preset.family]}
     unseen = [one for one in recipe.sequences if not earlier.has_seen(one)]
     can_calibrate = not recipe.is_tuning and any(frame.marks for one in unseen for frame in one.frames)
-    threshold = _calibrate(recipe, recipe.start_from, unseen) if can_calibrate else earlier.threshold
-    _run(recipe, fits := _fits(recipe, "final", _mined(recipe) if recipe.is_tuning else recipe.sequences, dict(start)))
+    threshold = _calibrate(recipe, {recipe.start_from: unseen}) if can_calibrate else earlier.threshold
+    _run(recipe, fits := _fits(recipe, "final", _mined(recipe) if recipe.is_tuning else recipe.sequences, start))
     blends = [replace(fit, weights=fit.weights.with_stem(f"{fit.part}-blend")) for fit in fits]
     for fit, blend in zip(fits, blends, strict=True):
         before, after = load_file(start[fit.part]), load_file(fit.weights)
@@ -119,7 +137,7 @@ def _fits(
     recipe: Recipe,
     stage: str,
     sequences: Sequence[LabelledSequence],
-    start: dict[str, Path | None],
+    start: Mapping[str, Path | None],
     validation: Sequence[LabelledSequence] = (),
 ) -> list[Fit]:
     metres = {one.name: distances_for(one, recipe.preset.data_model, recipe.distances) for one in sequences}
@@ -143,17 +161,21 @@ def _run(recipe: Recipe, fits: list[Fit]) -> None:
         recipe.curves.update(curves)
         done = sum(curve["points"][-1]["step"] for curve in curves.values() if curve["points"])
         recipe.progress(
-            f"Training {' and '.join(curves)}", done, max(one["steps"] for one in curves.values()) * len(fits)
+            f"Training {' and '.join(dict.fromkeys(fit.part for fit in fits))}",
+            done,
+            max(one["steps"] for one in curves.values()) * len(fits),
         )
 
     run_fits(fits, watch)
 
 
-def _calibrate(recipe: Recipe, model: Path, unseen: Sequence[LabelledSequence]) -> float:
-    sites = ", ".join(sorted({one.site for one in unseen}))
-    step = f"Setting the threshold on {sites}"
-    replays = replay_all(Detector(str(model)), unseen, recipe.distances, step, recipe.progress)
-    threshold = thresholds.choose_threshold(replays, recipe.preset.family)
+def _calibrate(recipe: Recipe, unseen: Mapping[Path, Sequence[LabelledSequence]]) -> float:
+    """From each model's replays of sequences that it has not seen."""
+    sites = ", ".join(sorted({one.site for sequences in unseen.values() for one in sequences}))
+    step, replays = f"Setting the threshold on {sites}", list[Replay]()
+    for model, sequences in unseen.items():
+        replays += replay_all(Detector(str(model)), sequences, recipe.distances, step, recipe.progress)
+    threshold = choose_threshold(replays, recipe.preset.family)
     recipe.notify(f"The threshold, {threshold:g}, was set on {sites}.")
     return threshold
 
@@ -165,7 +187,9 @@ def _claim_folder(recipe: Recipe) -> None:
         for one in recipe.sequences
     ]
     start = recipe.start_from and recipe.start_from.resolve()
-    digest = hashlib.sha256(repr((labels, recipe.preset.model_dump(), start, recipe.is_tuning)).encode()).hexdigest()
+    digest = hashlib.sha256(
+        repr((labels, recipe.preset.model_dump(), start, recipe.is_tuning, recipe.folds)).encode()
+    ).hexdigest()
     claim = recipe.folder / CHECKPOINTS / "recipe.sha256"
     is_used = any(claim.parent.glob("*-*")) or (recipe.folder / MANIFEST).exists()
     if is_used and not (claim.exists() and claim.read_text() == digest):

@@ -1,6 +1,6 @@
-"""Training samples, cut from scenes on the fly and shuffled in a pool that keeps the hard ones longer."""
+"""Training samples, cut from scenes on the fly."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -8,31 +8,49 @@ import numpy as np
 from numpy.random import Generator
 
 from plumewatch.training.distractors import log_uniform
-from plumewatch.training.scenes import NAMES, WHOLE_FRAME, Scene, replay_altered, replay_as_filmed
-from plumewatch.vision.arrays import Channels
+from plumewatch.training.scenes import FEWEST_PIXELS, NAMES, WHOLE_FRAME, Scene, replay_altered, replay_as_filmed
+from plumewatch.vision.arrays import Channels, Plane
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.labels.resolving import CROP_MARGIN
 from plumewatch.vision.windows import cut_window, square_at, window_round
 
-CELL_PX, CROP_PX, WINDOW_PX = 8, 128, 96
-CONCURRENT_REPLAYS = 16
-NEGATIVES_PER_SCENE = 3
-SMOKE_SHARE = 0.42
-MOST_BARREN_TURNS = 5000
+CELL_PX, CROP_PX, WINDOW_PX = 8, 160, 112
+SIDES = {"mosaic": CROP_PX, "yolo": WINDOW_PX}
+TARGETS = 6
+CONCURRENT_REPLAYS = 8
+NEGATIVES_PER_SCENE = {"mosaic": 3, "yolo": 4}
+TRANSPLANTED_SHARE, AWAITED_SHARE = 0.6, 0.25
+HORIZON_WEIGHT = 6
+VISIBLE_FROM, PLAIN_FROM = 18, 45
+"""In the companded channels."""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     channels: Channels
     boxes: tuple[Box, ...]
     unknown: tuple[Box, ...]
-    difficulty: float = 0.25
-    """For a sample without smoke: the score that the network last gave it."""
 
 
-Cutter = Callable[[Generator, Scene, Box], Sample]
+def scenes_of(rng: Generator, sequences: Sequence[LabelledSequence], plain_share: float) -> Iterator[Scene]:
+    """Without end. `plain_share` of the replays are as filmed, with nothing drawn into them."""
+    replays: list[Iterator[Scene]] = [iter(()) for _ in range(CONCURRENT_REPLAYS)]
+    while True:
+        for slot, running in enumerate(replays):
+            if scene := next(running, None):
+                yield scene
+                continue
+            host, donor = (sequences[index] for index in rng.integers(len(sequences), size=2))
+            if rng.random() < plain_share:
+                replays[slot] = replay_as_filmed(rng, host)
+            else:
+                replays[slot] = replay_altered(rng, host, donor if rng.random() < TRANSPLANTED_SHARE else None)
+
+
+def samples_of(rng: Generator, scene: Scene, part: str) -> list[Sample]:
+    cut = cut_crop if part == "mosaic" else cut_close_up
+    return [cut(rng, scene, subject) for subject in _subjects(rng, scene, NEGATIVES_PER_SCENE[part])]
 
 
 def cut_crop(rng: Generator, scene: Scene, subject: Box) -> Sample:
@@ -54,89 +72,73 @@ def cut_close_up(rng: Generator, scene: Scene, subject: Box) -> Sample:
 def _cut(scene: Scene, window: Box, size: int) -> Sample:
     boxes = [smoke.box.inside(window) for smoke in scene.smoke]
     return Sample(
-        cut_window(scene.channels, NAMES, window, size),
-        tuple(box.clipped() for box in boxes if box.shared_area(WHOLE_FRAME) > min(0.5 * box.area, 0.15)),
+        cut_window(scene.channels, window, size),
+        tuple(
+            box.clipped()
+            for box in boxes
+            if FEWEST_PIXELS / size**2 < box.shared_area(WHOLE_FRAME) > min(0.7 * box.area, 0.25)
+        ),
         tuple(box.inside(window).clipped() for box in scene.unknown if box.overlaps(window)),
     )
 
 
-def _subjects(rng: Generator, scene: Scene) -> Iterator[Box]:
+def _subjects(rng: Generator, scene: Scene, negatives: int) -> Iterator[Box]:
     """Where to cut: smoke, above all in its first minutes, and whatever else has changed."""
     for smoke in scene.smoke:
-        expected = (2.0 if smoke.real else 0.8) * (1 if smoke.minutes < 12 else 0.35)
+        expected = (2.0 if smoke.real else 0.8) * (1 if smoke.minutes < 14 else 0.4)
         yield from [smoke.box] * int(expected + rng.random())
 
     for box in scene.rejected:
         if WHOLE_FRAME.holds(*box.centre):
             # Without the margin that its crop was given.
             share = CROP_MARGIN / (1 + 2 * CROP_MARGIN)
-            yield from [box.grown(-share * box.width, -share * box.height)] * NEGATIVES_PER_SCENE
+            yield from [box.grown(-share * box.width, -share * box.height)] * negatives
     if not scene.is_complete:
         return
+    yield from (box for box in scene.awaited if WHOLE_FRAME.holds(*box.centre) and rng.random() < AWAITED_SHARE)
 
     _, height, width = scene.channels.shape
     plane = scene.channels[NAMES.index(rng.choice(["recent", "medium", "settled"]))]
     cells = cv2.resize(plane, (width // CELL_PX, height // CELL_PX), interpolation=cv2.INTER_AREA)
-    change = np.abs(cells - 128.0) ** 2 + 2
+    # What stands out from its surroundings, and no more for a glaring cloud than for a faint patch.
+    levels = cells.astype(np.float32)
+    change = np.minimum(np.abs(levels - cv2.blur(levels, (7, 5))), PLAIN_FROM).astype(float) ** 2 + 2
     for box in scene.unknown:
         x0, y0, x1, y1 = box.clipped().pixels(width // CELL_PX, height // CELL_PX)
         change[y0:y1, x0:x1] = 1e-3
     # By rows first, or one busy sky would crowd out the faint changes on the land.
     rows = np.sqrt(change.sum(axis=1))
-    for row in rng.choice(len(rows), NEGATIVES_PER_SCENE, p=rows / rows.sum()):
+    # Smoke is mostly seen near the horizon, so that is where its lookalikes must be learnt.
+    if levels_of_smoke := [box.centre[1] for box in (*scene.awaited, *(one.box for one in scene.smoke))]:
+        offsets = (np.arange(len(rows)) + 0.5) / len(rows) - min(levels_of_smoke)
+        rows *= 1 + HORIZON_WEIGHT * np.exp(-((offsets / 0.07) ** 2))
+    for row in rng.choice(len(rows), negatives, p=rows / rows.sum()):
         column = rng.choice(change.shape[1], p=change[row] / change[row].sum())
-        x, y, reach = (column + 0.5) * CELL_PX / width, (row + 0.5) * CELL_PX / height, log_uniform(rng, 4, 36)
+        x, y, reach = (column + 0.5) * CELL_PX / width, (row + 0.5) * CELL_PX / height, log_uniform(rng, 4, 85)
         yield Box(x, y, x, y).grown(reach / width, reach / height)
 
 
-def _stream(rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter, plain_share: float) -> Iterator[Sample]:
-    replays: list[Iterator[Scene]] = [iter(()) for _ in range(CONCURRENT_REPLAYS)]
-    barren = 0
-    while barren < MOST_BARREN_TURNS:
-        for slot, running in enumerate(replays):
-            barren += 1
-            if scene := next(running, None):
-                for subject in _subjects(rng, scene):
-                    barren = 0
-                    yield cut(rng, scene, subject)
-            else:
-                source = replay_as_filmed if rng.random() < plain_share else replay_altered
-                replays[slot] = source(rng, sequences[int(rng.integers(len(sequences)))])
-    raise InputError("These sequences give no samples to learn from.")
+def cell_targets(sample: Sample) -> Plane:
+    """For each cell: how much it counts as smoke, whether it counts as clear, and the corners of its box, in cells.
 
-
-class SamplePool:
-    """Fresh samples push out old ones; among those without smoke, the easiest go first."""
-
-    def __init__(
-        self, rng: Generator, sequences: Sequence[LabelledSequence], cut: Cutter, capacity: int, plain_share: float = 0
-    ) -> None:
-        """`plain_share` of the replays are as filmed, with nothing drawn into them."""
-        self._rng, self._capacity = rng, capacity
-        self._fresh = _stream(rng, sequences, cut, plain_share)
-        self._smoke: list[Sample] = []
-        self._clear: list[Sample] = []
-        for _ in range(max(4 * capacity, MOST_BARREN_TURNS)):
-            self._take_in()
-            if min(len(self._smoke), len(self._clear)) >= max(capacity // CELL_PX, 1):
-                break
-        if not (self._smoke and self._clear):
-            raise InputError("These sequences are too short to learn from: a plume is known by how it changes.")
-
-    def batch(self, size: int) -> list[Sample]:
-        for _ in range(size * 2 // 3):
-            self._take_in()
-        smoke_count = round(size * SMOKE_SHARE)
-        weights = np.array([sample.difficulty for sample in self._clear]) + 0.02
-        clear = self._rng.choice(len(weights), size - smoke_count, p=weights / weights.sum())
-        smoke = self._rng.integers(len(self._smoke), size=smoke_count)
-        return [self._smoke[index] for index in smoke] + [self._clear[index] for index in clear]
-
-    def _take_in(self) -> None:
-        sample = next(self._fresh)
-        shelf = self._smoke if sample.boxes else self._clear
-        if len(shelf) < self._capacity:
-            shelf.append(sample)
-        else:
-            rivals = self._rng.integers(len(shelf), size=2)
-            shelf[min(rivals, key=lambda index: shelf[index].difficulty)] = sample
+    Smoke counts most in a box's middle, and only where the picture has changed.
+    """
+    cells = sample.channels.shape[1] // CELL_PX
+    centres, targets = (np.arange(cells) + 0.5) / cells, np.zeros((TARGETS, cells, cells), np.float32)
+    smoke, clear, corners = targets[0], targets[1], targets[2:]
+    clear[:] = 1
+    for box in sample.unknown:
+        x0, y0, x1, y1 = box.grown(0.25 / cells, 0.25 / cells).clipped().pixels(cells, cells)
+        clear[y0:y1, x0:x1] = 0
+    for box in sample.boxes:
+        across = np.abs(centres - box.centre[0]) / (box.width / 2 + 0.51 / cells)
+        down = np.abs(centres - box.centre[1]) / (box.height / 2 + 0.51 / cells)
+        own = np.outer((1 - down**2).clip(0), (1 - across**2).clip(0))
+        corners[:, own > smoke] = np.multiply(box, cells)[:, None]
+        np.maximum(smoke, own, out=smoke)
+    if sample.boxes:
+        clear[smoke > 0] = 0
+        change = cv2.absdiff(cv2.blur(sample.channels[NAMES.index("settled")], (5, 3)), np.full(1, 128.0))
+        strongest = change.reshape(cells, CELL_PX, cells, CELL_PX).max(axis=(1, 3)).astype(np.float32)
+        smoke *= np.clip((strongest - VISIBLE_FROM) / (PLAIN_FROM - VISIBLE_FROM), 0, 1)
+    return targets

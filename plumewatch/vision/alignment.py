@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from plumewatch.vision.arrays import Pixels, Plane
+from plumewatch.vision.arrays import Fixed, Pixels, Plane
 
-GRID = (12, 8)
+GRID = (10, 6)
 MIN_AGREEING_POINTS = 10
 THUMBNAIL = (160, 90)
 MIN_SCENE_LIKENESS = 0.25
@@ -50,13 +50,18 @@ def shift_over(plane: Plane, dx: int, dy: int, filler: Plane) -> Plane:
     return shifted
 
 
-def undo_motion(plane: Plane, motion: Plane) -> Plane:
+def undo_motion(plane: Fixed, motion: Plane) -> Fixed:
+    """`plane` holds nothing negative."""
     height, width = plane.shape
     corners = [(0, 0), (width, 0), (0, height), (width, height)]
     if max(np.hypot(*displacement(motion, *corner)) for corner in corners) < 0.15:
         return plane
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(plane, motion, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    # OpenCV warps unsigned numbers three times as fast.
+    warped = cv2.warpAffine(
+        plane.view(np.uint16), motion, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+    return np.minimum(warped, np.iinfo(np.int16).max, out=warped).view(np.int16)
 
 
 def shows_another_scene(before: Plane, after: Plane, level: float) -> bool:

@@ -12,8 +12,10 @@ import numpy as np
 
 from plumewatch.vision.alignment import shift_over
 from plumewatch.vision.arrays import Fixed, Pixels, Plane
+from plumewatch.vision.data_models import PAST
 
 RECENT_S, MEDIUM_S, SETTLED_S, UNREST_S = 60.0, 200.0, 900.0, 600.0
+PAST_EVERY_S = 100.0
 LIGHTING_CELL = 16
 STEPS_PER_LEVEL, LEVEL = 4, 128
 LEAST_WEIGHT = 1 / 64
@@ -60,15 +62,19 @@ class ChangeMemory:
     unrest: Average
     """How far each pixel usually strays from `recent`: high on clouds, leaves and swaying masts."""
     age_s: float
+    past: tuple[Pixels, ...]
+    """What the `settled` channel showed, the newest first. A plume stays rooted in these, and a shadow moves on."""
+    past_age_s: float
 
     @classmethod
     def start(cls, luma: Fixed, tint: Fixed) -> "ChangeMemory":
         recent, medium, settled = (Average(luma, span_s) for span_s in (RECENT_S, MEDIUM_S, SETTLED_S))
-        return cls(recent, medium, settled, Average(tint, SETTLED_S), Average(np.zeros_like(luma), UNREST_S), 0.0)
+        unrest, past = Average(np.zeros_like(luma), UNREST_S), (np.full(luma.shape, 128, np.uint8),) * len(PAST)
+        return cls(recent, medium, settled, Average(tint, SETTLED_S), unrest, 0.0, past, 0.0)
 
     @property
     def planes(self) -> list[Fixed]:
-        return [one.plane for one in (self.recent, self.medium, self.settled, self.tint, self.unrest)]
+        return [*(one.plane for one in (self.recent, self.medium, self.settled, self.tint, self.unrest)), *self.past]
 
     def shifted(self, dx: int, dy: int, luma: Fixed, tint: Fixed) -> "ChangeMemory":
         """This memory moved to follow the camera; newly seen edges start from the frame."""
@@ -79,6 +85,8 @@ class ChangeMemory:
             self.tint.shifted(dx, dy, tint),
             self.unrest.shifted(dx, dy, self.unrest.plane),
             self.age_s,
+            tuple(shift_over(plane, dx, dy, plane) for plane in self.past),
+            self.past_age_s,
         )
 
     def observe(self, luma: Fixed, tint: Fixed, elapsed_s: float) -> tuple["ChangeMemory", dict[str, Pixels]]:
@@ -95,6 +103,10 @@ class ChangeMemory:
         strayed = np.multiply(cv2.absdiff(recent, np.full_like(recent, 128)), LEVEL // STEPS_PER_LEVEL, dtype=np.int16)
         age_s = self.age_s + elapsed_s
         span_s = age_s + elapsed_s
+        channels = {name: cv2.LUT(plane, _COMPAND) for name, plane in differences.items()}
+        past, past_age_s = self.past, self.past_age_s + elapsed_s
+        if past_age_s >= PAST_EVERY_S:
+            past, past_age_s = (channels["settled"], *past[:-1]), 0
         memory = ChangeMemory(
             self.recent.after(luma, elapsed_s, span_s),
             self.medium.after(luma, elapsed_s, span_s),
@@ -102,8 +114,10 @@ class ChangeMemory:
             self.tint.after(tint, elapsed_s, span_s),
             self.unrest.after(strayed, elapsed_s, age_s),
             age_s,
+            past,
+            past_age_s,
         )
-        return memory, {name: cv2.LUT(plane, _COMPAND) for name, plane in differences.items()}
+        return memory, channels | dict(zip(PAST, self.past, strict=True))
 
 
 def _cells(plane: Fixed) -> Plane:

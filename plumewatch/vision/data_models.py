@@ -1,7 +1,8 @@
 """Which channels a network is fed, and in what order."""
 
+PAST = ("past-1", "past-2", "past-3", "past-4")
 DATA_MODELS: dict[str, tuple[str, ...]] = {
-    "change": ("red", "green", "blue", "recent", "medium", "settled", "tint", "unrest"),
+    "change": ("red", "green", "blue", "recent", "medium", "settled", "tint", "unrest", *PAST),
     "rgb": ("red", "green", "blue"),
     "temporal": ("blue", "short", "long"),
     "rgb-temporal": ("red", "green", "blue", "short", "long"),
@@ -12,7 +13,7 @@ DATA_MODELS: dict[str, tuple[str, ...]] = {
 }
 DEFAULT_DATA_MODEL = "change"
 COLOURS = ("blue", "green", "red")
-SCREEN_PIXELS, NATIVE_PIXELS = 960 * 540, 3840 * 2160
+SCREEN_PIXELS, DETAIL_PIXELS, NATIVE_PIXELS = 960 * 540, 1600 * 900, 3840 * 2160
 
 
 def pixels_for(data_model: str) -> int:

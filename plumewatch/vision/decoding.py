@@ -1,6 +1,6 @@
 """From a network's raw output to detections."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -27,14 +27,14 @@ def mosaic_detections(grid: Plane, threshold: float) -> list[Detection]:
     return sorted(detections, key=lambda detection: -detection.score)
 
 
-def yolo_detections(output: Plane, width: int, height: int, threshold: float) -> list[Detection]:
+def yolo_detections(output: Plane, width: int, height: int, threshold: float) -> Iterator[Detection]:
     """From rows of centre x, centre y, width, height (pixels) and score. Overlaps are left in, the best first."""
     scores = output[4]
     best = np.argsort(-scores)[:MOST_YOLO_BOXES]
-    return [
+    return (
         Detection(Box(x, y, x, y).grown(across / 2, down / 2).scaled(1 / width, 1 / height).clipped(), score)
         for x, y, across, down, score in output[:5, best[scores[best] >= threshold]].T.tolist()
-    ]
+    )
 
 
 def distinct(detections: Iterable[Detection]) -> list[Detection]:

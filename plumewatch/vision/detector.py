@@ -1,24 +1,26 @@
 """A model ready to run: a screen over the whole frame, and optionally YOLO on what that finds."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from plumewatch.vision.arrays import Channels, Plane
+from plumewatch.vision.arrays import Channels, Pixels, Plane
 from plumewatch.vision.boxes import Detection
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.decoding import distinct, mosaic_detections, yolo_detections
 from plumewatch.vision.errors import ModelError
-from plumewatch.vision.manifest import DEFAULT_MODEL, Manifest, model_folder
+from plumewatch.vision.manifest import DEFAULT_MODEL, Manifest, NetworkFile, model_folder
+from plumewatch.vision.odds import log_odds, score_of
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.runtimes import Network, Runtime, open_network
 from plumewatch.vision.sizing import letterboxed, stretched
 from plumewatch.vision.windows import cut_window, window_round
 
 MOST_CANDIDATES = 6
-WEAKEST_OPINION = 0.02
+WEAKEST_OPINION, WEAKEST_AGREED, SURE = 0.002, 0.2, 0.8
+OVERCONFIDENCE = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +31,29 @@ class Findings:
 
 
 class Detector:
-    def __init__(self, model: str = DEFAULT_MODEL, runtime: Runtime = Runtime.AUTO, threads: int = 0) -> None:
-        folder = model_folder(model)
+    def __init__(self, model: str = DEFAULT_MODEL, runtime: Runtime = Runtime.AUTO) -> None:
+        # Frames are worked on side by side, and OpenCV's own threads would only fight over the same cores.
+        cv2.setNumThreads(1)
+        folder, self.runtime = model_folder(model), runtime.resolved()
         self.manifest = manifest = Manifest.read(folder)
         self._names = DATA_MODELS[manifest.data_model]
-        self._screen = self._open(folder / manifest.screen.file, runtime, threads)
-        self._confirm = manifest.confirm and self._open(folder / manifest.confirm.file, runtime, threads)
+        self._screen = self._open(folder, manifest.screen)
+        self._confirm = manifest.confirm and self._open(folder, manifest.confirm)
 
-    def detect(self, channels: Channels, picture: Picture) -> Findings:
+    def image_of(self, picture: Picture) -> Pixels:
+        """At the size that this model works at."""
+        return picture.reduced(self.manifest.pixels_for(picture.width, picture.height))
+
+    def detect(self, channels: Channels) -> Findings:
         grid, candidates = self.candidates(channels)
-        detections = [self._second_opinion(found, channels, picture) for found in candidates[:MOST_CANDIDATES]]
-        return Findings(tuple(distinct(detections)), grid)
+        detections: list[Detection] = []
+        for found in candidates[:MOST_CANDIDATES]:
+            # A large plume breaks into many candidates, and one look at it will do.
+            if not any(one.score >= SURE and one.box.holds(*found.box.centre) for one in detections if self._confirm):
+                detections.append(self._second_opinion(found, channels))
+        return Findings(
+            tuple(distinct(one for one in detections if not self._confirm or one.score >= WEAKEST_AGREED)), grid
+        )
 
     def candidates(self, channels: Channels) -> tuple[Plane | None, list[Detection]]:
         """The screen's grid, if it has one, and what it finds, the best first."""
@@ -53,21 +67,20 @@ class Detector:
         found = yolo_detections(rows, right - left, bottom - top, threshold)
         return None, distinct(one for one in found if one.box.area)
 
-    def _second_opinion(self, candidate: Detection, channels: Channels, picture: Picture) -> Detection:
+    def _second_opinion(self, candidate: Detection, channels: Channels) -> Detection:
         if not (self._confirm and self.manifest.confirm):
             return candidate
         _, height, width = channels.shape
         window, size = window_round(candidate.box, width, height), self.manifest.confirm.size
-        # Decoding the whole frame pays only where the window would otherwise be enlarged.
-        native = picture.native if window.width * width < size and picture.width > width else None
-        output = _run(self._confirm, cut_window(channels, self._names, window, size, native))
+        output = _run(self._confirm, cut_window(channels, window, size))
         for opinion in yolo_detections(output, size, size, WEAKEST_OPINION):
             if (box := opinion.box.outside(window)).overlaps(candidate.box):
-                return Detection(box.clipped(), math.sqrt(candidate.score * opinion.score))
-        return Detection(candidate.box, math.sqrt(candidate.score * WEAKEST_OPINION))
+                return Detection(box.clipped(), agreed(candidate.score, opinion.score))
+        return Detection(candidate.box, agreed(candidate.score, WEAKEST_OPINION))
 
-    def _open(self, path: Path, runtime: Runtime, threads: int) -> Network:
-        network = open_network(path, runtime, threads)
+    def _open(self, folder: Path, files: NetworkFile) -> Network:
+        path = folder / ((self.runtime is Runtime.CUDA and files.gpu_file) or files.file)
+        network = open_network(path, self.runtime)
         shape = network.input_shape
         if len(shape) != 4:
             raise ModelError(f"{path} must take batch x channels x height x width, but takes {shape}.")
@@ -77,6 +90,11 @@ class Detector:
                 f"'{self.manifest.data_model}' has {len(self._names)}."
             )
         return network
+
+
+def agreed(first: float, second: float) -> float:
+    """The mean of two networks' log-odds, tempered: on a new site both are surer than they should be."""
+    return score_of((log_odds(first) + log_odds(second)) / 2 / OVERCONFIDENCE)
 
 
 def _run(network: Network, channels: Channels) -> Plane:

@@ -82,7 +82,7 @@ def evaluate(manifest: Manifest, replays: Sequence[Replay]) -> Report:
         outcomes,
         fire_figures(outcomes),
         false_alarm_figures(outcomes),
-        _frame_figures([one for one in frames if one.label.has_smoke or one.label.is_clear], manifest.threshold),
+        frame_figures(frames),
         _box_figures(frames),
         1000 * statistics.median(frame.seconds for frame in frames),
     )
@@ -116,10 +116,11 @@ def false_alarm_figures(outcomes: Sequence[Outcome]) -> FalseAlarmFigures:
     return FalseAlarmFigures(count, hours, count / days, (low / days, high / days))
 
 
-def _frame_figures(frames: Sequence[Judged], threshold: float) -> FrameFigures:
+def frame_figures(frames: Sequence[Judged]) -> FrameFigures:
+    frames = [one for one in frames if one.label.has_smoke or one.label.is_clear]
     scores, is_smoke = [frame.score for frame in frames], [frame.label.has_smoke for frame in frames]
-    point = operating_point(scores, is_smoke, sum(is_smoke), threshold)
-    flagged = [frame for frame in frames if frame.score >= threshold]
+    point = operating_point([frame.smoke for frame in frames], is_smoke, sum(is_smoke), 1)
+    flagged = [frame for frame in frames if frame.smoke]
     on_plume = sum(frame.is_on_plume(frame.detections[0].box) for frame in flagged if frame.detections)
     cells = sum(frame.cells_fired for frame in frames)
     return FrameFigures(

@@ -1,6 +1,7 @@
 """What a model's folder says of itself, in `manifest.json`."""
 
 import hashlib
+import math
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -9,11 +10,18 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from plumewatch.vision.data_models import DATA_MODELS, NATIVE_PIXELS, SCREEN_PIXELS
 from plumewatch.vision.errors import ModelError, describe
 from plumewatch.vision.labels.records import LabelledSequence
+from plumewatch.vision.odds import shifted
 from plumewatch.vision.presets import Preset
 
 MANIFEST = "manifest.json"
 SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
 DEFAULT_MODEL = "default"
+SENSITIVITIES, SENSITIVITY_STEP = range(-2, 3), 0.3
+
+
+def at_sensitivity(threshold: float, sensitivity: int) -> float:
+    """Steps of log-odds from a model's own threshold, so that a choice outlasts the model."""
+    return shifted(threshold, -SENSITIVITY_STEP * sensitivity)
 
 
 def _known_data_model(name: str) -> str:
@@ -28,9 +36,15 @@ class _Strict(BaseModel):
 
 class NetworkFile(_Strict):
     file: str = Field(pattern=r"^[\w.-]+\.onnx$")
+    gpu_file: str | None = Field(default=None, pattern=r"^[\w.-]+\.onnx$")
+    """The same network as a GPU runs it best."""
     output: Literal["mosaic", "yolo"]
     smoke_class: int = Field(default=0, ge=0)
     """Among a YOLO's classes."""
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, self.gpu_file] if self.gpu_file else [self.file]
 
 
 class WindowNetworkFile(NetworkFile):
@@ -45,10 +59,13 @@ class Manifest(_Strict):
     data_model: Annotated[str, AfterValidator(_known_data_model)]
     max_pixels: int = Field(default=SCREEN_PIXELS, ge=128 * 128, le=NATIVE_PIXELS)
     """Larger frames are shrunk to this area for the memory and the screen."""
+    grows_to_pixels: int | None = Field(default=None, ge=128 * 128, le=NATIVE_PIXELS)
+    """If set, a frame of over four times `max_pixels` is only halved, up to this area."""
     screen: NetworkFile
     confirm: WindowNetworkFile | None = None
     candidate_threshold: float = Field(default=0.15, gt=0, lt=1)
     threshold: float = Field(gt=0, lt=1)
+    learns_nuisances: bool = False
     training_sites: tuple[str, ...] = ()
     training_fires: tuple[str, ...] = ()
     preset: Preset | None = None
@@ -61,6 +78,9 @@ class Manifest(_Strict):
     @property
     def needs_distances(self) -> bool:
         return "distance" in DATA_MODELS[self.data_model]
+
+    def pixels_for(self, width: int, height: int) -> int:
+        return max(self.max_pixels, min(math.ceil(width / 2) * math.ceil(height / 2), self.grows_to_pixels or 0))
 
     def trainable(self, folder: Path) -> Preset:
         if not self.preset or not all(
@@ -112,5 +132,6 @@ def digest_of_model(folder: Path) -> str:
     manifest = Manifest.read(folder)
     digest = hashlib.sha256(manifest.model_dump_json(exclude={"name"}, exclude_defaults=True).encode())
     for network in manifest.networks:
-        digest.update((folder / network.file).read_bytes())
+        for file in network.files:
+            digest.update((folder / file).read_bytes())
     return digest.hexdigest()[:32]

@@ -1,13 +1,16 @@
 """The one step that live workers, `scan`, evaluation and the benchmark all take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from plumewatch.vision.arrays import Plane
 from plumewatch.vision.boxes import Box, Detection
-from plumewatch.vision.detector import Detector
+from plumewatch.vision.detector import Detector, Findings
+from plumewatch.vision.following import Glimpse, follow
 from plumewatch.vision.frames import Frame
+from plumewatch.vision.manifest import at_sensitivity
 from plumewatch.vision.memory import Observation, Restart, ViewMemory, observe
+from plumewatch.vision.nuisances import Rejection
 from plumewatch.vision.plume_source import find_source
 from plumewatch.vision.tracking import Track, Tracker, track
 
@@ -18,6 +21,8 @@ class ViewState:
     tracker: Tracker = field(default_factory=Tracker)
     distance_m: Plane | None = None
     """Metres to the terrain at each pixel, for the data models that use it."""
+    sensitivity: int = 0
+    rejections: tuple[Rejection, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,23 +36,37 @@ class Decision:
     grid: Plane | None
     sources: dict[int, tuple[float, float]]
     """Where the plume of each alarm that shows in this frame leaves the ground."""
+    glimpse: Glimpse | None = None
 
 
 def step(detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool = False) -> tuple[ViewState, Decision]:
     """Judge a view's next frame. `state` is left as it was. A spoilt frame is searched, and then forgotten."""
-    seen = _observe(detector, state, frame)
-    findings = detector.detect(seen.channels, frame.picture)
-    # Boxes are fractions of the frame, so tracks outlive a new size; they mean nothing once the camera has moved.
+    seen = look(detector, state, frame)
+    return conclude(detector, state, frame, seen, detector.detect(seen.channels), is_spoilt=is_spoilt)
+
+
+def look(detector: Detector, state: ViewState, frame: Frame) -> Observation:
+    """A step's first part, which needs the memory that the frame before left."""
+    image, data_model = detector.image_of(frame.picture), detector.manifest.data_model
+    return observe(state.memory, image, frame.clock_s, data_model, series=frame.series, distance_m=state.distance_m)
+
+
+def conclude(
+    detector: Detector,
+    state: ViewState,
+    frame: Frame,
+    seen: Observation,
+    findings: Findings,
+    *,
+    is_spoilt: bool = False,
+) -> tuple[ViewState, Decision]:
+    """A step's last part, which needs the tracks that the frame before left."""
     forgets = is_spoilt and seen.restart in {None, Restart.MOVED}
-    tracker = (
-        state.tracker
-        if forgets
-        else state.tracker.emptied()
-        if seen.restart is Restart.MOVED
-        else state.tracker.moved(*seen.shift)
-    )
-    threshold = detector.manifest.threshold
-    tracked = track(tracker, findings.detections, frame.clock_s, threshold)
+    glimpse = Glimpse(frame.clock_s, findings.detections, is_doubted=detector.manifest.learns_nuisances)
+    if not forgets:
+        glimpse = replace(glimpse, restart=seen.restart, shift=seen.shift)
+    threshold = at_sensitivity(detector.manifest.threshold, state.sensitivity)
+    tracked = follow(state.tracker, glimpse, threshold, state.rejections)
     sources = {
         one.alarm: find_source(
             seen.memory.change, Box.around([one.origin, one.box]) if one in tracked.opened else one.box
@@ -56,8 +75,10 @@ def step(detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool 
         if one.alarm and any(found.alarm == one.alarm for found in tracked.detections)
     }
     smoke = tracked.score >= threshold
-    decision = Decision(tracked.score, smoke, tracked.detections, tracked.opened, seen.restart, findings.grid, sources)
-    return ViewState(state.memory if forgets else seen.memory, tracked.tracker, state.distance_m), decision
+    decision = Decision(
+        tracked.score, smoke, tracked.detections, tracked.opened, seen.restart, findings.grid, sources, glimpse
+    )
+    return replace(state, memory=state.memory if forgets else seen.memory, tracker=tracked.tracker), decision
 
 
 def accept(
@@ -72,17 +93,9 @@ def accept(
     sources = {one.alarm: (one.box.centre[0], one.box.y1) for one in reversed(tracked.detections) if one.alarm}
     score = max((one.score for one in ranked), default=0)
     decision = Decision(score, bool(ranked), tracked.detections, tracked.opened, None, None, sources)
-    return ViewState(state.memory, tracked.tracker, state.distance_m), decision
+    return replace(state, tracker=tracked.tracker), decision
 
 
 def remember(detector: Detector, state: ViewState, frame: Frame) -> ViewState:
     """Add a frame that was already judged to the memory, to rebuild it after a restart."""
-    return ViewState(_observe(detector, state, frame).memory, state.tracker, state.distance_m)
-
-
-def _observe(detector: Detector, state: ViewState, frame: Frame) -> Observation:
-    manifest = detector.manifest
-    image = frame.picture.reduced(manifest.max_pixels)
-    return observe(
-        state.memory, image, frame.clock_s, manifest.data_model, series=frame.series, distance_m=state.distance_m
-    )
+    return replace(state, memory=look(detector, state, frame).memory)

@@ -57,6 +57,8 @@ class Plume:
     spread: float = 0.2
     roughness: float = 0.45
     seed: int = 0
+    ridge: Plane | None = field(default=None, repr=False, compare=False)
+    """For each column, the row from which nearer land hides it."""
     _jitter: Plane = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -79,6 +81,8 @@ class Plume:
         size, zoom = (right - left, bottom - top), max(self.rise / 10, 0.5)
         carried = (left - self.wind * minutes, top + self.rise * minutes)
         depth *= np.exp(self.roughness * texture(self.seed, size, zoom, carried))
+        if self.ridge is not None:
+            depth *= np.clip(self.ridge[left:right] - np.arange(top, bottom)[:, None], 0, 1)
         opacity = 1 - np.exp(-depth)
         shading = 1 + 0.12 * self.roughness * texture(self.seed + 1, size, zoom, carried)
         patch = image[top:bottom, left:right]

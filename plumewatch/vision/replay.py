@@ -4,9 +4,11 @@ import math
 import random
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import pairwise, takewhile
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +17,19 @@ from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances, picture_of
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError, PictureError
+from plumewatch.vision.following import Glimpse, follow
 from plumewatch.vision.frames import Frame
+from plumewatch.vision.hardships import Hardship
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 from plumewatch.vision.memory import LONG_GAP_S
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.reporting import Progress
-from plumewatch.vision.tracking import Tracker, track
+from plumewatch.vision.runtimes import usable_cores
+from plumewatch.vision.tracking import Tracker
 
 FOUND_WITHIN_S = 600.0
-CLEAR_FRAMES_KEPT = 5
+CLEAR_FRAMES_KEPT, MOST_AT_ONCE = 5, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,8 @@ class Judged:
     cells_fired: int
     cells_on_plume: int
     seconds: float
+    smoke: bool = False
+    glimpse: Glimpse | None = None
 
     def is_on_plume(self, box: Box) -> bool:
         return any(box.overlaps(smoke) for smoke in self.plume)
@@ -51,9 +58,11 @@ class Outcome:
     """From the first labelled box to the first alarm on the plume, however late."""
     delay_from_onset_s: float | None
     false_alarms: int
+    """Those beside the plume too."""
     clear_hours: float
     plumes: dict[int, float | None] = field(default_factory=dict)
     """Each labelled plume's own delay, if an alarm covered it in time. One alarm may cover several."""
+    false_alarms_while_clear: int = 0
 
     @property
     def found(self) -> bool:
@@ -88,6 +97,7 @@ class Replay:
             false_alarms=sum(self.is_false(frame, box) for frame, box in alarms),
             clear_hours=clear_s / 3600,
             plumes=self._plume_delays(),
+            false_alarms_while_clear=sum(frame.label.is_clear for frame, _ in alarms),
         )
 
     def _plume_delays(self) -> dict[int, float | None]:
@@ -104,10 +114,18 @@ class Replay:
         """The same detections tracked at another threshold, without running the networks again."""
         tracker, frames = Tracker(), []
         for frame in self.frames:
-            tracked = track(tracker, frame.detections, frame.label.time_s, threshold)
+            tracked = follow(tracker, frame.glimpse or Glimpse(frame.label.time_s, frame.detections), threshold)
             tracker = tracked.tracker
             opened = tuple(one.box for one in tracked.opened)
-            frames.append(replace(frame, score=tracked.score, detections=tracked.detections, opened=opened))
+            frames.append(
+                replace(
+                    frame,
+                    score=tracked.score,
+                    smoke=tracked.score >= threshold,
+                    detections=tracked.detections,
+                    opened=opened,
+                )
+            )
         return Replay(self.sequence, tuple(frames))
 
 
@@ -117,17 +135,19 @@ def replay(
     *,
     start_seed: int | None = None,
     distances: Distances = no_distances,
+    hardship: Hardship | None = None,
 ) -> Replay:
     """With `start_seed`, from a random clear frame, so that counting frames cannot find the onset."""
-    labels = sequence.frames
     if start_seed is not None:
-        spare = len(list(takewhile(lambda label: label.is_clear, labels))) - CLEAR_FRAMES_KEPT
-        labels = labels[random.Random(f"{start_seed} {sequence.name}").randint(0, max(spare, 0)) :]
+        spare = len(list(takewhile(lambda label: label.is_clear, sequence.frames))) - CLEAR_FRAMES_KEPT
+        start = random.Random(f"{start_seed} {sequence.name}").randint(0, max(spare, 0))
+        sequence = replace(sequence, frames=sequence.frames[start:])
+    sequence, picture = hardship(sequence) if hardship else (sequence, picture_of)
     state, frames = ViewState(distance_m=distances_for(sequence, detector.manifest.data_model, distances)), []
-    for label in labels:
+    for label in sequence.frames:
         started = time.perf_counter()
         try:
-            frame = Frame(picture_of(label, sequence), datetime.fromtimestamp(label.time_s, UTC), series=label.series)
+            frame = Frame(picture(label, sequence), datetime.fromtimestamp(label.time_s, UTC), series=label.series)
             state, decision = step(detector, state, frame)
         except PictureError as error:
             raise InputError(f"{label.path}: {error}") from error
@@ -136,21 +156,48 @@ def replay(
         plume = (
             ()
             if label.is_clear
-            else sequence.nearest_boxes(label.time_s, math.inf if label.has_smoke else FOUND_WITHIN_S)
+            else label.boxes or sequence.nearest_boxes(label.time_s, math.inf if label.has_smoke else FOUND_WITHIN_S)
         )
         cells = _firing_cells(decision.grid, detector.manifest.threshold, label.boxes)
         opened = tuple(one.box for one in decision.opened)
-        frames.append(Judged(label, plume, decision.score, decision.detections, opened, *cells, seconds))
+        frames.append(
+            Judged(
+                label,
+                plume,
+                decision.score,
+                decision.detections,
+                opened,
+                *cells,
+                seconds,
+                decision.smoke,
+                decision.glimpse,
+            )
+        )
     return Replay(sequence, tuple(frames))
 
 
 def replay_all(
-    detector: Detector, sequences: Sequence[LabelledSequence], distances: Distances, title: str, progress: Progress
+    detector: Detector,
+    sequences: Sequence[LabelledSequence],
+    distances: Distances,
+    title: str,
+    progress: Progress,
+    **how: Any,
 ) -> list[Replay]:
-    replays = []
-    for done, sequence in enumerate(sequences):
-        progress(title, done, len(sequences))
-        replays.append(replay(detector, sequence, distances=distances))
+    """A sequence to each core. `how` goes to `replay`."""
+    metres = [distances_for(one, detector.manifest.data_model, distances) for one in sequences]
+
+    def one(index: int) -> Replay:
+        return replay(detector, sequences[index], distances=lambda _: metres[index], **how)
+
+    threads, replays = ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE)), list[Replay]()
+    try:
+        progress(title, 0, len(sequences))
+        for done in threads.map(one, range(len(sequences))):
+            replays.append(done)
+            progress(title, len(replays), len(sequences))
+    finally:
+        threads.shutdown(cancel_futures=True)
     return replays
 
 

@@ -1,21 +1,79 @@
-"""Takes a recorded view through the pipeline."""
+"""Takes recorded views through the pipeline, with every core at work even on a single view."""
 
-from collections.abc import Iterator
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import TypeVar
 
-from plumewatch.vision.detector import Detector
+from plumewatch.vision.detector import Detector, Findings
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.frames import Frame
-from plumewatch.vision.pipeline import Decision, ViewState, step
+from plumewatch.vision.memory import Observation
+from plumewatch.vision.pipeline import Decision, ViewState, conclude, look
 from plumewatch.vision.reporting import Notify
+from plumewatch.vision.runtimes import usable_cores
 from plumewatch.vision.sources import Source
 
+FRAMES_AHEAD, CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 3, 2, 4
+Item = TypeVar("Item")
 
-def scan_source(detector: Detector, source: Source, notify: Notify) -> Iterator[tuple[Frame, Decision]]:
-    state = ViewState()
-    for frame in source.frames():
+
+def scan_sources(
+    detector: Detector, sources: Sequence[Source], notify: Notify, digest: Callable[[Source, Frame, Decision], Item]
+) -> Generator[Item, None, None]:
+    """Each frame's digest, view after view. Later views are scanned meanwhile, so a digest should be small."""
+    is_over = threading.Event()
+
+    def scan(source: Source, digests: SimpleQueue[Item | None]) -> None:
+        for frame, decision in () if is_over.is_set() else _scan_source(detector, source, notify, helpers):
+            digests.put(digest(source, frame, decision))
+            if is_over.is_set():
+                return
+
+    views_at_once = min(max(usable_cores() // CORES_PER_VIEW, 1), MOST_VIEWS_AT_ONCE)
+    with ThreadPoolExecutor(usable_cores()) as helpers, ThreadPoolExecutor(views_at_once) as lanes:
         try:
-            state, decision = step(detector, state, frame)
-        except PictureError as error:
-            notify(f"Skipped {source.name}/{frame.name}: {error}")
-        else:
-            yield frame, decision
+            queues = [SimpleQueue[Item | None]() for _ in sources]
+            scans = [lanes.submit(scan, source, digests) for source, digests in zip(sources, queues, strict=True)]
+            for running, digests in zip(scans, queues, strict=True):
+                running.add_done_callback(lambda _, digests=digests: digests.put(None))  # type: ignore[misc]
+                while (item := digests.get()) is not None:
+                    yield item
+                running.result()
+        finally:
+            is_over.set()
+
+
+def _scan_source(
+    detector: Detector, source: Source, notify: Notify, helpers: Executor
+) -> Iterator[tuple[Frame, Decision]]:
+    """`pipeline.step` for each frame, with its decoding and its networks left to the helpers."""
+
+    def looked() -> Iterator[tuple[Frame, Observation, Future[Findings]]]:
+        memory = None
+        for frame, decoding in _ahead((one, helpers.submit(detector.image_of, one.picture)) for one in source.frames()):
+            try:
+                decoding.result()
+            except PictureError as error:
+                notify(f"Skipped {source.name}/{frame.name}: {error}")
+                continue
+            seen = look(detector, ViewState(memory), frame)
+            memory = seen.memory
+            yield frame, seen, helpers.submit(detector.detect, seen.channels)
+
+    state = ViewState()
+    for frame, seen, detecting in _ahead(looked()):
+        state, decision = conclude(detector, state, frame, seen, detecting.result())
+        yield frame, decision
+
+
+def _ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, each begun a few before it is needed."""
+    begun: deque[Item] = deque()
+    for item in items:
+        begun.append(item)
+        if len(begun) > FRAMES_AHEAD:
+            yield begun.popleft()
+    yield from begun

@@ -6,11 +6,12 @@ a patrol and a frame a minute reach an alarm on the same terms.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from plumewatch.vision.boxes import Box, Detection
+from plumewatch.vision.nuisances import Nuisances
 
-EVIDENCE_TIME_S = 180.0
+EVIDENCE_TIME_S = 100.0
 FRAME_WORTH_S = (1 / 60, EVIDENCE_TIME_S)
 """The least and the most time that one frame speaks for."""
 SEEN_OVER_S = 45.0
@@ -22,6 +23,7 @@ REACH = 0.012
 ALARM_REACH_PER_SIZE = 0.3
 DRIFT_PER_WIDTH = 0.6
 ROOTED_FOR_S = 5 * 60.0
+STANDING_FADES_S, SHARE_OF_LATEST = 1800.0, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,11 @@ class Track:
     """When smoke last showed at its origin."""
     seen_for_s: float = 0.0
     """Time in which it was at or above the threshold."""
+    peak: float = 0.0
+    """The highest threshold at which it would have opened an alarm."""
+    standing: float = 0.0
+    """Its evidence at its height, slowly fading. Smoke that thins for a few minutes is still there."""
+    number: int = 0
 
     def claim(self, box: Box, threshold: float) -> float:
         """How strongly a box belongs to this track; 0 if it is out of reach."""
@@ -62,13 +69,17 @@ class Tracker:
     tracks: tuple[Track, ...] = ()
     alarms_opened: int = 0
     time_s: float | None = None
+    nuisances: Nuisances = field(default_factory=Nuisances)
+
+    def since(self, time_s: float) -> float:
+        return 0 if self.time_s is None else abs(time_s - self.time_s)
 
     def moved(self, dx: float, dy: float) -> "Tracker":
         tracks = (replace(one, box=one.box.moved(dx, dy), origin=one.origin.moved(dx, dy)) for one in self.tracks)
         return replace(self, tracks=tuple(tracks))
 
     def emptied(self) -> "Tracker":
-        return replace(self, tracks=())
+        return replace(self, tracks=(), nuisances=Nuisances())
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,12 +88,12 @@ class Tracked:
     detections: tuple[Detection, ...]
     opened: tuple[Track, ...]
     score: float
-    """The frame's score: its best detection's, averaged with that plume's evidence."""
+    """The frame's score: its best detection's, averaged with that plume's evidence, or a plume's standing."""
 
 
 def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, threshold: float) -> Tracked:
     """At a threshold of 0, every detection opens or joins an alarm at once."""
-    elapsed_s = 0 if tracker.time_s is None else abs(time_s - tracker.time_s)
+    elapsed_s = tracker.since(time_s)
     weight = 1 - math.exp(-min(max(elapsed_s, FRAME_WORTH_S[0]), FRAME_WORTH_S[1]) / EVIDENCE_TIME_S)
     # A view that was silent cannot say whether smoke seen now is the plume from before.
     known = [one for one in tracker.tracks if abs(time_s - one.last_seen_s) <= 2 * ALARM_LASTS_S[1]]
@@ -103,15 +114,18 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
         if any(detection.box.overlaps(new.origin) for detection in own):
             new = replace(new, rooted_s=time_s)
         has_lasted = abs(new.last_seen_s - new.first_seen_s) >= SEEN_OVER_S if threshold else bool(own)
+        if has_lasted:
+            standing = max(new.evidence, old.standing * math.exp(-elapsed_s / STANDING_FADES_S))
+            new = replace(new, peak=max(new.evidence, old.peak), standing=standing)
         if new.alarm is None and new.evidence >= threshold and has_lasted:
             new = replace(new, alarm=tracker.alarms_opened + len(opened) + 1)
             opened.append(new)
         if _is_alive(new, time_s, seen_now=bool(own)):
             kept.append(new)
         labelled += [replace(detection, alarm=new.alarm) for detection in own]
-        score = max(score, (best + new.evidence) / 2)
+        score = max(score, new.standing, new.evidence + SHARE_OF_LATEST * (best - new.evidence))
     labelled.sort(key=lambda detection: -detection.score)
-    after = Tracker(tuple(kept), tracker.alarms_opened + len(opened), time_s)
+    after = Tracker(tuple(kept), tracker.alarms_opened + len(opened), time_s, tracker.nuisances)
     return Tracked(after, tuple(labelled), tuple(opened), score)
 
 
@@ -130,7 +144,8 @@ def _assign(
         if claims:
             claimed[max(claims)[-1]].append(detection)
         else:
-            tracks.append(Track(detection.box, detection.box, 0.0, time_s, time_s))
+            number = max((one.number for one in tracks), default=0) + 1
+            tracks.append(Track(detection.box, detection.box, 0.0, time_s, time_s, number=number))
             claimed.append([detection])
     return tracks, claimed
 

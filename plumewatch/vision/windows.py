@@ -5,10 +5,9 @@ import numpy as np
 
 from plumewatch.vision.arrays import Channels, Pixels
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.data_models import COLOURS
 
 CONTEXT = 2.5
-SMALLEST_PX = 72
+SMALLEST_PX = 96
 
 
 def window_round(candidate: Box, width: int, height: int) -> Box:
@@ -31,20 +30,17 @@ def square_at(centre: tuple[float, float], side_px: float, width: int, height: i
     return Box.of_pixels(left, top, side, side, width, height)
 
 
-def cut_window(
-    channels: Channels, names: tuple[str, ...], window: Box, size: int, native: Pixels | None = None
-) -> Channels:
-    """The window as `size` x `size` channels, its colours from the `native` frame where one is given."""
-    colours = {} if native is None else dict(zip(COLOURS, cv2.split(resample(native, window, size)), strict=True))
-    return np.stack(
-        [
-            colours[name] if name in colours else resample(plane, window, size)
-            for name, plane in zip(names, channels, strict=True)
-        ]
-    )
+def cut_window(channels: Channels, window: Box, size: int) -> Channels:
+    """The window as `size` x `size` channels."""
+    return np.stack([resample(plane, window, size) for plane in channels])
 
 
 def resample(image: Pixels, window: Box, size: int) -> Pixels:
     x0, y0, x1, y1 = window.pixels(image.shape[1], image.shape[0])
-    interpolation = cv2.INTER_AREA if x1 - x0 > size else cv2.INTER_LINEAR
-    return cv2.resize(image[y0:y1, x0:x1], (size, size), interpolation=interpolation)
+    piece = image[y0:y1, x0:x1]
+    # Shrinking in steps aliases little more than INTER_AREA does, and is several times as fast.
+    while len(piece) > 3 * size:
+        piece = cv2.resize(piece, None, fx=0.5, fy=0.5)
+    if len(piece) > 1.4 * size:
+        piece = cv2.resize(piece, (2 * size, 2 * size))
+    return cv2.resize(piece, (size, size))

@@ -24,6 +24,7 @@ from plumewatch.apps.maps.terrain import fetch_terrain
 from plumewatch.apps.notifications.outbox import has_mail
 from plumewatch.apps.registry.live import detector_fault, starting_detector
 from plumewatch.apps.registry.services import keep_schedule
+from plumewatch.apps.sensitivity.noting import forget_old_suspects
 from plumewatch.apps.sequences.retention import tidy
 from plumewatch.platform import queue
 from plumewatch.platform.data_folder import last_address
@@ -147,7 +148,9 @@ def _chores() -> Iterator[None]:
         assessment: ASSESS_EVERY_S,
         tidy: TIDY_EVERY_S,
         outgoing_heartbeat: HEARTBEAT_EVERY_S,
-        **dict.fromkeys([keep_schedule, clear_old_files, discard_abandoned, forget_the_dead], CLEAR_UP_EVERY_S),
+        **dict.fromkeys(
+            [keep_schedule, clear_old_files, discard_abandoned, forget_the_dead, forget_old_suspects], CLEAR_UP_EVERY_S
+        ),
     }
     with closing(Courier()) as courier, ExitStack() as running:
         running.enter_context(repeating(courier.delivery_round, MAIL_EVERY_S, sooner=has_mail))

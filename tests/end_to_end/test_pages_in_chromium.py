@@ -9,6 +9,7 @@ PAGES = [
     *["/", "/alarms/", "/incidents/", "/incidents/1/", "/incidents/1/report/", "/map/?place=40.05,-8", "/map/data/"],
     *["/cameras/", "/wall/", "/views/1/", "/views/1/masks/", "/views/1/calibration/", "/sequences/", "/sequences/1/"],
     *["/setup/", "/setup/cameras/1/", "/setup/import/", "/setup/people/", "/setup/storage/"],
+    *["/setup/sensitivity/", "/setup/cameras/1/sensitivity/"],
     *["/review/", "/find/?view=1&time=2026-07-14T12:00", "/spot-checks/", "/sequences/1/labels/", "/datasets/"],
     *["/datasets/1/", "/datasets/1/since/1/", "/models/", "/models/1/"],
     *[

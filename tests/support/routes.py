@@ -27,6 +27,8 @@ _TABLE = [
     (ADMIN, NOBODY, "/map/data/ /views/#/masks/ /views/#/calibration/ /models/ /models/#/ /comparisons/#/clips/#/"),
     (ADMIN, NOBODY, "/rules/ /rules/new/ /rules/#/ /setup/ /setup/cameras/new/ /setup/cameras/#/ /setup/import/"),
     (ADMIN, NOBODY, "/setup/people/ /setup/people/#/sites/ /setup/storage/ /setup/system/"),
+    (ADMIN, NOBODY, "/setup/sensitivity/ /setup/cameras/#/sensitivity/"),
+    (ADMIN, ADMIN, "~sensitivity/"),
     (UNLIMITED, NOBODY, "/metrics"),
     (PEOPLE, ADMIN, "~sites/ ~sites/#/ ~sites/#/coverage/ ~cameras/ ~cameras/#/ ~masks/ ~masks/#/"),
     (PEOPLE, ADMIN, "~views/ ~views/#/ ~views/#/accept/ ~views/#/calibrate/ ~views/#/coverage/"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from plumewatch.training import fitting
+from plumewatch.training import fitting, trainer
 from plumewatch.training.learner import Fit
 from plumewatch.training.paper_a.augmentation import RUNS, TRANSFORMS, Augmentation, SequenceLook
 from plumewatch.training.paper_a.sampler import chosen_frames, windows
@@ -65,7 +65,7 @@ def test_fog_is_drawn_for_each_series_and_noise_for_each_frame():
 @pytest.mark.parametrize("name", [name for name in NETWORKS if name != "default"])
 def test_every_network_builds_and_answers(sequence, tmp_path, name):
     preset = Preset.of(name)
-    network = fitting.learner_for(Fit("", preset, (sequence,), tmp_path)).build(pretrained=False).eval()
+    network = trainer.learner_for(Fit("", preset, (sequence,), tmp_path)).build(pretrained=False).eval()
     with torch.no_grad():
         answer = network(torch.zeros(1, 5 if name.startswith("yolo") else 3, 96, 96, dtype=torch.uint8))
     assert answer.shape[1:] == {"yolo": (5, 189), "mosa": (7, 7), "plai": (1, 1)}[name[:4]]
@@ -73,12 +73,12 @@ def test_every_network_builds_and_answers(sequence, tmp_path, name):
 
 def test_a_yolo_starts_from_an_ultralytics_checkpoint_with_fewer_channels(sequence, tmp_path):
     donor = (
-        fitting.learner_for(Fit("", Preset.of("yolov8n", "rgb"), (sequence,), tmp_path)).build(pretrained=False).yolo
+        trainer.learner_for(Fit("", Preset.of("yolov8n", "rgb"), (sequence,), tmp_path)).build(pretrained=False).yolo
     )
     del donor.args
     torch.save({"model": donor}, tmp_path / "yolov8n.pt")
     fit = Fit("", Preset.of("yolov8n", "all"), (sequence,), tmp_path, start_from=tmp_path / "yolov8n.pt")
-    first = fitting.learner_for(fit).build(pretrained=False).yolo.model[0].conv.weight
+    first = trainer.learner_for(fit).build(pretrained=False).yolo.model[0].conv.weight
     assert torch.equal(first[:, :3], donor.model[0].conv.weight)
 
 
@@ -113,9 +113,9 @@ def test_training_stops_seven_epochs_after_its_best_and_keeps_that_one(sequence,
     fit = Fit(
         "mosaic", Preset.of("mosaic-b0", steps=1, imagenet=False), (sequence,), tmp_path / "a.safetensors", (sequence,)
     )
-    fitting.train_network(fit)
+    fitting.train_networks([fit])
     assert len(snapshots) == 10
-    assert torch.equal(fitting.load_network(fit, fit.weights).head[-1].bias, snapshots[2])
+    assert torch.equal(trainer.load_network(fit, fit.weights).head[-1].bias, snapshots[2])
 
 
 def test_the_search_stays_in_the_papers_ranges_repeats_itself_and_picks_the_best(sequence, tmp_path):
@@ -141,7 +141,7 @@ def test_a_papers_experiments_end_in_a_report_and_are_not_run_twice(tmp_path, mo
     from plumewatch.cli import app
 
     def in_this_process(fits, watcher):
-        trained.extend(fitting.train_network(fit) for fit in fits if not fit.weights.exists())
+        trained.extend(fitting.train_networks([fit]) for fit in fits if not fit.weights.exists())
 
     trained = []
     monkeypatch.setattr("plumewatch.training.recipe.run_fits", in_this_process)

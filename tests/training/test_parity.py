@@ -7,11 +7,12 @@ import pytest
 import torch
 
 from plumewatch.training.export import export_model
-from plumewatch.training.fitting import learner_for, load_network, write_weights
 from plumewatch.training.learner import Fit
 from plumewatch.training.paper_a.sampler import chosen_frames, windows
 from plumewatch.training.paper_b.learner import image_of, input_of
+from plumewatch.training.samples import WINDOW_PX
 from plumewatch.training.scenes import replay_as_filmed
+from plumewatch.training.trainer import learner_for, load_network, write_weights
 from plumewatch.vision import detector as detection
 from plumewatch.vision.data_models import DATA_MODELS
 from plumewatch.vision.datasets.exporting import Format, export
@@ -21,6 +22,8 @@ from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.presets import Preset
 from plumewatch.vision.runtimes import Runtime
+from plumewatch.vision.windows import cut_window, window_round
+from tests.support import footage
 
 METRES = np.linspace(500, 30_000, 9 * 16, dtype=np.float32).reshape(9, 16)
 
@@ -97,16 +100,22 @@ def test_paper_b(sequence, tmp_path, live, name, cells):
 
 
 def test_the_default_and_the_weights_that_ship_beside_it(sequence, live, monkeypatch):
-    monkeypatch.setattr("plumewatch.training.scenes._stretch", lambda rng, one: one.frames)
+    monkeypatch.setattr("plumewatch.training.scenes.stretch_of", lambda rng, one: one.frames)
     folder = model_folder("default")
     calls = live(folder, sequence.frames)
     np.testing.assert_array_equal([one.channels for one in replay_as_filmed(None, sequence)], [one for one, _ in calls])
     mosaic, yolo = (
         load_network(Fit(part, Preset(), (), folder), folder / f"{part}.safetensors") for part in ("mosaic", "yolo")
     )
-    assert_same_answer(mosaic, *calls[-1])
-    window = calls[-1][0][:, 100:196, 300:396].copy()
-    assert_same_answer(yolo, window, detection.Detector(runtime=Runtime.ONNXRUNTIME)._confirm(window))
+    channels = calls[-1][0]
+    window = cut_window(channels, window_round(footage.round_the_fire(), *footage.SIZE), WINDOW_PX)
+    confirm = detection.Detector(runtime=Runtime.ONNXRUNTIME)._confirm
+    with torch.no_grad():
+        grid, boxes = (net(torch.from_numpy(one)[None])[0].numpy() for net, one in [(mosaic, channels), (yolo, window)])
+    # What runs is in int8, so it agrees closely and not exactly.
+    assert grid.max() > 0.9
+    assert np.corrcoef(grid.ravel(), calls[-1][1].ravel())[0, 1] > 0.99
+    np.testing.assert_allclose(confirm(window)[:, boxes[4].argmax()], boxes[:, boxes[4].argmax()], rtol=0.1)
 
 
 @pytest.mark.parametrize("data_model", ["temporal", "rgb-temporal-distance"])

@@ -1,14 +1,15 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
-from plumewatch.training import fitting
+from plumewatch.training import fitting, trainer
 from plumewatch.training.learner import Fit
-from plumewatch.training.networks import _cell_weights, _counted_anchors
-from plumewatch.training.samples import SamplePool, cut_close_up, cut_crop
-from plumewatch.training.thresholds import split_by_site
+from plumewatch.training.pool import Supply
+from plumewatch.training.transplants import Transplant, plume_clip
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.labels.records import Negative, Truth
@@ -18,47 +19,82 @@ from tests.support import footage
 from tests.support.processes import run
 
 
-def test_a_fold_holds_out_whole_sites_and_other_views_of_their_fires(sequence):
-    pairs = [("a", "1"), ("a", "2"), ("a", "shared"), ("b", "shared"), ("b", "3"), ("c", "4")]
-    kept, held_out = split_by_site(
-        [replace(sequence, name=site + fire, site=site, fires=(fire,)) for site, fire in pairs]
-    )
-    assert [one.name for one in held_out] == ["bshared", "b3"]
-    assert [one.name for one in kept] == ["a1", "a2", "c4"]
+def supplied(fits, seed=1):
+    supply = Supply(np.random.default_rng(seed), fits, torch.device("cpu"), 3, 256)
+    readers = [supply.reader(fit, 12) for fit in fits]
+    supply.stock()
+    return supply, readers
+
+
+def fit_of(*sequences, part="mosaic", **more):
+    return Fit(part, Preset(), sequences, Path("unused"), **more)
 
 
 def test_batches_mix_smoke_with_clear_and_repeat_with_their_seed(sequence):
-    first, second = (SamplePool(np.random.default_rng(1), [sequence], cut_crop, 32).batch(12) for _ in range(2))
-    assert [bool(sample.boxes) for sample in first] == [True] * 5 + [False] * 7
-    np.testing.assert_array_equal([one.channels for one in first], [one.channels for one in second])
+    batches = []
+    for _ in range(2):
+        torch.manual_seed(0)
+        batches.append(supplied([fit_of(sequence)])[1][0].batch())
+    (_, first, targets), (_, second, _) = batches
+    assert [bool(one[0].any()) for one in targets] == [True] * 5 + [False] * 7
+    assert torch.equal(first, second)
 
 
-@pytest.mark.parametrize(
-    ("cut", "clear_cells"), [(cut_crop, lambda one: _cell_weights(one)[1]), (cut_close_up, _counted_anchors)]
-)
-def test_a_rejection_teaches_that_its_region_is_clear_and_nothing_else(sequence, cut, clear_cells):
+def test_a_fold_reads_nothing_that_a_held_out_site_gave_or_lent(sequence):
+    other = replace(sequence, site="elsewhere")
+    supply, (whole, fold) = supplied([fit_of(sequence, other), fit_of(sequence)])
+    for _ in range(100):
+        supply.refresh()
+
+    def sources(reader):
+        return {tuple(pair) for _ in range(100) for pair in reader._pool.sources[reader.batch()[0]].tolist()}
+
+    assert {(1, 1), (2, 2)} < sources(whole)
+    assert sources(fold) == {(1, 1)}
+
+
+def test_mistakes_are_drawn_again_more_often(sequence):
+    _, [reader] = supplied([fit_of(sequence)])
+    hard = reader.batch()[0][-1]
+    for _ in range(200):
+        slots = reader.batch()[0]
+        reader.note(slots, (slots == hard).float())
+    assert torch.cat([reader.batch()[0][5:] for _ in range(100)]).mode().values == hard
+
+
+@pytest.mark.parametrize("part", ["mosaic", "yolo"])
+def test_a_rejection_teaches_that_its_region_is_clear_and_nothing_else(sequence, part):
     rejected = (Negative(Box(0.7, 0.6, 0.78, 0.74), "fog", 1),)
     frames = tuple(frame._replace(truth=Truth.UNKNOWN, marks=(), negatives=rejected) for frame in sequence.frames)
-    pool = SamplePool(np.random.default_rng(0), [replace(sequence, frames=frames)], cut, 64, plain_share=0.5)
-    shares = [clear_cells(one).mean() for one in pool.batch(24) if not one.boxes]
+    _, [reader] = supplied([fit_of(replace(sequence, frames=frames), part=part, is_tuning=True)])
+    shares = [float(one[1].mean()) for _ in range(3) for one in reader.batch()[2][5:]]
     assert 0 < np.median(shares) <= max(shares) < 0.9
+
+
+def test_a_transplanted_plume_shows_where_its_box_says_and_nowhere_far_from_it(sequence):
+    clip, image = plume_clip(sequence), np.full((300, 400, 3), 90, np.uint8)
+    region, mark = Transplant(clip, (100, 200), first_frame=0).draw(image, 5)
+    rows, columns = np.nonzero(np.abs(image[..., 1] - 90.0) > 12)
+    assert mark.contrast > 12
+    assert mark.box.holds(np.median(columns) / 400, np.median(rows) / 300)
+    assert all(region.holds(column / 400, row / 300) for row, column in zip(rows, columns, strict=True))
 
 
 def test_a_fit_that_is_cut_off_goes_on_from_its_checkpoint(sequence, tmp_path, monkeypatch):
     fit = Fit("mosaic", Preset(steps=4, imagenet=False), (sequence,), tmp_path / "mosaic.safetensors")
-    learn, steps = fitting._learn, []
+    step_once, steps = trainer.Trainer.step, []
 
-    def counted(*arguments):
-        steps.append(arguments[-1])
+    def counted(self):
+        steps.append(self.done + 1)
         if steps == [1, 2, 3]:
             raise KeyboardInterrupt
-        return learn(*arguments)
+        step_once(self)
 
-    monkeypatch.setattr(fitting, "CHECKPOINT_EVERY_S", 0)
-    monkeypatch.setattr(fitting, "_learn", counted)
+    monkeypatch.setattr(trainer, "CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(trainer.Trainer, "step", counted)
     with pytest.raises(KeyboardInterrupt):
-        fitting.train_network(fit)
-    fitting.train_network(fit)
+        fitting.train_networks([fit])
+    fitting.train_networks([fit])
     assert steps == [1, 2, 3, 3, 4]
     assert [point["step"] for point in json.loads(fit.curve.read_text())["points"]] == [1, 2, 3, 4]
 
@@ -84,3 +120,16 @@ def test_train_makes_a_model_that_runs_and_never_repeats_finished_work(tmp_path)
     more = run("train", tmp_path / "other", "--start-from", model, "--out", tmp_path / "more", "--steps", 2)
     assert "was set on cc" in more.stderr
     assert Detector(str(tmp_path / "more")).manifest.training_sites == ("aa", "bb", "cc")
+
+
+def test_cross_validate_trains_each_fold_without_its_sites_and_reports(tmp_path):
+    data = footage.write_labelled(tmp_path / "data", ["20260714_A_aa-n", "20260714_B_bb-n"], range(-6, 5))
+    command = ["cross-validate", data, "--out", tmp_path / "run", "--folds", 2, "--steps", 2, "--no-imagenet"]
+    assert "none of the hardships: shake" in run(*command, "--hardship", "snow").stderr
+    done = run(*command, "--hardship", "grey")
+    assert done.returncode == 0, done.stderr
+    sites = [Detector(str(tmp_path / "run" / name)).manifest.training_sites for name in ("folds/1", "folds/2", "")]
+    assert sites == [("bb",), ("aa",), ("aa", "bb")]
+    report = json.loads((tmp_path / "run/cross-validation.json").read_text())
+    assert [(one["name"], one["fires"]["fires"]) for one in report["hardships"]] == [("grey", 2)]
+    assert "Random start 2" in done.stdout

@@ -1,3 +1,5 @@
+import functools
+import itertools
 import json
 import shutil
 
@@ -12,8 +14,11 @@ from plumewatch.vision.errors import ModelError
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.manifest import SHIPPED_MODELS, Manifest, NetworkFile
 from plumewatch.vision.pictures import Picture
-from plumewatch.vision.pipeline import ViewState, remember, step
-from plumewatch.vision.runtimes import Runtime
+from plumewatch.vision.pipeline import ViewState, look, remember, step
+from plumewatch.vision.runtimes import OnnxRuntimeNetwork, Runtime
+from plumewatch.vision.scanning import scan_sources
+from plumewatch.vision.sources import Source
+from plumewatch.vision.windows import cut_window, window_round
 from tests.support import footage
 
 
@@ -47,6 +52,78 @@ def test_a_grey_camera_finds_the_fire_too(detector):
         return Frame(Picture.from_pixels(pixels), frame.time)
 
     assert any(decision.opened for decision in decisions(detector, map(grey, fire())))
+
+
+def test_a_fire_that_burns_for_an_hour_stays_one_alarm_and_never_fades(detector):
+    made = decisions(detector, fire(minutes=range(-4, 75)))
+    assert sum(len(decision.opened) for decision in made) == 1
+    assert all(decision.smoke and decision.sources for decision in made[14:])
+
+
+def test_a_fire_that_has_burnt_for_long_at_start_up_is_found(detector):
+    assert any(decision.opened for decision in decisions(detector, fire(minutes=range(40, 50))))
+
+
+@pytest.mark.parametrize(
+    ("size", "worked_at"),
+    [
+        ((640, 480), (640, 480)),
+        ((1280, 720), (960, 540)),
+        ((1920, 1080), (960, 540)),
+        ((2048, 1536), (1024, 768)),
+        ((3840, 2160), (1600, 900)),
+    ],
+)
+def test_larger_frames_are_worked_on_in_more_detail(detector, size, worked_at):
+    assert detector.image_of(Picture.from_pixels(np.zeros((*size[::-1], 3), np.uint8))).shape[1::-1] == worked_at
+
+
+def test_a_1080p_views_memory_is_under_ten_megabytes(detector):
+    state = ViewState()
+    for frame in fire(footage.burning((1920, 1080)), range(0, 12, 2)):
+        state = remember(detector, state, frame)
+    assert state.memory.size < 10e6
+
+
+def test_scanning_side_by_side_decides_just_as_single_steps_do(detector, monkeypatch):
+    monkeypatch.setattr("plumewatch.vision.scanning.usable_cores", lambda: 6)
+    views = {"burning": fire(), "quiet": fire(footage.quiet(), range(3)), "late": fire(minutes=range(3, 12))}
+    sources = [Source(name, len(frames), frames.__iter__) for name, frames in views.items()]
+    scanned = scan_sources(
+        detector, sources, print, lambda source, frame, made: (source.name, made.score, made.detections)
+    )
+    assert list(scanned) == [
+        (name, made.score, made.detections) for name, frames in views.items() for made in decisions(detector, frames)
+    ]
+
+
+def test_a_fault_in_one_view_ends_the_scan(detector):
+    def failing():
+        yield footage.frame(0)
+        raise OSError("gone")
+
+    sources = [Source("a", 1, failing), Source("b", 0, lambda: itertools.repeat(footage.frame(0)))]
+    with pytest.raises(OSError, match="gone"):
+        list(scan_sources(detector, sources, print, lambda *judged: 1))
+
+
+def test_the_gpus_files_hold_the_same_networks_in_batches(detector):
+    state = functools.reduce(functools.partial(remember, detector), fire(minutes=range(-6, 4)), ViewState())
+    channels = look(detector, state, footage.frame(4)).channels
+    size, folder = detector.manifest.confirm.size, SHIPPED_MODELS / "default"
+    window = cut_window(channels, window_round(footage.round_the_fire(), *footage.SIZE), size)
+    for files, given, row in [(detector.manifest.screen, channels, ...), (detector.manifest.confirm, window, 4)]:
+        session = OnnxRuntimeNetwork(folder / files.gpu_file)._session
+        quiet, batched = session.run(None, {"channels": np.stack([np.full_like(given, 128), given])})[0]
+        alone = OnnxRuntimeNetwork(folder / files.file)(given)
+        assert quiet[row].max() < 0.1 < 0.5 < batched[row].max()
+        assert np.abs(batched[row] - alone[row]).mean() < 0.02
+
+
+@pytest.mark.skipif(Runtime.AUTO.resolved() is Runtime.CUDA, reason="This machine has a GPU.")
+def test_asking_for_a_gpu_without_one_names_what_is_missing():
+    with pytest.raises(ModelError, match=r"'cuda' (needs onnxruntime-gpu|cannot start)"):
+        Detector(runtime=Runtime.CUDA)
 
 
 def test_both_runtimes_agree(detector):

@@ -48,24 +48,25 @@ def work_through(view_id: int, waited_s: float = 0) -> bool:
         if not lease:
             return False
         turn = Turn(lease, timelines.load(lease.timelines), is_pressed=waited_s >= PRESSED_AFTER_S)
-        _thin(turn, pending, waited_s)
-        frames = list(pending.select_related("view__camera__site")[: FRAMES_PER_TURN + 1])
+        next_up = pending.select_related("view__camera__site")[: FRAMES_PER_TURN + 1]
+        frames = list(next_up)
+        if len(frames) > 1 and _thin(turn, pending, waited_s):
+            frames = list(next_up.all())
         for index, frame in enumerate(frames[:FRAMES_PER_TURN]):
-            if index:
-                # The last frame may have changed the view's health.
-                frame.view = View.objects.select_related("camera__site").get(pk=view_id)
+            # One for all, since each frame may change the view's health.
+            frame.view = frames[0].view
             if not _attempt(turn, frame, is_suspect=lease.was_abandoned and not index):
                 return False
         return len(frames) > FRAMES_PER_TURN
     return False
 
 
-def _thin(turn: Turn, pending: QuerySet[Frame], waited_s: float) -> None:
-    """A station's frames are never skipped: each may hold its only alarm."""
+def _thin(turn: Turn, pending: QuerySet[Frame], waited_s: float) -> bool:
+    """Whether it skipped any. A station's frames are never skipped: each may hold its only alarm."""
     rows = pending.filter(reported__isnull=True).values_list("pk", "captured_at", "received_at")
     frames, now = [Waiting(pk, taken.timestamp(), received.timestamp()) for pk, taken, received in rows], timezone.now()
     if not (frames and (spare := to_skip(frames, turn.known, now.timestamp(), waited_s))):
-        return
+        return False
     so_far = Case(When(skipped_at__gte=now - SKIPS_SHOWN_FOR, then=F("skipped_lately")), default=0)
     with transaction.atomic():
         turn.lease.renew()
@@ -75,6 +76,7 @@ def _thin(turn: Turn, pending: QuerySet[Frame], waited_s: float) -> None:
             skipped_frames=F("skipped_frames") + len(spare), skipped_lately=so_far + len(spare), skipped_at=now
         )
     metrics.FRAMES_HANDLED.labels(Progress.SKIPPED.value).inc(len(spare))
+    return True
 
 
 def _attempt(turn: Turn, frame: Frame, *, is_suspect: bool) -> bool:

@@ -1,6 +1,7 @@
 """The alarms that wait for an operator, as the console and the wall show them."""
 
 from django.db.models import F
+from django.db.models.lookups import IsNull
 
 from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.alarms.models import Alarm, State
@@ -11,7 +12,7 @@ SHOWN_ALARMS = Alarm.objects.select_related(
 
 
 def open_alarms(scope: Scope, most: int) -> list[Alarm]:
-    """Those that nobody has acknowledged first, then the newest."""
-    order = F("acknowledged_at").desc(nulls_first=True), "-rang_at"
+    """Those that nobody has acknowledged first; then what a person raised; then by score."""
+    order = IsNull(F("acknowledged_at"), False), F("score").desc(nulls_first=True), "-rang_at"
     chosen = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order).values_list("pk", flat=True)[:most]
-    return sorted(SHOWN_ALARMS.filter(pk__in=list(chosen)).order_by("-rang_at"), key=lambda alarm: not alarm.is_new)
+    return list(SHOWN_ALARMS.filter(pk__in=list(chosen)).order_by(*order))

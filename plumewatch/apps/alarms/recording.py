@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 import cv2
-from django.db.models import F
 
 from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection, State
@@ -40,7 +39,12 @@ def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str, th
         for found in decision.detections
     )
     if decision.restart or frame.view.fresh_starts:
-        View.objects.filter(pk=frame.view_id).update(fresh_starts=F("fresh_starts") + 1 if decision.restart else 0)
+        count_fresh_start(frame.view, is_fresh=bool(decision.restart))
+
+
+def count_fresh_start(view: View, *, is_fresh: bool = True) -> None:
+    view.fresh_starts = view.fresh_starts + 1 if is_fresh else 0
+    view.save(update_fields=["fresh_starts"])
 
 
 def _open(frame: Frame, track: Track, score: float, source: tuple[float, float], model: str) -> Alarm:

@@ -8,13 +8,14 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from django.conf import settings
 from pydantic import TypeAdapter
 
+from plumewatch.apps.alarms.rejections import rejections_of
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.models import Frame, Progress
@@ -24,6 +25,7 @@ from plumewatch.vision.data_models import DEFAULT_DATA_MODEL
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.memory import LONG_GAP_S, ViewMemory
+from plumewatch.vision.nuisances import Nuisances
 from plumewatch.vision.pipeline import ViewState, remember
 from plumewatch.vision.tracking import Tracker
 
@@ -56,12 +58,13 @@ def dump(timelines: list[Timeline]) -> Any:
 
 
 def timeline_for(timelines: list[Timeline], time_s: float) -> Timeline:
-    """The one that a frame continues, or a new one. Alarm numbers run on across them all."""
+    """The one that a frame continues, or a new one. Alarm numbers and nuisances run on across them all."""
     nearest = min(timelines, key=lambda timeline: timeline.distance_s(time_s), default=None)
     opened = max((timeline.tracker.alarms_opened for timeline in timelines), default=0)
     if nearest is None or nearest.distance_s(time_s) > LONG_GAP_S:
-        return Timeline(Tracker(alarms_opened=opened))
-    return Timeline(Tracker(nearest.tracker.tracks, opened, nearest.tracker.time_s), nearest.key)
+        learnt = timelines[0].tracker.nuisances if timelines else Nuisances()
+        return Timeline(Tracker(alarms_opened=opened, nuisances=learnt))
+    return Timeline(replace(nearest.tracker, alarms_opened=opened), nearest.key)
 
 
 def with_latest(timelines: list[Timeline], latest: Timeline) -> list[Timeline]:
@@ -105,7 +108,8 @@ class Memories:
     ) -> ViewState:
         """The timeline's state, with whatever other workers or other models judged meanwhile added to its memory."""
         (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
-        state = ViewState(memory, timeline.tracker, distance_map(view) if detector.manifest.needs_distances else None)
+        distance_m = distance_map(view) if detector.manifest.needs_distances else None
+        state = ViewState(memory, timeline.tracker, distance_m, view.camera.sensitivity, rejections_of(view))
         if until_s is None or (state.memory and state.memory.time_s >= until_s):
             return state
         after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
@@ -134,7 +138,8 @@ memories = Memories()
 
 def _key(detector: Detector, timeline: Timeline) -> str:
     """Models with the same input share a memory, so a promotion among them costs nothing."""
-    return f"{timeline.key} {detector.manifest.data_model} {detector.manifest.max_pixels}"
+    manifest = detector.manifest
+    return f"{timeline.key} {manifest.data_model} {manifest.max_pixels} {manifest.grows_to_pixels}"
 
 
 def _missed_frames(view_id: int, after_s: float, until_s: float, data_model: str) -> list[Frame]:

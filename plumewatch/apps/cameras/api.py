@@ -67,7 +67,7 @@ class CameraSerializer(serializers.ModelSerializer[Camera]):
 
     class Meta:
         model = Camera
-        fields = ["id", "name", "site", "azimuth", "fov", "footage", "patrols_itself", "views"]
+        fields = ["id", "name", "site", "azimuth", "fov", "footage", "patrols_itself", "sensitivity", "views"]
 
     def update(self, instance: Camera, validated_data: dict[str, Any]) -> Camera:
         camera = super().update(instance, validated_data)

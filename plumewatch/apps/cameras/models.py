@@ -76,6 +76,7 @@ class Camera(models.Model):
     )
     footage = models.CharField(max_length=16, choices=Footage, default=Footage.LIVE)
     patrols_itself = models.BooleanField(default=False, help_text="Frames with no preset are sorted by what they show.")
+    sensitivity = models.SmallIntegerField(default=0, editable=False, help_text="From -2 to 2; see /sensitivity/.")
     added_at = models.DateTimeField(default=timezone.now, editable=False)
     told_severity = models.PositiveSmallIntegerField(default=0, editable=False)
     """The worst that has been told of it since it was last well."""
@@ -154,6 +155,8 @@ class View(models.Model):
     looks_like = models.CharField(max_length=8, blank=True, editable=False)
     """The fault that the latest frames suggest, which may not have lasted yet."""
     is_night = models.BooleanField(default=False, editable=False)
+    rejections = models.JSONField(default=list, editable=False)
+    """Boxes and times that its detector doubts."""
 
     objects = Views.as_manager()
 

@@ -73,7 +73,8 @@ class StoredModel(models.Model):
     @property
     def has_files(self) -> bool:
         needed = {
-            f"{shelf_of(self.digest)}/{name}" for name in (MANIFEST, *(one.file for one in self.manifest.networks))
+            f"{shelf_of(self.digest)}/{name}"
+            for name in (MANIFEST, *(file for one in self.manifest.networks for file in one.files))
         }
         return store().present(needed) == needed
 

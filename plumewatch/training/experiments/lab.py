@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
-from plumewatch.training.fitting import load_network
 from plumewatch.training.learner import Fit, batch_of, best_device
 from plumewatch.training.paper_a.learner import WINDOW_PX_BY_BUDGET
 from plumewatch.training.paper_a.sampler import windows
@@ -16,6 +15,7 @@ from plumewatch.training.paper_b.attention import attend, lies_on
 from plumewatch.training.paper_b.learner import image_of, input_of, judged_shots
 from plumewatch.training.paper_b.network import cells_under
 from plumewatch.training.recipe import Recipe, train
+from plumewatch.training.trainer import load_network
 from plumewatch.vision.datasets.inputs import Distances, distances_for
 from plumewatch.vision.datasets.splits import refuse_leaks
 from plumewatch.vision.datasets.versions import digest_of

@@ -11,6 +11,7 @@ from plumewatch.vision.pictures import Picture
 
 Distances = Callable[[LabelledSequence], Plane | None]
 """Gives metres to the terrain at each pixel, where that is known."""
+Pictures = Callable[[LabelledFrame, LabelledSequence], Picture]
 
 
 def no_distances(sequence: LabelledSequence) -> None:

@@ -70,9 +70,9 @@ def bring_in(source: str, scratch: Path, claims: Claims) -> Path:
 
 def copy_files(manifest: Manifest, source: Path, target: Path) -> None:
     for network in manifest.networks:
-        if not (source / network.file).is_file():
-            raise ModelError(f"{network.file} is missing, though the manifest names it.")
-        for file in (source / network.file, (source / network.file).with_suffix(".safetensors"), source / CARD):
+        if missing := [name for name in network.files if not (source / name).is_file()]:
+            raise ModelError(f"{missing[0]} is missing, though the manifest names it.")
+        for file in (source / name for name in (*network.files, f"{Path(network.file).stem}.safetensors", CARD)):
             if file.is_file():
                 shutil.copyfile(file, target / file.name)
 

@@ -22,7 +22,7 @@ TRIAL_SIDE, LARGEST_SIDE = 256, 4096
 def describe_network(file: Path, name: str, data_model: str) -> dict[str, object]:
     """`name` is the file's as the user knows it."""
     try:
-        network = OnnxRuntimeNetwork(file, threads=1)
+        network = OnnxRuntimeNetwork(file)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise ModelError(f"{name} is not a whole ONNX model with standard operators.") from error
     if len(shape := network.input_shape) != 4 or (shape[1] or 0) > max(map(len, DATA_MODELS.values())):

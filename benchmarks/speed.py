@@ -1,0 +1,98 @@
+"""`plumewatch scan` and the whole platform on 1080p JPEGs, against bare networks and bare decoding, in one run.
+
+    .venv/bin/python -m benchmarks.speed [FOLDER...]
+
+Needs the `train` extra, to build the networks. They are timed untrained, and no accuracy is measured here.
+Each FOLDER of pictures is brought to 1920x1080; with none, simulated views are used. Scans are timed as whole
+commands, start-up included. The platform is `plumewatch up`, timed from the first upload to the last stored result.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import cv2
+
+from benchmarks.footage import link_views, write_views
+from benchmarks.rivals import bare_rate, export_yolo, quantise_yolo
+from benchmarks.throughput import platform_rate
+from plumewatch.vision.detector import Detector
+from plumewatch.vision.pictures import Picture
+from plumewatch.vision.runtimes import usable_cores
+
+ROUNDS, FRAMES, MANY_VIEWS = 3, 2000, 200
+PYRONEAR, PYRONEAR_INT8, PAPER_A = "YOLO11s at 1024", "YOLO11s at 1024, int8", "YOLOv8m at 1080p, 5 channels"
+WANTED_RATIOS, WANTED_SHARE, MOST_MB_PER_VIEW = {PYRONEAR: 6, PAPER_A: 40}, 0.6, 10
+
+
+def decoding_rate(folder: Path) -> float:
+    """Reading and decoding alone, at the size that the detector asks for, on every core."""
+    detector, files = Detector(), sorted(folder.rglob("*.jpg"))[: FRAMES // 2]
+    cv2.setNumThreads(1)
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        started = time.perf_counter()
+        done = sum(threads.map(lambda file: bool(detector.image_of(Picture.from_file(file)).size), files))
+        return done / (time.perf_counter() - started)
+
+
+def scan_rate(folder: Path) -> tuple[float, float]:
+    """Frames per second of the whole command, and its peak memory in MB."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "plumewatch", "scan", folder.name, "--jsonl", "lines.jsonl"]
+    process = subprocess.Popen(command, cwd=folder.parent, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        sys.exit("The scan failed.")
+    return len((folder.parent / "lines.jsonl").read_text().splitlines()) / seconds, usage.ru_maxrss * 1024 / 1e6
+
+
+def main() -> None:
+    # All else runs in processes of its own, so that its threads and memory never count against the scan.
+    apart = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
+    rates, megabytes = defaultdict(list), defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch, apart:
+        root = Path(scratch)
+        views = apart.submit(write_views, root / "footage", [Path(one) for one in sys.argv[1:]]).result()
+        loads = {count: link_views(root / str(count), views, count, FRAMES // count) for count in (1, MANY_VIEWS)}
+        rivals = {name: root / f"{index}.onnx" for index, name in enumerate([PYRONEAR, PYRONEAR_INT8, PAPER_A])}
+        apart.submit(export_yolo, rivals[PYRONEAR], "yolo11s", (3, 1024, 1024)).result()
+        apart.submit(quantise_yolo, rivals[PYRONEAR], rivals[PYRONEAR_INT8], (3, 1024, 1024)).result()
+        apart.submit(export_yolo, rivals[PAPER_A], "yolov8m", (5, 1088, 1920)).result()
+        for _ in range(ROUNDS):
+            for name, path in rivals.items():
+                rates[name].append(apart.submit(bare_rate, path).result())
+            rates["Decoding alone"].append(apart.submit(decoding_rate, loads[MANY_VIEWS]).result())
+            for count, folder in loads.items():
+                for name, measure in [(f"scan, {count} views", scan_rate), (f"platform, {count} views", platform_rate)]:
+                    rate, size = measure(folder)
+                    rates[name].append(rate)
+                    megabytes[name].append(size)
+    sys.exit(not report({name: statistics.median(one) for name, one in rates.items()}, megabytes))
+
+
+def report(rates: dict[str, float], megabytes: dict[str, list[float]]) -> bool:
+    print(f"Medians of {ROUNDS} rounds. The YOLOs are untrained, and Pyronear's accuracy is not measured here.")
+    for name, rate in rates.items():
+        size = f"{max(megabytes[name]):6.0f} MB" if megabytes[name] else ""
+        ratios = f"{rate / rates[PYRONEAR]:5.1f}x YOLO11s {rate / rates[PAPER_A]:5.0f}x YOLOv8m"
+        print(f"{name:30}{rate:7.1f} frames/s {ratios}{size}")
+    scans, platforms = ([rates[f"{kind}, {count} views"] for count in (1, MANY_VIEWS)] for kind in ("scan", "platform"))
+    shares = [platform / scan for platform, scan in zip(platforms, scans, strict=True)]
+    per_view = (max(megabytes[f"platform, {MANY_VIEWS} views"]) - max(megabytes["platform, 1 views"])) / (
+        MANY_VIEWS - 1
+    )
+    print(f"The platform keeps {shares[0]:.0%} and {shares[1]:.0%} of scan's rate, in {per_view:.1f} MB for each view.")
+    is_fast = all(min(scans) >= ratio * rates[name] for name, ratio in WANTED_RATIOS.items())
+    return is_fast and min(shares) >= WANTED_SHARE and per_view < MOST_MB_PER_VIEW
+
+
+if __name__ == "__main__":
+    main()

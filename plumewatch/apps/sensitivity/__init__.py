@@ -1,0 +1,1 @@
+"""How readily cameras alarm, chosen by the alarms that each level would have given."""

@@ -1,0 +1,25 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from plumewatch.apps.accounts.narrowing import visible_or_404
+from plumewatch.apps.accounts.permissions import admins_only
+from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.sensitivity.services import LABELS, forecast
+
+MOST_LISTED = 200
+
+
+@admins_only
+def sensitivity(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    camera = None if pk is None else visible_or_404(request, Camera.objects.all(), pk=pk)
+    outlook = forecast(camera)
+    commonest = max(outlook.levels, key=lambda level: level.cameras).sensitivity
+    apart = () if camera else Camera.objects.exclude(sensitivity=commonest).order_by("name")[:MOST_LISTED]
+    context = {
+        "camera": camera,
+        "forecast": outlook,
+        "hours": round(24 * outlook.days),
+        "camera_count": sum(level.cameras for level in outlook.levels),
+        "apart": [(one, LABELS[one.sensitivity]) for one in apart],
+    }
+    return render(request, "sensitivity/page.html", context)

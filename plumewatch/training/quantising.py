@@ -1,0 +1,66 @@
+"""Turns one of the default detector's networks into int8, which a CPU runs about twice as fast."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import QuantType, quantize_static
+
+from plumewatch.training.networks import CENTRE, SPREAD
+from plumewatch.training.samples import samples_of, scenes_of
+from plumewatch.vision.arrays import Channels
+from plumewatch.vision.labels.records import LabelledSequence
+
+CALIBRATION_SCENES, EVERY = 60, 4
+
+
+def calibration_samples(sequences: Sequence[LabelledSequence], parts: Sequence[str]) -> dict[str, list[Channels]]:
+    rng = np.random.default_rng(0)
+    scenes = list(islice(scenes_of(rng, sequences, 0.5), 0, CALIBRATION_SCENES * EVERY, EVERY))
+    return {part: [one.channels for scene in scenes for one in samples_of(rng, scene, part)] for part in parts}
+
+
+class _Reader:
+    def __init__(self, inputs: Iterator[dict[str, Channels]]) -> None:
+        self.get_next = lambda: next(inputs, None)
+
+
+def quantise(path: Path, samples: Sequence[Channels]) -> None:
+    """In place. The head stays in floats, so that scores keep their fine steps."""
+    model = onnx.load(path)
+    nodes, source = list(model.graph.node), model.graph.input[0].name
+    stem, *_, head = (node for node in nodes if node.op_type == "Conv")
+    trunk = [node.name for node in nodes[nodes.index(stem) : nodes.index(head)]]
+    exactly = {"scale": np.array(1 / SPREAD, np.float32), "zero_point": np.array(CENTRE, np.uint8)}
+    logging.disable(logging.WARNING)
+    try:
+        quantize_static(
+            path,
+            path,
+            _Reader({source: channels[None]} for channels in samples),
+            op_types_to_quantize=["Conv", "Relu", "MaxPool", "Add", "Resize"],
+            nodes_to_quantize=trunk,
+            per_channel=True,
+            # Without VNNI, sums of eight-bit products overflow.
+            reduce_range=True,
+            activation_type=QuantType.QUInt8,
+            extra_options={"TensorQuantOverrides": {stem.input[0]: [exactly]}},
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+    _feed_bytes_to_the_stem(path, stem.input[0])
+
+
+def _feed_bytes_to_the_stem(path: Path, levels: str) -> None:
+    """The channels are already what quantising their levels would give."""
+    model = onnx.load(path)
+    source, result = model.graph.input[0].name, model.graph.output[0].name
+    [quantiser] = (node for node in model.graph.node if list(node.input[:1]) == [levels])
+    for node in model.graph.node:
+        if list(node.input[:1]) == list(quantiser.output):
+            node.input[0] = source
+    del model.graph.value_info[:]
+    onnx.save(onnx.utils.Extractor(model).extract_model([source], [result]), path)

@@ -1,0 +1,85 @@
+"""What a view has learnt to doubt. Doubt is taken off a score's log-odds, and is bounded: plain smoke always passes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from plumewatch.vision.boxes import Box, Detection
+from plumewatch.vision.odds import shifted
+
+COLUMNS, ROWS = 16, 12
+LATELY_S, USUALLY_S, YOUNG_FOR_S = 1200.0, 86_400.0, 240.0
+"""In time that the view was watched, so a night forgets nothing."""
+LONGEST_STEP_S, FORGOTTEN_BELOW = 300.0, 1e-5
+HABIT_FROM = 0.02
+"""The share of the time that a place must flicker to be doubted in full."""
+REJECTION_FADES_S, REJECTIONS_FOR_FULL_DOUBT, OUTGROWN_AT = 7 * 86_400.0, 2, 3.0
+YOUNG_DOUBT, RESTLESS_DOUBT, PLACE_DOUBT, MOST_DOUBT = 1.5, 0.4, 0.8, 2.0
+STALE_DOUBT = 1.5
+
+
+class Rejection(NamedTuple):
+    """An alarm that a person said was no smoke."""
+
+    box: Box
+    time_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Nuisances:
+    """Running means of the scores that came to nothing, for each cell of a coarse grid that had any."""
+
+    lately: dict[int, float] = field(default_factory=dict)
+    usually: dict[int, float] = field(default_factory=dict)
+    watched_s: float = 0.0
+    """Since the view's memory last began."""
+
+    def weighed(self, found: Detection, time_s: float, rejections: Sequence[Rejection]) -> Detection:
+        near = _cells_under(found.box.grown(1 / COLUMNS, 1 / ROWS))
+        # A young memory cannot yet tell smoke from what always moves, and drifting shadows fool it all over the view.
+        young = math.exp(-self.watched_s / YOUNG_FOR_S)
+        here = sum(level for cell, level in self.lately.items() if cell in near)
+        seen = max(1 - math.exp(-self.watched_s / LATELY_S), 0.01)
+        restless, stale = min((sum(self.lately.values()) - here) / seen, 1), min(here / seen, 1)
+        doubt = YOUNG_DOUBT * young + RESTLESS_DOUBT * restless + STALE_DOUBT * stale
+        doubt += PLACE_DOUBT * min(self._habit(found.box) + _rejected(found.box, time_s, rejections), 1)
+        return replace(found, score=shifted(found.score, -min(doubt, MOST_DOUBT)))
+
+    def after(self, unfounded: Sequence[Detection], elapsed_s: float) -> "Nuisances":
+        step_s, scores = min(elapsed_s, LONGEST_STEP_S), dict[int, float]()
+        for one in sorted(unfounded, key=lambda one: one.score):
+            scores[_cell_at(*one.box.centre)] = one.score
+        lately, usually = (
+            _running_means(means, scores, 1 - math.exp(-step_s / span_s))
+            for means, span_s in [(self.lately, LATELY_S), (self.usually, USUALLY_S)]
+        )
+        return Nuisances(lately, usually, self.watched_s + step_s)
+
+    def afresh(self) -> "Nuisances":
+        """For a new memory of the same scene."""
+        return Nuisances(usually=self.usually)
+
+    def _habit(self, box: Box) -> float:
+        """Smoke that is larger than a cell or two has outgrown whatever flickers there."""
+        is_small = box.area <= OUTGROWN_AT / (COLUMNS * ROWS)
+        return is_small * self.usually.get(_cell_at(*box.centre), 0) / HABIT_FROM
+
+
+def _rejected(box: Box, time_s: float, rejections: Sequence[Rejection]) -> float:
+    alike = (one for one in rejections if one.box.overlaps(box) and box.area < OUTGROWN_AT * one.box.area)
+    return sum(math.exp(-abs(time_s - one.time_s) / REJECTION_FADES_S) for one in alike) / REJECTIONS_FOR_FULL_DOUBT
+
+
+def _running_means(means: dict[int, float], scores: dict[int, float], weight: float) -> dict[int, float]:
+    moved = {cell: means.get(cell, 0) * (1 - weight) + weight * scores.get(cell, 0) for cell in means | scores}
+    return {cell: mean for cell, mean in moved.items() if mean >= FORGOTTEN_BELOW or cell in scores}
+
+
+def _cell_at(x: float, y: float) -> int:
+    return min(max(int(y * ROWS), 0), ROWS - 1) * COLUMNS + min(max(int(x * COLUMNS), 0), COLUMNS - 1)
+
+
+def _cells_under(box: Box) -> set[int]:
+    (top, left), (bottom, right) = (divmod(_cell_at(*corner), COLUMNS) for corner in (box[:2], box[2:]))
+    return {row * COLUMNS + column for row in range(top, bottom + 1) for column in range(left, right + 1)}

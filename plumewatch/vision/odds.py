@@ -1,0 +1,17 @@
+"""Scores as log-odds, in which evidence adds up."""
+
+import math
+
+NEAREST = 1e-7
+
+
+def log_odds(score: float) -> float:
+    return math.log(max(score, NEAREST) / max(1 - score, NEAREST))
+
+
+def score_of(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))
+
+
+def shifted(score: float, by: float) -> float:
+    return score_of(log_odds(score) + by) if by else score

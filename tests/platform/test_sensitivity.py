@@ -1,0 +1,122 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from plumewatch.apps.accounts.scope import EVERYWHERE
+from plumewatch.apps.alarms import timelines
+from plumewatch.apps.alarms.models import Alarm, Watch
+from plumewatch.apps.alarms.queue import open_alarms
+from plumewatch.apps.audit.models import Entry
+from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.sensitivity.models import Suspect
+from plumewatch.apps.sensitivity.noting import forget_old_suspects
+from plumewatch.vision import nuisances
+from plumewatch.vision.boxes import Box, Detection
+from plumewatch.vision.detector import Detector, Findings
+from plumewatch.vision.manifest import SENSITIVITIES, at_sensitivity
+from tests.support.masts import OTHER_FIRE
+
+SPOT = Box(0.4, 0.4, 0.44, 0.46)
+
+
+@pytest.fixture
+def sees(watch, monkeypatch, detector):
+    """A quiet hour, then minutes with something on the spot whose evidence is just enough at that sensitivity."""
+    for name in ("STALE_DOUBT", "RESTLESS_DOUBT"):
+        monkeypatch.setattr(nuisances, name, 0)
+    monkeypatch.setattr(nuisances, "HABIT_FROM", 1)
+
+    def seen(enough_at, *, days=0):
+        plume = Detection(SPOT, at_sensitivity(detector.manifest.threshold, enough_at - 0.5))
+        for minutes, found in [(range(-70, -24, 5), ()), (range(-24, -8, 3), (plume,))]:
+            monkeypatch.setattr(Detector, "detect", lambda *given, found=found: Findings(found, None))
+            watch(minutes, fire=False, days=days)
+
+    return seen
+
+
+def by_level(answer, name):
+    return {level["sensitivity"]: level[name] for level in answer["levels"]}
+
+
+@pytest.mark.parametrize("sensitivity", SENSITIVITIES)
+def test_the_forecast_is_what_each_level_really_gives(sees, call, camera, sensitivity):
+    call("post", "sensitivity", "admin", sensitivity=sensitivity, camera=camera.pk)
+    for day, enough_at in enumerate([1, -1]):
+        sees(enough_at, days=day)
+    expected = {-2: 0, -1: 1, 0: 1, 1: 2, 2: 2}
+    assert by_level(call("get", "sensitivity", "admin"), "alarms") == expected
+    assert Alarm.objects.count() == expected[sensitivity]
+
+
+def test_the_forecast_is_by_the_day_and_tells_of_confirmed_fires_that_would_be_missed(
+    sees, call, camera, west, signed_in
+):
+    sees(0)
+    Camera.objects.update(added_at=timezone.now() - timedelta(days=2))
+    call("post", "verdicts", alarm=Alarm.objects.get().pk, decision="confirmed")
+    answer = call("get", "sensitivity", "admin", camera=camera.pk)
+    assert by_level(answer, "alarms_per_day")[0] == pytest.approx(0.5, rel=0.01)
+    assert by_level(answer, "fires_missed") == {-2: 1, -1: 1, 0: 0, 1: 0, 2: 0}
+    assert not any(by_level(call("get", "sensitivity", "admin", camera=west.camera.pk), "alarms").values())
+    assert "Misses the confirmed fire" in signed_in("admin").get("/setup/sensitivity/").text
+
+    Suspect.objects.update(noted_at=timezone.now() - timedelta(days=8))
+    forget_old_suspects()
+    assert not Suspect.objects.exists()
+
+
+def test_a_choice_is_for_all_cameras_or_one_and_is_logged_and_bounded(call, camera, west):
+    call("post", "sensitivity", "admin", sensitivity=1)
+    answer = call("post", "sensitivity", "admin", sensitivity=-2, camera=camera.pk)
+    assert by_level(answer, "cameras")[-2] == 1
+    assert dict(Camera.objects.values_list("name", "sensitivity")) == {"north": -2, "west": 1}
+    assert Entry.objects.latest("id").detail == "north (sensitivity: Lowest)"
+    call("post", "sensitivity", "admin", 400, sensitivity=-3)
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_undone", "enough_at", "rings"),
+    [
+        ("industry", False, 0, False),
+        ("industry", True, 0, True),
+        ("known_burn", False, 0, True),
+        ("industry", False, -4, True),
+    ],
+)
+def test_a_view_learns_from_a_rejection_within_bounds(sees, call, reason, is_undone, enough_at, rings):
+    sees(0)
+    first = Alarm.objects.get()
+    call("post", "verdicts", alarm=first.pk, decision="rejected", reason=reason)
+    if is_undone:
+        call("post", f"alarms/{first.pk}/undo")
+    sees(enough_at, days=1)
+    assert Alarm.objects.exclude(pk=first.pk).exists() == rings
+
+
+def test_a_confirmed_fire_clears_its_places_record(west, call):
+    call("post", "verdicts", alarm=west.sees().pk, decision="rejected")
+    west.view.refresh_from_db()
+    assert len(west.view.rejections) == 1
+    call("post", "verdicts", alarm=west.sees(minute=300, size=0.2, track=2).pk, decision="confirmed")
+    west.view.refresh_from_db()
+    assert west.view.rejections == []
+
+
+def test_what_a_view_has_learnt_outlasts_the_night(sees, watch, monkeypatch):
+    sees(2)
+    [before] = timelines.load(Watch.objects.get().timelines)
+    monkeypatch.setattr(Detector, "detect", lambda *given: Findings((), None))
+    watch([0], fire=False, days=1)
+    after, _ = timelines.load(Watch.objects.get().timelines)
+    assert after.tracker.nuisances.usually == before.tracker.nuisances.usually != {}
+
+
+def test_the_queue_puts_the_unseen_first_and_ranks_by_score(west, east, call):
+    alarms = [west.sees(), east.sees(), west.sees(OTHER_FIRE, track=2), east.sees(OTHER_FIRE, track=2)]
+    for alarm, score in zip(alarms, [0.99, 0.8, None, 0.6], strict=True):
+        Alarm.objects.filter(pk=alarm.pk).update(score=score)
+    call("post", f"alarms/{alarms[0].pk}/acknowledge")
+    assert [one.score for one in open_alarms(EVERYWHERE, 10)] == [None, 0.8, 0.6, 0.99]
+    assert [one.score for one in open_alarms(EVERYWHERE, 2)] == [None, 0.8]
