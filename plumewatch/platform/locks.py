@@ -1,4 +1,4 @@
-"""Transactions that exclude each other, or that may fail alone."""
+"""Transactions that exclude each other, that may fail alone, or that may be repeated."""
 
 import logging
 from collections.abc import Iterator
@@ -40,3 +40,19 @@ def never_blocking(*, is_atomic: bool = True) -> Iterator[None]:
         raise
     except Exception:
         logger.exception("Detection goes on without one of its side steps")
+
+
+@contextmanager
+def repeatable_work() -> Iterator[None]:
+    """SQLite does not wait for the disk meanwhile. A power cut may undo the last of this work, whole and in order.
+
+    Any other commit, such as a verdict or a message's delivery, takes all that came before it to the disk.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    connection.cursor().execute("PRAGMA synchronous=NORMAL")
+    try:
+        yield
+    finally:
+        connection.cursor().execute("PRAGMA synchronous=FULL")

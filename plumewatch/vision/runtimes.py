@@ -73,15 +73,17 @@ def openvino_core() -> Any:
 
 
 class OpenVinoNetwork:
+    _compiling = threading.Lock()
+
     def __init__(self, path: Path) -> None:
         self._model = openvino_core().read_model(path)
-        self._idle_requests, self._lock = functools.lru_cache(COMPILED_SHAPES)(self._compile), threading.Lock()
+        self._idle_requests = functools.lru_cache(COMPILED_SHAPES)(self._compile)
         port = self._model.input(0)
         self.input_shape = tuple(axis.get_length() if axis.is_static else None for axis in port.get_partial_shape())
         self.takes_bytes: bool = port.get_element_type().get_type_name() == "u8"
 
     def __call__(self, channels: Channels) -> Plane:
-        with self._lock:
+        with self._compiling:
             idle = self._idle_requests(channels.shape)
         request = idle.get()
         try:
@@ -98,6 +100,9 @@ class OpenVinoNetwork:
         compiled = openvino_core().compile_model(model, "CPU", config | {"ENABLE_HYPER_THREADING": True})
         for _ in range(cores):
             idle.put(compiled.create_infer_request())
+        # The bindings set themselves up on first use, and deadlock if two threads make it at once.
+        blank = np.zeros((1, *shape), np.uint8 if self.takes_bytes else np.float32)
+        idle.queue[-1].infer(blank, share_inputs=True)
         return idle
 
 

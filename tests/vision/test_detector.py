@@ -2,6 +2,8 @@ import functools
 import itertools
 import json
 import shutil
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -124,6 +126,20 @@ def test_the_gpus_files_hold_the_same_networks_in_batches(detector):
 def test_asking_for_a_gpu_without_one_names_what_is_missing():
     with pytest.raises(ModelError, match=r"'cuda' (needs onnxruntime-gpu|cannot start)"):
         Detector(runtime=Runtime.CUDA)
+
+
+def test_threads_may_make_a_processs_first_calls_at_once():
+    script = """
+import sys, numpy
+from concurrent.futures import ThreadPoolExecutor
+from plumewatch.vision.detector import Detector
+sys.setswitchinterval(1e-6)
+detector = Detector()
+blank = numpy.full((len(detector._names), 64, 64), 128, numpy.uint8)
+print(len(list(ThreadPoolExecutor(8).map(detector.detect, [blank] * 8))))
+"""
+    for _ in range(3):
+        assert subprocess.check_output([sys.executable, "-c", script], timeout=120, text=True) == "8\n"
 
 
 def test_both_runtimes_agree(detector):

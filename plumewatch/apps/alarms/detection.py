@@ -19,6 +19,7 @@ from plumewatch.apps.cameras.models import SKIPS_SHOWN_FOR, View
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.platform import metrics
 from plumewatch.platform.errors import DATABASE_AWAY
+from plumewatch.platform.locks import repeatable_work
 from plumewatch.platform.storage import StorageError, store
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ def overlooked_views() -> list[int]:
 def work_through(view_id: int, waited_s: float = 0) -> bool:
     """One turn, which the view has waited `waited_s` for. Whether it wants another straight away."""
     pending = pending_frames().filter(view=view_id).order_by("captured_at", "id")
-    with leased(view_id) as lease, suppress(LeaseLostError):
+    with repeatable_work(), leased(view_id) as lease, suppress(LeaseLostError):
         if not lease:
             return False
         turn = Turn(lease, timelines.load(lease.timelines), is_pressed=waited_s >= PRESSED_AFTER_S)
