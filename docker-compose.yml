@@ -58,9 +58,11 @@ services:
     build: { context: ., target: gpu }
     image: plumewatch-gpu:local
     command: plumewatch worker --threads 16
+    # Training hands its samples over through shared memory.
+    shm_size: 4gb
     environment:
       <<: *settings
-      PLUMEWATCH_RUNTIME: onnxruntime
+      PLUMEWATCH_RUNTIME: cuda
     deploy:
       resources:
         reservations:

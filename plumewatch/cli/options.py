@@ -18,7 +18,7 @@ DataModel = Annotated[str, typer.Option(help="A YOLO's input channels; by defaul
 Budget = Annotated[
     Literal["full", "small"], typer.Option(help="For the papers, full needs a GPU; small ends on 2 cores.")
 ]
-Steps = Annotated[int | None, typer.Option(min=1, help="Batches in each stage, or epoch, in place of the budget's.")]
+Steps = Annotated[int | None, typer.Option(min=1, help="Batches, for paper B in each epoch, in place of the budget's.")]
 Trials = Annotated[int, typer.Option(min=0, help="Of paper B's search for its settings.")]
 Licence = Annotated[str, typer.Option(help="The terms that the data puts on the weights.")]
 ImageNet = Annotated[bool, typer.Option(help="Start from ImageNet weights, fetched from Hugging Face.")]

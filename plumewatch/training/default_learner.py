@@ -9,13 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from plumewatch.training.learner import Fit, Learner, best_device
-from plumewatch.training.networks import DenseMosaic, Network, WindowYolo, corners_of
+from plumewatch.training.networks import CENTRE, DenseMosaic, Network, WindowYolo, corners_of
 from plumewatch.training.pool import Reader, Supply
+from plumewatch.training.scenes import NAMES
+from plumewatch.vision.data_models import COLOURS
 
 BATCH = {"cpu": 24, "cuda": 128}
 STEPS, TUNING_STEPS = {"cpu": {"full": 4000, "small": 1000}, "cuda": {"full": 12_000, "small": 3000}}, 400
 FIRST_RATE, LATER_RATE, TUNING_RATE = 2e-3, 1e-3, 2e-4
 SAMPLES_PER_SCENE = 8
+ESTRANGED_SHARE, COLOURLESS_EVERY = 1 / 16, 4
 
 
 class DefaultLearner(Learner):
@@ -44,12 +47,31 @@ class DefaultLearner(Learner):
 
     def loss(self, network: Network, device: torch.device) -> Tensor:
         slots, channels, targets = self._reader.batch()
+        _estrange(channels, targets)
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
             cells = network.cells(channels)
         smoke, clear = targets[:, 0].flatten(1), targets[:, 1].flatten(1)
         loss, false_scores = _smoke_loss(cells[:, 0].flatten(1), smoke, clear)
         self._reader.note(slots, false_scores)
         return loss if cells.shape[1] == 1 else loss + _box_loss(corners_of(cells), targets[:, 2:], smoke)
+
+
+def _estrange(channels: Tensor, targets: Tensor) -> None:
+    """In place. With few views to learn from, a network memorises their scenery and takes all that is new for smoke.
+
+    So some samples without smoke, which come last, are turned over or darken where they brightened,
+    and some of either kind lose their colours.
+    """
+    count = max(round(len(channels) * ESTRANGED_SHARE), 1)
+    upended, toppled, negated = (slice(-count * (turn + 1), -count * turn or None) for turn in range(3))
+    for planes in (channels, targets):
+        planes[upended] = planes[upended].flip(2)
+        planes[toppled] = planes[toppled].transpose(2, 3).clone()
+    for index, name in enumerate(NAMES):
+        if name in COLOURS:
+            channels[::COLOURLESS_EVERY, index] = CENTRE
+        elif name != "unrest":
+            channels[negated, index] = 255 - channels[negated, index]
 
 
 def _smoke_loss(logits: Tensor, smoke: Tensor, clear: Tensor) -> tuple[Tensor, Tensor]:

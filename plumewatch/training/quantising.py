@@ -11,6 +11,7 @@ from onnxruntime.quantization import QuantType, quantize_static
 
 from plumewatch.training.networks import CENTRE, SPREAD
 from plumewatch.training.samples import samples_of, scenes_of
+from plumewatch.training.scenes import NAMES
 from plumewatch.vision.arrays import Channels
 from plumewatch.vision.labels.records import LabelledSequence
 
@@ -62,5 +63,22 @@ def _feed_bytes_to_the_stem(path: Path, levels: str) -> None:
     for node in model.graph.node:
         if list(node.input[:1]) == list(quantiser.output):
             node.input[0] = source
+    if model.graph.input[0].type.tensor_type.shape.dim[2].dim_param:
+        _take_channels_last(model.graph, source)
     del model.graph.value_info[:]
     onnx.save(onnx.utils.Extractor(model).extract_model([source], [result]), path)
+
+
+def _take_channels_last(graph: onnx.GraphProto, source: str) -> None:
+    """For whole frames. OpenVINO drops a transposition that stands just here, and with it a third of its time."""
+    index, reader = next(
+        (index, node)
+        for index, node in enumerate(graph.node)
+        if source in node.input and node.op_type == "DequantizeLinear"
+    )
+    turn = onnx.helper.make_node("Transpose", ["interleaved"], list(reader.output), perm=[0, 3, 1, 2])
+    reader.output[0] = "interleaved"
+    graph.node.insert(index + 1, turn)
+    graph.input[0].CopyFrom(
+        onnx.helper.make_tensor_value_info(source, onnx.TensorProto.UINT8, [1, "height", "width", len(NAMES)])
+    )

@@ -10,11 +10,12 @@ import os
 import platform
 import queue
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol
 
+import cv2
 import numpy as np
 
 from plumewatch.vision.arrays import Channels, Plane
@@ -55,13 +56,27 @@ def open_network(path: Path, runtime: Runtime) -> Network:
     if runtime is Runtime.OPENVINO and not importlib.util.find_spec(runtime):
         raise ModelError(f"The runtime '{runtime}' is not installed: pip install {runtime}")
     try:
-        if runtime is Runtime.OPENVINO:
-            return OpenVinoNetwork(path)
-        return CudaNetwork(path) if runtime is Runtime.CUDA else OnnxRuntimeNetwork(path)
+        kinds: dict[Runtime, Callable[[Path], Network]] = {Runtime.OPENVINO: OpenVinoNetwork, Runtime.CUDA: CudaNetwork}
+        network = kinds.get(runtime, OnnxRuntimeNetwork)(path)
     except ModelError:
         raise
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise ModelError(f"{path} is not an ONNX model that {runtime} can load.") from error
+    match network.input_shape:
+        case (_, None, None, int()):
+            return ChannelsLast(network)
+    return network
+
+
+class ChannelsLast:
+    """A network that takes batch x height x width x channels, behind the usual order."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self.takes_bytes = network, network.takes_bytes
+        self.input_shape: tuple[int | None, ...] = tuple(network.input_shape[axis] for axis in (0, 3, 1, 2))
+
+    def __call__(self, channels: Channels) -> Plane:
+        return self._network(cv2.transpose(channels.reshape(len(channels), -1)).reshape(*channels.shape[1:], -1))
 
 
 @functools.cache

@@ -65,9 +65,12 @@ def test_its_commands_make_a_cluster_whose_workers_come_and_go(services, prepare
 
         def start(name, service):
             # A data folder each: nothing may pass between them but through the services.
-            own = {"PLUMEWATCH_DATA": str(tmp_path / name), "PLUMEWATCH_RUNTIME": "auto"}
-            runtime = {key: value for key, value in services[service]["environment"].items() if "RUNTIME" in key}
-            return cluster.launch(name, command_of(service), **own | runtime)
+            wants_gpu = services[service]["environment"].get("PLUMEWATCH_RUNTIME") == "cuda"
+            own = {
+                "PLUMEWATCH_DATA": str(tmp_path / name),
+                "PLUMEWATCH_RUNTIME": "onnxruntime" if wants_gpu else "auto",
+            }
+            return cluster.launch(name, command_of(service), **own)
 
         for name in ("web", "worker", "scheduler", "sources"):
             start(name, name)

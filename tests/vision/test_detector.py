@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from plumewatch.vision.frames import Frame
 from plumewatch.vision.manifest import SHIPPED_MODELS, Manifest, NetworkFile
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, look, remember, step
-from plumewatch.vision.runtimes import OnnxRuntimeNetwork, Runtime
+from plumewatch.vision.runtimes import CudaNetwork, OnnxRuntimeNetwork, Runtime, open_network
 from plumewatch.vision.scanning import scan_sources
 from plumewatch.vision.sources import Source
 from plumewatch.vision.windows import cut_window, window_round
@@ -117,9 +118,29 @@ def test_the_gpus_files_hold_the_same_networks_in_batches(detector):
     for files, given, row in [(detector.manifest.screen, channels, ...), (detector.manifest.confirm, window, 4)]:
         session = OnnxRuntimeNetwork(folder / files.gpu_file)._session
         quiet, batched = session.run(None, {"channels": np.stack([np.full_like(given, 128), given])})[0]
-        alone = OnnxRuntimeNetwork(folder / files.file)(given)
+        alone = open_network(folder / files.file, Runtime.ONNXRUNTIME)(given)
         assert quiet[row].max() < 0.1 < 0.5 < batched[row].max()
         assert np.abs(batched[row] - alone[row]).mean() < 0.02
+
+
+def test_the_gpus_path_with_a_cpu_in_its_place_batches_views_and_decides_the_same(detector, monkeypatch):
+    def on_the_cpu(self):
+        return OnnxRuntimeNetwork._open(self)
+
+    def noted(self, inputs):
+        sizes.add(len(inputs))
+        return run(self, inputs)
+
+    run, sizes, frames = CudaNetwork._run, set(), fire(minutes=range(-3, 6))
+    monkeypatch.setattr("plumewatch.vision.runtimes.CUDA_PROVIDER", "CPUExecutionProvider")
+    monkeypatch.setattr("onnxruntime.preload_dlls", lambda: None)
+    monkeypatch.setattr(CudaNetwork, "_open", on_the_cpu)
+    monkeypatch.setattr(CudaNetwork, "_run", noted)
+    batched = Detector(runtime=Runtime.CUDA)
+    with ThreadPoolExecutor(5) as threads:
+        views = list(threads.map(lambda _: [one.score for one in decisions(batched, frames)], range(5)))
+    assert views == [pytest.approx([one.score for one in decisions(detector, frames)], abs=0.06)] * 5
+    assert max(sizes) > 1
 
 
 @pytest.mark.skipif(Runtime.AUTO.resolved() is Runtime.CUDA, reason="This machine has a GPU.")
