@@ -142,15 +142,21 @@ class Supply:
         return Reader(self._pools[fit.part], allowed.to(self._device), size)
 
     def refresh(self) -> None:
-        for part, samples in next(self._deliveries).items():
-            self._pools[part].take_in(*samples)
+        self._take_in()
+        # A GPU's shelves are too long to run bare, and counting there would make it wait.
+        if self._device.type == "cpu":
+            self.stock(0)
 
-    def stock(self) -> None:
-        """Fill the shelves until every reader has enough to begin with."""
+    def stock(self, share: float = STOCKED_AT) -> None:
+        """Fill the shelves until every reader may read over that share of each."""
         readers = [(reader, pool.shelf) for pool in self._pools.values() for reader in pool.readers]
         for _ in range(MOST_STOCKING_SCENES // self._scenes):
-            self.refresh()
-            if all(reader.stock() > STOCKED_AT * shelf for reader, shelf in readers):
+            if all(reader.stock() > share * shelf for reader, shelf in readers):
                 return
+            self._take_in()
         if not all(reader.stock() for reader, _ in readers):
             raise InputError("These sequences are too short to learn from: a plume is known by how it changes.")
+
+    def _take_in(self) -> None:
+        for part, samples in next(self._deliveries).items():
+            self._pools[part].take_in(*samples)

@@ -68,7 +68,7 @@ def replay_altered(rng: Generator, sequence: LabelledSequence, donor: LabelledSe
     vividness = log_uniform(rng, 0.55, 1.8) if rng.random() < 0.3 else 1.0
     times = [abs(frame.time_s - frames[0].time_s) / 60 for frame in frames]
     # A fire stands on land, so the first box says roughly where the land is.
-    fire, (width, height) = framing.box(fire), framing.size
+    fire, (width, height) = framing.box(fire).clipped(), framing.size
     stage = Stage.random(
         rng, framing.picture(first), fire.y1 * height, times, donor, framing.zoom, fire.centre[0] * width
     )

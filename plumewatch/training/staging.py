@@ -64,7 +64,8 @@ class Stage:
         if plume := donor and plume_clip(donor):
             for _ in range(rng.integers(1, 3)):
                 clip = plume.varied(rng, zoom * log_uniform(rng, 0.4, 1.3), log_uniform(rng, 0.5, 1.4))
-                first = rng.integers(max(len(minutes) - len(clip.changes), 1), max(len(minutes) - 5, 2))
+                earliest = max(len(minutes) - len(clip.changes), 1)
+                first = rng.integers(earliest, max(len(minutes) - 5, earliest + 1))
                 real_plumes.append(Transplant(clip, _place_for_a_fire(rng, backdrop, land_y)[:2], int(first)))
         drawn_plumes = [
             (

@@ -78,7 +78,7 @@ class Trainer:
         if not learner.epoch_steps:
             torch._foreach_lerp_(self._averaged[0], self._averaged[1], max(10 / (step + 9), 0.002))
         ends_epoch = bool(learner.epoch_steps and step % learner.epoch_steps == 0)
-        if ends_epoch or step == learner.steps or step % max(learner.steps // POINTS_ON_CURVE, 1) == 0:
+        if ends_epoch or step >= learner.steps or step % max(learner.steps // POINTS_ON_CURVE, 1) == 0:
             self._take_stock(ends_epoch=ends_epoch)
 
     @property
@@ -108,7 +108,7 @@ class Trainer:
             points[-1] |= self.learner.validate(self._network.eval(), self._device)
             if not (stale_epochs := _epochs_since_best(points)):
                 self._kept.load_state_dict(self._network.state_dict())
-        self.is_over = self.done == steps or stale_epochs >= PATIENCE_EPOCHS
+        self.is_over = self.done >= steps or stale_epochs >= PATIENCE_EPOCHS
         _replace(fit.curve, json.dumps({"steps": self.done if self.is_over else steps, "points": points}).encode())
         if self.is_over:
             write_weights(self._kept.state_dict(), fit.weights)

@@ -1,4 +1,4 @@
-"""Every sequence judged by a model that never saw its site, at a threshold that its fold had no say in."""
+"""Every sequence judged by a model that never saw its site, at a threshold set on the other folds' replays."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def cross_validate(models: Mapping[Path, Fold], hardships: Sequence[str], progre
         ]
 
     whole = replayed("Whole sequences")
-    others = ([one for other in whole if other is not own for one in other] for own in whole)
+    others = ([one for replays in whole for one in replays if one.sequence in fold.kept] for fold in folds)
     thresholds = [choose_threshold(replays, Family.DEFAULT) for replays in others]
     starts = {"From the first frame": whole} | {
         (title := f"Random start {seed}"): replayed(title, start_seed=seed) for seed in SEEDS

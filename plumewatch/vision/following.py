@@ -27,8 +27,5 @@ def follow(tracker: Tracker, glimpse: Glimpse, threshold: float, rejections: Seq
     nuisances = tracker.nuisances.afresh() if glimpse.restart else tracker.nuisances
     weighed = [nuisances.weighed(one, glimpse.time_s, rejections) for one in glimpse.detections]
     tracked = track(tracker, weighed, glimpse.time_s, threshold)
-    # A fire must not teach its view to doubt it, or the next one.
-    alarming = {one.box for one in tracked.detections if one.alarm}
-    unfounded = [one for one in glimpse.detections if one.box not in alarming]
     elapsed_s = 0 if glimpse.restart else tracker.since(glimpse.time_s)
-    return replace(tracked, tracker=replace(tracked.tracker, nuisances=nuisances.after(unfounded, elapsed_s)))
+    return replace(tracked, tracker=replace(tracked.tracker, nuisances=nuisances.after(glimpse.detections, elapsed_s)))

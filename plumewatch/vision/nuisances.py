@@ -12,6 +12,8 @@ COLUMNS, ROWS = 16, 12
 LATELY_S, USUALLY_S, YOUNG_FOR_S = 1200.0, 86_400.0, 240.0
 """In time that the view was watched, so a night forgets nothing."""
 LONGEST_STEP_S, FORGOTTEN_BELOW = 300.0, 1e-5
+FLICKER_BELOW = 0.55
+"""Only weaker scores teach, or a fire would teach its view to doubt it."""
 HABIT_FROM = 0.02
 """The share of the time that a place must flicker to be doubted in full."""
 REJECTION_FADES_S, REJECTIONS_FOR_FULL_DOUBT, OUTGROWN_AT = 7 * 86_400.0, 2, 3.0
@@ -28,7 +30,7 @@ class Rejection(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Nuisances:
-    """Running means of the scores that came to nothing, for each cell of a coarse grid that had any."""
+    """Running means of weak scores, for each cell of a coarse grid that had any."""
 
     lately: dict[int, float] = field(default_factory=dict)
     usually: dict[int, float] = field(default_factory=dict)
@@ -46,9 +48,9 @@ class Nuisances:
         doubt += PLACE_DOUBT * min(self._habit(found.box) + _rejected(found.box, time_s, rejections), 1)
         return replace(found, score=shifted(found.score, -min(doubt, MOST_DOUBT)))
 
-    def after(self, unfounded: Sequence[Detection], elapsed_s: float) -> "Nuisances":
+    def after(self, detections: Sequence[Detection], elapsed_s: float) -> "Nuisances":
         step_s, scores = min(elapsed_s, LONGEST_STEP_S), dict[int, float]()
-        for one in sorted(unfounded, key=lambda one: one.score):
+        for one in sorted((one for one in detections if one.score < FLICKER_BELOW), key=lambda one: one.score):
             scores[_cell_at(*one.box.centre)] = one.score
         lately, usually = (
             _running_means(means, scores, 1 - math.exp(-step_s / span_s))

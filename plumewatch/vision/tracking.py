@@ -110,7 +110,7 @@ def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, thre
             box = Box.around(detection.box for detection in own if detection.score >= best / 2)
             new = replace(new, box=box, last_seen_s=time_s)
             if old.alarm is None and old.evidence < threshold / 4:
-                new = replace(new, origin=box, first_seen_s=time_s)
+                new = replace(new, origin=box, first_seen_s=time_s, peak=0)
         if any(detection.box.overlaps(new.origin) for detection in own):
             new = replace(new, rooted_s=time_s)
         has_lasted = abs(new.last_seen_s - new.first_seen_s) >= SEEN_OVER_S if threshold else bool(own)

@@ -7,8 +7,9 @@ from plumewatch.apps.accounts.scope import EVERYWHERE
 from plumewatch.apps.alarms import timelines
 from plumewatch.apps.alarms.models import Alarm, Watch
 from plumewatch.apps.alarms.queue import open_alarms
+from plumewatch.apps.alarms.rejections import relearn
 from plumewatch.apps.audit.models import Entry
-from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.cameras.models import Camera, View
 from plumewatch.apps.sensitivity.models import Suspect
 from plumewatch.apps.sensitivity.noting import forget_old_suspects
 from plumewatch.vision import nuisances
@@ -104,8 +105,17 @@ def test_a_confirmed_fire_clears_its_places_record(west, call):
     assert west.view.rejections == []
 
 
+def test_accepting_a_moved_views_scene_ends_its_rejections_for_good(west, call):
+    call("post", "verdicts", alarm=west.sees().pk, decision="rejected")
+    View.objects.filter(pk=west.view.pk).update(picture_fault="moved")
+    call("post", f"views/{west.view.pk}/accept", "admin")
+    west.view.refresh_from_db()
+    relearn(west.view)
+    assert View.objects.get(pk=west.view.pk).rejections == []
+
+
 def test_what_a_view_has_learnt_outlasts_the_night(sees, watch, monkeypatch):
-    sees(2)
+    sees(3)
     [before] = timelines.load(Watch.objects.get().timelines)
     monkeypatch.setattr(Detector, "detect", lambda *given: Findings((), None))
     watch([0], fire=False, days=1)
@@ -119,4 +129,4 @@ def test_the_queue_puts_the_unseen_first_and_ranks_by_score(west, east, call):
         Alarm.objects.filter(pk=alarm.pk).update(score=score)
     call("post", f"alarms/{alarms[0].pk}/acknowledge")
     assert [one.score for one in open_alarms(EVERYWHERE, 10)] == [None, 0.8, 0.6, 0.99]
-    assert [one.score for one in open_alarms(EVERYWHERE, 2)] == [None, 0.8]
+    assert [one.score for one in open_alarms(EVERYWHERE, 2)] == [None, 0.6]

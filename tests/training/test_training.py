@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ import torch
 from plumewatch.training import fitting, trainer
 from plumewatch.training.learner import Fit
 from plumewatch.training.pool import Supply
+from plumewatch.training.samples import samples_of, scenes_of
 from plumewatch.training.transplants import Transplant, plume_clip
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.detector import Detector
-from plumewatch.vision.labels.records import Negative, Truth
+from plumewatch.vision.labels.records import Mark, Negative, Truth
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.presets import Preset
 from tests.support import footage
@@ -78,6 +80,14 @@ def test_a_transplanted_plume_shows_where_its_box_says_and_nowhere_far_from_it(s
     assert mark.contrast > 12
     assert mark.box.holds(np.median(columns) / 400, np.median(rows) / 300)
     assert all(region.holds(column / 400, row / 300) for row, column in zip(rows, columns, strict=True))
+
+
+@pytest.mark.parametrize("box", [Box(0.4, 0.97, 0.5, 1), Box(0, 0, 0.02, 0.02), Box(0, 0, 1, 1)])
+def test_short_plumes_at_the_frames_edges_give_samples(sequence, box):
+    frames = tuple(one._replace(marks=(Mark(1, box),) * bool(one.marks)) for one in sequence.frames[:8])
+    rng = np.random.default_rng(0)
+    scenes = islice(scenes_of(rng, [replace(sequence, frames=frames), sequence], 0), 300)
+    assert sum(len(samples_of(rng, scene, "yolo")) for scene in scenes) > 300
 
 
 def test_a_fit_that_is_cut_off_goes_on_from_its_checkpoint(sequence, tmp_path, monkeypatch):

@@ -80,3 +80,8 @@ def test_the_most_doubtful_view_still_rings_for_plain_smoke():
     worst = Nuisances(dict.fromkeys(range(192), 1), dict.fromkeys(range(192), 1))
     _, opened = watched(range(10), lambda minute: 0.95, Tracker(nuisances=worst), [Rejection(CHIMNEY, 0)] * 100)
     assert len(opened) == 1
+
+
+@pytest.mark.parametrize("score", [0.62, 0.75, 0.85])
+def test_a_steady_plume_that_is_there_when_the_memory_begins_rings_within_a_quarter_of_an_hour(score):
+    assert watched(range(15), lambda minute: score, Tracker())[1]

@@ -105,3 +105,11 @@ def test_one_strong_frame_opens_nothing_however_the_frames_are_spaced():
     for time_s, found in [(0, []), (180, [Detection(Box(0.4, 0.4, 0.5, 0.5), 0.95)]), (225, [])]:
         tracker = track(tracker, found, time_s, 0.44).tracker
     assert tracker.alarms_opened == 0
+
+
+def test_a_plume_that_begins_anew_forgets_its_peak():
+    tracker = Tracker()
+    for minute, score in enumerate([0.5] * 4 + [0.05] * 10):
+        tracker = track(tracker, [Detection(PLUME, score)], 60 * minute, 0.55).tracker
+    [faded] = tracker.tracks
+    assert (faded.first_seen_s, faded.peak) == (13 * 60, 0)

@@ -13,6 +13,9 @@ SHOWN_ALARMS = Alarm.objects.select_related(
 
 def open_alarms(scope: Scope, most: int) -> list[Alarm]:
     """Those that nobody has acknowledged first; then what a person raised; then by score."""
-    order = IsNull(F("acknowledged_at"), False), F("score").desc(nulls_first=True), "-rang_at"
-    chosen = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order).values_list("pk", flat=True)[:most]
-    return list(SHOWN_ALARMS.filter(pk__in=list(chosen)).order_by(*order))
+    waiting, is_seen = scope.of(Alarm.objects.filter(state=State.OPEN)), IsNull(F("acknowledged_at"), False)
+    order = is_seen, F("score").desc(nulls_first=True), "-rang_at"
+    # A fire's score starts low, and must not keep it off a full screen.
+    newest = waiting.filter(acknowledged_at=None).order_by("-rang_at").values_list("pk", flat=True)[: most // 2]
+    chosen = list(dict.fromkeys([*newest, *waiting.order_by(*order).values_list("pk", flat=True)[:most]]))[:most]
+    return list(SHOWN_ALARMS.filter(pk__in=chosen).order_by(*order))

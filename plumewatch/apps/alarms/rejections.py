@@ -14,9 +14,8 @@ REMEMBERED_FOR, MOST_REMEMBERED = timedelta(seconds=3 * REJECTION_FADES_S), 100
 
 def relearn(view: View) -> None:
     """From the standing verdicts, so an undo unlearns. A known burn was smoke, and a fire clears its place's record."""
-    answered = view.alarms.filter(
-        state__in=[State.CONFIRMED, State.REJECTED], raised_at__gte=timezone.now() - REMEMBERED_FOR
-    )
+    since = max(filter(None, [timezone.now() - REMEMBERED_FOR, view.moved_at]))
+    answered = view.alarms.filter(state__in=[State.CONFIRMED, State.REJECTED], raised_at__gte=since)
     fires, rejections = list[Box](), []
     for alarm in answered.order_by("-id")[:MOST_REMEMBERED]:
         if alarm.state == State.CONFIRMED:

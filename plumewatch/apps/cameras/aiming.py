@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
@@ -25,6 +26,6 @@ def change_view(view: View, **changes: Any) -> View:
 
 def accept_view(*, view: View, user: User) -> None:
     if view.misaim == Health.MOVED:
-        View.objects.filter(pk=view.pk).update(pose_error=None, tilt=None)
+        View.objects.filter(pk=view.pk).update(pose_error=None, tilt=None, rejections=[], moved_at=timezone.now())
     accept_scene(view)
     log_record(Action.CHANGED, view, user, f" ({_('scene accepted')})")

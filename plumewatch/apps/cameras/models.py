@@ -157,6 +157,8 @@ class View(models.Model):
     is_night = models.BooleanField(default=False, editable=False)
     rejections = models.JSONField(default=list, editable=False)
     """Boxes and times that its detector doubts."""
+    moved_at = models.DateTimeField(null=True, editable=False)
+    """When a new scene was last accepted. Earlier rejections were of another."""
 
     objects = Views.as_manager()
 

@@ -14,6 +14,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="view",
+            name="moved_at",
+            field=models.DateTimeField(editable=False, null=True),
+        ),
+        migrations.AddField(
+            model_name="view",
             name="rejections",
             field=models.JSONField(default=list, editable=False),
         ),
