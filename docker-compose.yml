@@ -57,7 +57,7 @@ services:
     profiles: [gpu]
     build: { context: ., target: gpu }
     image: plumewatch-gpu:local
-    command: plumewatch worker --threads 16
+    command: plumewatch worker --threads 8
     # Training hands its samples over through shared memory.
     shm_size: 4gb
     environment:

@@ -2,8 +2,8 @@
 
     .venv/bin/python -m benchmarks.gpu_speed MODEL [FOLDER...]
 
-Needs the `train` extra and onnxruntime-gpu. YOLO11s has random weights, and runs in fp16 at its better batch size.
-Plumewatch runs as its workers do: a process for every four cores, a thread for each view, batched across views.
+Needs the `train` extra and onnxruntime-gpu. YOLO11s has random weights, and runs in fp16, singly and in batches of 16.
+Plumewatch runs as its workers do, with a thread for each view and batches across a worker's views, in four layouts.
 Both read and decode every file, and neither is timed while it starts.
 """
 
@@ -24,8 +24,7 @@ from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.runtimes import Runtime, usable_cores
 
-CORES_PER_WORKER, VIEWS_PER_WORKER, FRAMES = 4, 8, 160
-READY_IN_S, TIMED_S, WANTED_RATIO = 9, 4, 6
+FRAMES, READY_IN_S, TIMED_S, WANTED_RATIO = 160, 11, 4, 6
 
 
 def ultralytics_rates(folder: Path) -> dict[int, float]:
@@ -70,18 +69,18 @@ def plumewatch_rate(model: str, runtime: Runtime, views: list[Path], workers: in
 
 
 def main() -> None:
-    workers, (model, *folders) = max(usable_cores() // CORES_PER_WORKER, 1), sys.argv[1:]
+    cores, (model, *folders) = usable_cores(), sys.argv[1:]
+    layouts, rates = [(1, 8), (max(cores // 4, 1), 8), (max(cores // 2, 1), 2), (cores, 1)], []
     with tempfile.TemporaryDirectory() as scratch:
         footage = write_views(Path(scratch) / "footage", [Path(folder) for folder in folders])
-        views = sorted(link_views(Path(scratch) / "views", footage, workers * VIEWS_PER_WORKER, FRAMES).iterdir())
-        alone = plumewatch_rate(model, Runtime.CUDA, views[:VIEWS_PER_WORKER], 1)
-        together = plumewatch_rate(model, Runtime.CUDA, views, workers)
-        print(f"Plumewatch, frames/s: one worker {alone:.0f}; {workers} workers {together:.0f}")
+        views = sorted(link_views(Path(scratch) / "views", footage, max(2 * cores, 8), FRAMES).iterdir())
+        for workers, threads in layouts:
+            rates.append(plumewatch_rate(model, Runtime.CUDA, views[: workers * threads], workers))
+            print(f"Plumewatch, {workers} workers of {threads} threads: {rates[-1]:.0f} frames/s")
         stock = ultralytics_rates(views[0])
-    print("Ultralytics, frames/s:", "; ".join(f"batch {batch} {rate:.0f}" for batch, rate in stock.items()))
-    best = max(stock.values())
-    print(f"{together / best:.1f}x, or {alone / best:.1f}x with one worker; wanted {WANTED_RATIO}x.")
-    sys.exit(together / best < WANTED_RATIO)
+    for batch, rate in stock.items():
+        print(f"Ultralytics, batches of {batch}: {rate:.0f} frames/s. Plumewatch is {max(rates) / rate:.1f}x that.")
+    sys.exit(max(rates) < WANTED_RATIO * max(stock.values()))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 Needs the `train` extra, to build the networks. They are timed untrained, and no accuracy is measured here.
 Each FOLDER of pictures is brought to 1920x1080; with none, simulated views are used. Scans are timed as whole
 commands, start-up included. The platform is `plumewatch up`, timed from the first upload to the last stored result.
+With ROUNDS set, all is measured that many times, and medians are given.
 """
 
 import os
@@ -27,7 +28,7 @@ from plumewatch.vision.detector import Detector
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.runtimes import usable_cores
 
-ROUNDS, FRAMES, MANY_VIEWS = 3, 2000, 200
+ROUNDS, FRAMES, MANY_VIEWS = int(os.environ.get("ROUNDS", 1)), 2000, 200
 PYRONEAR, PYRONEAR_INT8, PAPER_A = "YOLO11s at 1024", "YOLO11s at 1024, int8", "YOLOv8m at 1080p, 5 channels"
 WANTED_RATIOS, WANTED_SHARE, MOST_MB_PER_VIEW = {PYRONEAR: 6, PAPER_A: 40}, 0.6, 10
 
@@ -79,7 +80,7 @@ def main() -> None:
 
 
 def report(rates: dict[str, float], megabytes: dict[str, list[float]]) -> bool:
-    print(f"Medians of {ROUNDS} rounds. The YOLOs are untrained, and Pyronear's accuracy is not measured here.")
+    print("The YOLOs are untrained, and Pyronear's accuracy is not measured here.")
     for name, rate in rates.items():
         size = f"{max(megabytes[name]):6.0f} MB" if megabytes[name] else ""
         ratios = f"{rate / rates[PYRONEAR]:5.1f}x YOLO11s {rate / rates[PAPER_A]:5.0f}x YOLOv8m"

@@ -29,6 +29,7 @@ def cross_validate(
     hardship: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Also judge under this simulated hardship, or `all`.")
     ] = None,
+    trained: Annotated[bool, typer.Option("--trained", help="Only judge the folds that --out holds.")] = False,
     budget: Budget = "full",
     steps: Steps = None,
     licence: Licence = "unspecified",
@@ -36,23 +37,26 @@ def cross_validate(
     seed: Seed = 0,
 ) -> None:
     """Train the default detector on all sites and without each fold, and judge the folds. Needs the `train` extra."""
-    from plumewatch.training.extra import need_extra
+    from plumewatch.vision import cross_validation
+    from plumewatch.vision.folds import fold_folder, folds_by_site
     from plumewatch.vision.hardships import HARDSHIPS
+    from plumewatch.vision.presets import Preset
 
     hardships = list(HARDSHIPS) if "all" in (hardship or []) else hardship or []
     if unknown := [name for name in hardships if name not in HARDSHIPS]:
         raise InputError(f"'{unknown[0]}' is none of the hardships: {', '.join(HARDSHIPS)}.")
-    need_extra()
-    from plumewatch.training.recipe import Recipe, fold_folder, train
-    from plumewatch.vision import cross_validation
-    from plumewatch.vision.folds import folds_by_site
-    from plumewatch.vision.presets import Preset
-
-    preset = Preset.of(budget=budget, steps=steps, imagenet=imagenet, seed=seed)
     with labelled(paths, dataset) as (sequences, _), output.reporting() as progress:
         models = {fold_folder(out, number): fold for number, fold in enumerate(folds_by_site(sequences, folds), 1)}
-        name = out.resolve().name
-        train(Recipe(preset, tuple(sequences), out, name, licence, folds=folds, progress=progress, notify=output.tell))
+        if not trained:
+            from plumewatch.training.extra import need_extra
+
+            need_extra()
+            from plumewatch.training.recipe import Recipe, train
+
+            preset, name = Preset.of(budget=budget, steps=steps, imagenet=imagenet, seed=seed), out.resolve().name
+            train(
+                Recipe(preset, tuple(sequences), out, name, licence, folds=folds, progress=progress, notify=output.tell)
+            )
         report = cross_validation.cross_validate(models, hardships, progress)
     (out / REPORT).write_text(json.dumps(asdict(report), indent=2) + "\n", encoding="utf-8")
 
@@ -64,7 +68,7 @@ def cross_validate(
         output.results.print(output.table(["Simulated, random start 0", *HEADINGS], map(_row, report.hardships)))
     missed = [one.sequence for one in report.starts[0].sequences if one.has_fire and not one.found]
     output.say(f"Not found within 10 minutes: {', '.join(missed) or 'none'}.")
-    output.say(f"The model of all sites is {out}, and every figure is in {out / REPORT}.")
+    output.say(f"Every figure is in {out / REPORT}." + ("" if trained else f" The model of all sites is {out}."))
 
 
 def _row(run: "Run") -> tuple[object, ...]:

@@ -21,7 +21,7 @@ from plumewatch.vision.data_models import DATA_MODELS, DETAIL_PIXELS, SCREEN_PIX
 from plumewatch.vision.manifest import Manifest
 from plumewatch.vision.presets import Family
 
-PAPERS_CANDIDATES_FROM = 0.02
+CANDIDATES_FROM, PAPERS_CANDIDATES_FROM = 0.25, 0.02
 ANY_SIZE = {2: "height", 3: "width"}
 
 
@@ -36,6 +36,7 @@ def export_model(fits: Sequence[Fit], folder: Path, **facts: Any) -> Manifest:
             "screen": screen,
             "confirm": confirm | {"size": WINDOW_PX},
             "learns_nuisances": True,
+            "candidate_threshold": CANDIDATES_FROM,
             "grows_to_pixels": DETAIL_PIXELS,
         }
     else:

@@ -16,7 +16,7 @@ from plumewatch.training.trainer import write_weights
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
-from plumewatch.vision.folds import a_third_held_out, folds_by_site
+from plumewatch.vision.folds import a_third_held_out, fold_folder, folds_by_site
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.manifest import MANIFEST, Manifest
 from plumewatch.vision.presets import Family, Preset
@@ -24,7 +24,7 @@ from plumewatch.vision.replay import Replay, replay_all
 from plumewatch.vision.reporting import Notify, Progress
 from plumewatch.vision.thresholds import UNCALIBRATED, choose_threshold
 
-CHECKPOINTS, FOLDS = "checkpoints", "folds"
+CHECKPOINTS = "checkpoints"
 PARTS = {Family.DEFAULT: ("mosaic", "yolo"), Family.YOLO: ("yolo",), Family.MOSAIC: ("mosaic",)}
 
 
@@ -69,10 +69,6 @@ def train(recipe: Recipe) -> Manifest:
     manifest = export_model(fits, recipe.folder, name=recipe.name, licence=recipe.licence, **facts)
     manifest.write(recipe.folder)
     return manifest
-
-
-def fold_folder(model: Path, number: int) -> Path:
-    return model / FOLDS / str(number)
 
 
 def _trained_on(sequences: Sequence[LabelledSequence], earlier: Manifest | None = None) -> dict[str, object]:

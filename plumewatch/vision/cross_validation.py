@@ -6,6 +6,7 @@ from pathlib import Path
 
 from plumewatch.vision.datasets.inputs import no_distances
 from plumewatch.vision.detector import Detector
+from plumewatch.vision.errors import InputError
 from plumewatch.vision.evaluation import (
     FalseAlarmFigures,
     FireFigures,
@@ -50,6 +51,11 @@ class CrossValidation:
 
 def cross_validate(models: Mapping[Path, Fold], hardships: Sequence[str], progress: Progress) -> CrossValidation:
     detectors, folds = [Detector(str(model)) for model in models], list(models.values())
+    for detector, fold in zip(detectors, folds, strict=True):
+        if seen := next(filter(detector.manifest.has_seen, fold.held_out), None):
+            raise InputError(
+                f"{detector.manifest.name} trained on the site or the fire of {seen.name}, so it cannot judge it."
+            )
 
     def replayed(title: str, **how: object) -> ByFold:
         return [

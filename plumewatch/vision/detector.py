@@ -1,5 +1,6 @@
 """A model ready to run: a screen over the whole frame, and optionally YOLO on what that finds."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from plumewatch.vision.windows import cut_window, window_round
 
 MOST_CANDIDATES = 6
 WEAKEST_OPINION, WEAKEST_AGREED, SURE = 0.002, 0.2, 0.8
-OVERCONFIDENCE = 3.0
+OVERCONFIDENCE, SPECK_PX, SPECK_DOUBT = 3.0, 400, 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +74,15 @@ class Detector:
         _, height, width = channels.shape
         window, size = window_round(candidate.box, width, height), self.manifest.confirm.size
         output = _run(self._confirm, cut_window(channels, window, size))
-        for opinion in yolo_detections(output, size, size, WEAKEST_OPINION):
-            if (box := opinion.box.outside(window)).overlaps(candidate.box):
-                return Detection(box.clipped(), agreed(candidate.score, opinion.score))
-        return Detection(candidate.box, agreed(candidate.score, WEAKEST_OPINION))
+        opinions = (
+            Detection(one.box.outside(window), one.score)
+            for one in yolo_detections(output, size, size, WEAKEST_OPINION)
+        )
+        opinion = next(
+            (one for one in opinions if one.box.overlaps(candidate.box)), Detection(candidate.box, WEAKEST_OPINION)
+        )
+        box = opinion.box.clipped()
+        return Detection(box, _agreed(candidate.score, opinion.score, box.area * width * height))
 
     def _open(self, folder: Path, files: NetworkFile) -> Network:
         path = folder / ((self.runtime is Runtime.CUDA and files.gpu_file) or files.file)
@@ -92,9 +98,10 @@ class Detector:
         return network
 
 
-def agreed(first: float, second: float) -> float:
-    """The mean of two networks' log-odds, tempered: on a new site both are surer than they should be."""
-    return score_of((log_odds(first) + log_odds(second)) / 2 / OVERCONFIDENCE)
+def _agreed(first: float, second: float, area_px: float) -> float:
+    """The mean of two networks' log-odds, tempered: on a new site both are too sure, above all of specks."""
+    smallness = min(math.log(SPECK_PX / min(max(area_px, 1), SPECK_PX)), 2)
+    return score_of((log_odds(first) + log_odds(second)) / 2 / OVERCONFIDENCE - SPECK_DOUBT * smallness)
 
 
 def _run(network: Network, channels: Channels) -> Plane:

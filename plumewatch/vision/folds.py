@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence
@@ -53,6 +54,10 @@ def folds_by_site(sequences: Sequence[LabelledSequence], count: int) -> list[Fol
     if bare := next((group for group, fold in zip(groups, folds, strict=True) if not fold.has_fires), None):
         raise InputError(f"Holding out {', '.join(bare)} leaves no fire on one side. Try fewer folds.")
     return folds
+
+
+def fold_folder(run: Path, number: int) -> Path:
+    return run / "folds" / str(number)
 
 
 def _largest_first(counts: Counter[str]) -> list[str]:

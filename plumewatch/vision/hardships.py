@@ -16,6 +16,7 @@ from plumewatch.vision.pictures import Picture, encode_jpeg
 Hardship = Callable[[LabelledSequence], tuple[LabelledSequence, Pictures]]
 Alteration = Callable[[Pixels, Generator], Pixels]
 PATROL_EVERY_S, FRAMES_PER_STOP, BURNING_FOR_S, NOISE_LEVELS = 170, 3, 300, 1.5
+FILMED_AROUND_S = 600
 
 
 def _altered(alter: Alteration, quality: int = 92) -> Hardship:
@@ -94,8 +95,11 @@ def _patrol(sequence: LabelledSequence) -> tuple[LabelledSequence, Pictures]:
 
 
 def _every_second(sequence: LabelledSequence) -> tuple[LabelledSequence, Pictures]:
-    """Each real frame fades in from its own capture time on, so no picture knows the future."""
+    """Each real frame fades in from its own capture time on, so no picture knows the future. Only round the onset."""
     frames, fades = [], {}
+    boxed_s = next((frame.time_s for frame in sequence.frames if frame.marks), np.inf)
+    first_s, last_s = (sequence.onset_s or -np.inf) - FILMED_AROUND_S, boxed_s + FILMED_AROUND_S + 60
+    sequence = replace(sequence, frames=tuple(one for one in sequence.frames if first_s <= one.time_s <= last_s))
     for before, frame, after in zip(
         sequence.frames[:1] + sequence.frames, sequence.frames, sequence.frames[1:], strict=False
     ):

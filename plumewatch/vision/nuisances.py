@@ -12,13 +12,12 @@ COLUMNS, ROWS = 16, 12
 LATELY_S, USUALLY_S, YOUNG_FOR_S = 1200.0, 86_400.0, 240.0
 """In time that the view was watched, so a night forgets nothing."""
 LONGEST_STEP_S, FORGOTTEN_BELOW = 300.0, 1e-5
-FLICKER_BELOW = 0.55
+FLICKER_BELOW = 0.45
 """Only weaker scores teach, or a fire would teach its view to doubt it."""
 HABIT_FROM = 0.02
 """The share of the time that a place must flicker to be doubted in full."""
 REJECTION_FADES_S, REJECTIONS_FOR_FULL_DOUBT, OUTGROWN_AT = 7 * 86_400.0, 2, 3.0
-YOUNG_DOUBT, RESTLESS_DOUBT, PLACE_DOUBT, MOST_DOUBT = 1.5, 0.4, 0.8, 2.0
-STALE_DOUBT = 1.5
+YOUNG_DOUBT, RESTLESS_DOUBT, PLACE_DOUBT, MOST_DOUBT = 1.0, 0.4, 0.8, 1.5
 
 
 class Rejection(NamedTuple):
@@ -41,10 +40,9 @@ class Nuisances:
         near = _cells_under(found.box.grown(1 / COLUMNS, 1 / ROWS))
         # A young memory cannot yet tell smoke from what always moves, and drifting shadows fool it all over the view.
         young = math.exp(-self.watched_s / YOUNG_FOR_S)
-        here = sum(level for cell, level in self.lately.items() if cell in near)
-        seen = max(1 - math.exp(-self.watched_s / LATELY_S), 0.01)
-        restless, stale = min((sum(self.lately.values()) - here) / seen, 1), min(here / seen, 1)
-        doubt = YOUNG_DOUBT * young + RESTLESS_DOUBT * restless + STALE_DOUBT * stale
+        elsewhere = sum(level for cell, level in self.lately.items() if cell not in near)
+        restless = min(elsewhere / max(1 - math.exp(-self.watched_s / LATELY_S), 0.01), 1)
+        doubt = YOUNG_DOUBT * young + RESTLESS_DOUBT * restless
         doubt += PLACE_DOUBT * min(self._habit(found.box) + _rejected(found.box, time_s, rejections), 1)
         return replace(found, score=shifted(found.score, -min(doubt, MOST_DOUBT)))
 

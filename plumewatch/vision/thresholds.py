@@ -8,8 +8,8 @@ from plumewatch.vision.presets import Family
 from plumewatch.vision.replay import Replay
 
 UNCALIBRATED = 0.5
-MISS_COST, MINUTE_COST = 10.0, 0.2
-"""In false alarms."""
+MISS_COSTS, MINUTE_COST = {Family.DEFAULT: 3.0, Family.YOLO: 10.0, Family.MOSAIC: 10.0}, 0.2
+"""In false alarms. Most of the default's misses are fires that it finds a few minutes too late."""
 
 
 def choose_threshold(replays: Sequence[Replay], family: Family) -> float:
@@ -21,7 +21,7 @@ def choose_threshold(replays: Sequence[Replay], family: Family) -> float:
     def cost(threshold: float) -> float:
         outcomes = [one.at_threshold(threshold).outcome() for one in replays]
         fires, false = fire_figures(outcomes), false_alarm_figures(outcomes).count
-        return MISS_COST * fires.missed + MINUTE_COST * fires.found * (fires.mean_delay_s or 0) / 60 + false
+        return MISS_COSTS[family] * fires.missed + MINUTE_COST * fires.found * (fires.mean_delay_s or 0) / 60 + false
 
     percents = range(40, 71, 2) if family is Family.DEFAULT else range(4, 97, 4)
     costs = {percent / 100: cost(percent / 100) for percent in percents}

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.nuisances import Nuisances
 
-EVIDENCE_TIME_S = 100.0
+EVIDENCE_TIME_S = 180.0
 FRAME_WORTH_S = (1 / 60, EVIDENCE_TIME_S)
 """The least and the most time that one frame speaks for."""
 SEEN_OVER_S = 45.0
@@ -23,7 +23,7 @@ REACH = 0.012
 ALARM_REACH_PER_SIZE = 0.3
 DRIFT_PER_WIDTH = 0.6
 ROOTED_FOR_S = 5 * 60.0
-STANDING_FADES_S, SHARE_OF_LATEST = 1800.0, 0.5
+STANDING_FADES_S, SHARE_OF_LATEST = 3600.0, 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,7 @@ class Tracked:
     detections: tuple[Detection, ...]
     opened: tuple[Track, ...]
     score: float
-    """The frame's score: its best detection's, averaged with that plume's evidence, or a plume's standing."""
+    """The frame's score: a plume's evidence, drawn a little towards its latest score, or else its standing."""
 
 
 def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, threshold: float) -> Tracked:

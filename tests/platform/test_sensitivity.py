@@ -24,8 +24,6 @@ SPOT = Box(0.4, 0.4, 0.44, 0.46)
 @pytest.fixture
 def sees(watch, monkeypatch, detector):
     """A quiet hour, then minutes with something on the spot whose evidence is just enough at that sensitivity."""
-    for name in ("STALE_DOUBT", "RESTLESS_DOUBT"):
-        monkeypatch.setattr(nuisances, name, 0)
     monkeypatch.setattr(nuisances, "HABIT_FROM", 1)
 
     def seen(enough_at, *, days=0):

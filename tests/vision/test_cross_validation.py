@@ -102,3 +102,9 @@ def test_a_fold_has_no_say_in_its_own_threshold(sequence, monkeypatch, tmp_path)
     report = cross_validation.cross_validate(models, [], lambda *progress: None)
     assert asked == [{"b"}, {"a"}]
     assert [[one.found for one in run.sequences] for run in report.starts] == [[True, False]] * 4
+
+
+def test_a_fold_that_has_seen_its_site_is_refused(sequence):
+    folds = folds_by_site([replace(sequence, site=site, fires=(site,)) for site in ("hp", "new")], 2)
+    with pytest.raises(InputError, match="default trained on the site or the fire"):
+        cross_validation.cross_validate({model_folder("default"): folds[0]}, [], lambda *progress: None)

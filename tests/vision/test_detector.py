@@ -18,6 +18,7 @@ from plumewatch.vision.frames import Frame
 from plumewatch.vision.manifest import SHIPPED_MODELS, Manifest, NetworkFile
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, look, remember, step
+from plumewatch.vision.plumes import Plume
 from plumewatch.vision.runtimes import CudaNetwork, OnnxRuntimeNetwork, Runtime, open_network
 from plumewatch.vision.scanning import scan_sources
 from plumewatch.vision.sources import Source
@@ -79,6 +80,22 @@ def test_a_fire_that_has_burnt_for_long_at_start_up_is_found(detector):
 )
 def test_larger_frames_are_worked_on_in_more_detail(detector, size, worked_at):
     assert detector.image_of(Picture.from_pixels(np.zeros((*size[::-1], 3), np.uint8))).shape[1::-1] == worked_at
+
+
+def test_more_pixels_find_a_smaller_plume(detector):
+    backdrop = cv2.resize(footage.quiet((1920, 1080)).picture(-5), (3840, 2160))
+
+    def is_found(rise, width):
+        def frame(minute):
+            image = backdrop.copy()
+            Plume((2000, 1300), rise, rise / 2, (215, 215, 215), lifetime=4, seed=3).draw(image, minute)
+            shrunk = cv2.resize(image, (width, width * 9 // 16), interpolation=cv2.INTER_AREA)
+            return Frame(Picture.from_pixels(shrunk), footage.at(minute))
+
+        return any(decision.opened for decision in decisions(detector, map(frame, range(-9, 10, 2))))
+
+    found = [[is_found(rise, width) for width in (640, 1920, 3840)] for rise in (3, 4)]
+    assert found == [[False, False, True], [False, True, True]]
 
 
 def test_a_1080p_views_memory_is_under_ten_megabytes(detector):

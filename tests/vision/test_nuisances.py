@@ -10,7 +10,7 @@ from plumewatch.vision.odds import log_odds
 from plumewatch.vision.tracking import Tracker
 
 CHIMNEY, ELSEWHERE = Box(0.4, 0.43, 0.43, 0.47), Box(0.8, 0.43, 0.83, 0.47)
-HOUR, DAY, THRESHOLD = 60, 24 * 60, 0.55
+HOUR, DAY, THRESHOLD = 60, 24 * 60, 0.46
 SETTLED = Nuisances(watched_s=36_000)
 
 
@@ -27,14 +27,14 @@ def watched(minutes, scores_at, tracker=None, rejections=(), box=CHIMNEY):
 
 @pytest.fixture(scope="module")
 def after_a_flickering_day():
-    tracker, opened = watched(range(DAY + HOUR), lambda minute: 0.5 * (minute < DAY and minute % 10 == 0))
+    tracker, opened = watched(range(DAY + HOUR), lambda minute: 0.4 * (minute < DAY and minute % 10 == 0))
     assert not opened
     return tracker
 
 
 @pytest.mark.parametrize(
     ("box", "score", "rings"),
-    [(CHIMNEY, 0.64, False), (ELSEWHERE, 0.64, True), (CHIMNEY, 0.9, True), (CHIMNEY.grown(0.06, 0.06), 0.64, True)],
+    [(CHIMNEY, 0.55, False), (ELSEWHERE, 0.55, True), (CHIMNEY, 0.9, True), (CHIMNEY.grown(0.06, 0.06), 0.55, True)],
 )
 def test_a_place_that_always_flickers_needs_plainer_or_larger_smoke(after_a_flickering_day, box, score, rings):
     _, opened = watched(range(DAY + HOUR, DAY + HOUR + 15), lambda minute: score, after_a_flickering_day, box=box)
@@ -56,7 +56,7 @@ def test_a_habit_outlasts_the_night_but_not_a_moved_camera(after_a_flickering_da
 )
 def test_rejections_raise_the_bar_for_a_while_for_plumes_like_theirs(box, days_ago, rings):
     rejections = [Rejection(CHIMNEY, -86_400 * days_ago)] * 2
-    assert bool(watched(range(15), lambda minute: 0.64, rejections=rejections, box=box)[1]) == rings
+    assert bool(watched(range(15), lambda minute: 0.55, rejections=rejections, box=box)[1]) == rings
 
 
 def test_a_fire_that_burns_all_day_teaches_no_doubt():
@@ -82,6 +82,6 @@ def test_the_most_doubtful_view_still_rings_for_plain_smoke():
     assert len(opened) == 1
 
 
-@pytest.mark.parametrize("score", [0.62, 0.75, 0.85])
+@pytest.mark.parametrize("score", [0.55, 0.75, 0.85])
 def test_a_steady_plume_that_is_there_when_the_memory_begins_rings_within_a_quarter_of_an_hour(score):
     assert watched(range(15), lambda minute: score, Tracker())[1]
