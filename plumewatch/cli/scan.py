@@ -32,9 +32,10 @@ def scan(
     from plumewatch.vision.capture_time import find_zone
     from plumewatch.vision.detector import Detector
     from plumewatch.vision.runtimes import Runtime
-    from plumewatch.vision.scanning import scan_sources
+    from plumewatch.vision.scanning import keep_freed_memory, scan_sources
     from plumewatch.vision.sources import Reading, find_sources
 
+    keep_freed_memory()
     sources = find_sources(paths, Reading(output.warn, find_zone(timezone), interval))
     detector = Detector(model, Runtime(runtime))
     out = out or _unused(SCANS / time.strftime("%Y%m%d-%H%M%S"))

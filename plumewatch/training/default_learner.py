@@ -17,7 +17,7 @@ from plumewatch.vision.data_models import COLOURS
 BATCH = {"cpu": 24, "cuda": 128}
 STEPS, TUNING_STEPS = {"cpu": {"full": 4000, "small": 1000}, "cuda": {"full": 12_000, "small": 3000}}, 400
 FIRST_RATE, LATER_RATE, TUNING_RATE = 2e-3, 1e-3, 2e-4
-SAMPLES_PER_SCENE = 8
+SAMPLES_PER_SCENE = 12
 ESTRANGED_SHARE, COLOURLESS_EVERY = 1 / 16, 4
 
 

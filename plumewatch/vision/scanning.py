@@ -1,5 +1,7 @@
 """Takes recorded views through the pipeline, with every core at work even on a single view."""
 
+import ctypes
+import platform
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -17,6 +19,7 @@ from plumewatch.vision.runtimes import usable_cores
 from plumewatch.vision.sources import Source
 
 FRAMES_AHEAD, CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 3, 2, 4
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 Item = TypeVar("Item")
 
 
@@ -32,7 +35,8 @@ def scan_sources(
             if is_over.is_set():
                 return
 
-    views_at_once = min(max(usable_cores() // CORES_PER_VIEW, 1), MOST_VIEWS_AT_ONCE)
+    # One more than the cores need, to fill the gaps where a view begins or ends.
+    views_at_once = min(usable_cores() // CORES_PER_VIEW + 1, MOST_VIEWS_AT_ONCE)
     with ThreadPoolExecutor(usable_cores()) as helpers, ThreadPoolExecutor(views_at_once) as lanes:
         try:
             queues = [SimpleQueue[Item | None]() for _ in sources]
@@ -44,6 +48,13 @@ def scan_sources(
                 running.result()
         finally:
             is_over.set()
+
+
+def keep_freed_memory() -> None:
+    """For a process that only scans. glibc would hand each frame's buffers back, and fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in [(M_TRIM_THRESHOLD, 256), (M_TOP_PAD, 64), (M_MMAP_THRESHOLD, 32)]:
+            ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
 
 
 def _scan_source(
