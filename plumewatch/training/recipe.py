@@ -116,7 +116,9 @@ def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], float]:
     blends = [replace(fit, weights=fit.weights.with_stem(f"{fit.part}-blend")) for fit in fits]
     for fit, blend in zip(fits, blends, strict=True):
         before, after = load_file(start[fit.part]), load_file(fit.weights)
-        mean = {name: old.lerp(after[name], 0.5) if old.is_floating_point() else old for name, old in before.items()}
+        mean = {
+            name: old.float().lerp(after[name], 0.5) if old.is_floating_point() else old for name, old in before.items()
+        }
         write_weights(mean, blend.weights)
     return blends, threshold
 
