@@ -25,7 +25,7 @@ CRASHING_DETECTOR = """
 import os, plumewatch.vision.detector as module
 from plumewatch.cli import main
 detect = module.Detector.detect
-module.Detector.detect = lambda *given: os.abort() if given[-1].width == 666 else detect(*given)
+module.Detector.detect = lambda *given: os.abort() if given[-1].shape[-1] == 666 else detect(*given)
 main()
 """
 
