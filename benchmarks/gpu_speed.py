@@ -15,8 +15,6 @@ from datetime import UTC, datetime
 from multiprocessing import get_context
 from pathlib import Path
 
-import cv2
-
 from benchmarks.footage import link_views, write_views
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.frames import Frame
@@ -43,7 +41,6 @@ def ultralytics_rates(folder: Path) -> dict[int, float]:
 
 def worker_frames(model: str, runtime: Runtime, views: list[Path], start: float) -> int:
     """How many frames it finished in the timed seconds from `start`. It works from the moment that it can."""
-    cv2.setNumThreads(1)
     detector = Detector(model, runtime)
 
     def watch(view: Path) -> int:

@@ -19,8 +19,6 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-import cv2
-
 from benchmarks.footage import link_views, write_views
 from benchmarks.rivals import bare_rate, export_yolo, quantise_yolo
 from benchmarks.throughput import platform_rate
@@ -36,7 +34,6 @@ WANTED_RATIOS, WANTED_SHARE, MOST_MB_PER_VIEW = {PYRONEAR: 6, PAPER_A: 40}, 0.6,
 def decoding_rate(folder: Path) -> float:
     """Reading and decoding alone, at the size that the detector asks for, on every core."""
     detector, files = Detector(), sorted(folder.rglob("*.jpg"))[: FRAMES // 2]
-    cv2.setNumThreads(1)
     with ThreadPoolExecutor(usable_cores()) as threads:
         started = time.perf_counter()
         done = sum(threads.map(lambda file: bool(detector.image_of(Picture.from_file(file)).size), files))

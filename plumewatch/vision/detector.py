@@ -47,14 +47,10 @@ class Detector:
 
     def detect(self, channels: Channels) -> Findings:
         grid, candidates = self.candidates(channels)
-        detections: list[Detection] = []
-        for found in candidates[:MOST_CANDIDATES]:
-            # A large plume breaks into many candidates, and one look at it will do.
-            if not any(one.score >= SURE and one.box.holds(*found.box.centre) for one in detections if self._confirm):
-                detections.append(self._second_opinion(found, channels))
-        return Findings(
-            tuple(distinct(one for one in detections if not self._confirm or one.score >= WEAKEST_AGREED)), grid
-        )
+        detections = candidates[:MOST_CANDIDATES]
+        if self._confirm and self.manifest.confirm:
+            detections = _confirmed(self._confirm, self.manifest.confirm.size, detections, channels)
+        return Findings(tuple(distinct(detections)), grid)
 
     def candidates(self, channels: Channels) -> tuple[Plane | None, list[Detection]]:
         """The screen's grid, if it has one, and what it finds, the best first."""
@@ -68,22 +64,6 @@ class Detector:
         found = yolo_detections(rows, right - left, bottom - top, threshold)
         return None, distinct(one for one in found if one.box.area)
 
-    def _second_opinion(self, candidate: Detection, channels: Channels) -> Detection:
-        if not (self._confirm and self.manifest.confirm):
-            return candidate
-        _, height, width = channels.shape
-        window, size = window_round(candidate.box, width, height), self.manifest.confirm.size
-        output = _run(self._confirm, cut_window(channels, window, size))
-        opinions = (
-            Detection(one.box.outside(window), one.score)
-            for one in yolo_detections(output, size, size, WEAKEST_OPINION)
-        )
-        opinion = next(
-            (one for one in opinions if one.box.overlaps(candidate.box)), Detection(candidate.box, WEAKEST_OPINION)
-        )
-        box = opinion.box.clipped()
-        return Detection(box, _agreed(candidate.score, opinion.score, box.area * width * height))
-
     def _open(self, folder: Path, files: NetworkFile) -> Network:
         path = folder / ((self.runtime is Runtime.CUDA and files.gpu_file) or files.file)
         network = open_network(path, self.runtime)
@@ -96,6 +76,29 @@ class Detector:
                 f"'{self.manifest.data_model}' has {len(self._names)}."
             )
         return network
+
+
+def _confirmed(network: Network, size: int, candidates: list[Detection], channels: Channels) -> list[Detection]:
+    detections: list[Detection] = []
+    for candidate in candidates:
+        # A large plume breaks into many candidates, and one look at it will do.
+        if not any(one.score >= SURE and one.box.holds(*candidate.box.centre) for one in detections):
+            detections.append(_second_opinion(network, size, candidate, channels))
+    return [one for one in detections if one.score >= WEAKEST_AGREED]
+
+
+def _second_opinion(network: Network, size: int, candidate: Detection, channels: Channels) -> Detection:
+    _, height, width = channels.shape
+    window = window_round(candidate.box, width, height)
+    output = _run(network, cut_window(channels, window, size))
+    opinions = (
+        Detection(one.box.outside(window), one.score) for one in yolo_detections(output, size, size, WEAKEST_OPINION)
+    )
+    opinion = next(
+        (one for one in opinions if one.box.overlaps(candidate.box)), Detection(candidate.box, WEAKEST_OPINION)
+    )
+    box = opinion.box.clipped()
+    return Detection(box, _agreed(candidate.score, opinion.score, box.area * width * height))
 
 
 def _agreed(first: float, second: float, area_px: float) -> float:
