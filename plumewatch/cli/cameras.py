@@ -40,7 +40,7 @@ def import_cameras(
 @with_database
 def export_cameras(file: Annotated[Path, typer.Argument(help="A new .csv or .xlsx file.")]) -> None:
     """Write the camera list, without passwords, ready to be edited and imported again."""
-    from plumewatch.apps.sources.columns import fleet_rows
+    from plumewatch.apps.sources.exporting import fleet_rows
     from plumewatch.platform.tables import csv_download, xlsx_download
 
     content = (xlsx_download if file.suffix.lower() == ".xlsx" else csv_download)(file.name, fleet_rows()).content

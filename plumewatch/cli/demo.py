@@ -25,10 +25,11 @@ def demo(
 ) -> None:
     """Watch a fire being found. Nothing is kept, and your own installation is not touched."""
     from plumewatch.cli.http_server import address_of, listen, serve
+    from plumewatch.cli.positions import Positions
     from plumewatch.platform.startup import start_django
     from plumewatch.vision.sources import Reading, find_sources
 
-    sources = find_sources([folder], Reading(output.warn)) if folder else None
+    sources = find_sources([folder], Reading(output.warn, locate=Positions.of().locate)) if folder else None
     try:
         listener = listen(host, USUAL_PORT if port is None else port)
     except InputError:

@@ -9,7 +9,7 @@ import typer
 
 from plumewatch.cli import output
 from plumewatch.cli.data import Dataset, Paths, labelled
-from plumewatch.cli.options import Model, RuntimeName
+from plumewatch.cli.options import Model, Position, RuntimeName, Zone
 from plumewatch.vision.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ def evaluate(
     json_file: Annotated[Path | None, typer.Option("--json", help="Also write every figure and curve here.")] = None,
     seed: Annotated[int, typer.Option(help="Picks the clear frame that each replay starts from.")] = 0,
     whole: Annotated[bool, typer.Option("--whole", help="Start each replay at its first frame instead.")] = False,
+    position: Position = "",
+    timezone: Zone = "",
     runtime: RuntimeName = "auto",
 ) -> None:
     """Replay the paths, or a version's held-out sites: fires found, delays, false alarms, and both papers' metrics."""
@@ -33,7 +35,7 @@ def evaluate(
     from plumewatch.vision.runtimes import Runtime
 
     detector = Detector(model, Runtime(runtime))
-    with labelled(paths, dataset) as (sequences, distances), output.reporting() as progress:
+    with labelled(paths, dataset, position, timezone) as (sequences, distances), output.reporting() as progress:
         if not (chosen := [one for one in sequences if paths or one.split is not Split.TRAIN]):
             raise InputError(f"Dataset {dataset} holds out no site.")
         replays = replay_all(
@@ -50,8 +52,8 @@ def _print(report: "Report") -> None:
         (
             one.sequence,
             "found" if one.found else "MISSED" if one.has_fire else "no fire",
-            _minutes(one.delay_s),
-            _minutes(one.delay_from_onset_s),
+            output.minutes(one.delay_s),
+            output.minutes(one.delay_from_onset_s),
             one.false_alarms,
         )
         for one in report.sequences
@@ -74,8 +76,8 @@ def _figures(report: "Report") -> list[tuple[str, object]]:
     return [
         ("Fires found within 10 min of the first box", f"{fires.found} of {fires.fires}"),
         ("  with no delay", fires.found_with_no_delay),
-        ("  mean, median and longest delay", ", ".join(_minutes(delay) or "-" for delay in delays)),
-        ("  mean delay from onset", _minutes(fires.mean_delay_from_onset_s)),
+        ("  mean, median and longest delay", ", ".join(output.minutes(delay) or "-" for delay in delays)),
+        ("  mean delay from onset", output.minutes(fires.mean_delay_from_onset_s)),
         ("False alarms", f"{false.count} in {false.clear_hours:.1f} smoke-free hours"),
         ("  per camera-day", rate),
         ("Frames", frames.frames),
@@ -88,7 +90,3 @@ def _figures(report: "Report") -> list[tuple[str, object]]:
         ("  best F1", f"{best.f1:.3f} at confidence {best.confidence:g}"),
         ("Median time per frame", f"{report.median_latency_ms:.0f} ms"),
     ]
-
-
-def _minutes(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{seconds / 60:.1f} min"

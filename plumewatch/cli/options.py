@@ -11,6 +11,10 @@ Model = Annotated[str, typer.Option(metavar="NAME_OR_PATH", help="A shipped mode
 RuntimeName = Annotated[
     Literal["auto", "openvino", "onnxruntime", "cuda"], typer.Option(help="What runs the networks.")
 ]
+Position = Annotated[
+    str, typer.Option(metavar="LAT,LON", help="Where it was filmed, to tell night by; else from a cameras.csv nearby.")
+]
+Zone = Annotated[str, typer.Option(help="The zone of capture times that name none; else that list's, or UTC.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
 Network = Annotated[str, typer.Option(help="default; yolov8n to yolo12l; mosaic-b0 to -b3; or a plain- baseline.")]

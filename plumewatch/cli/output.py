@@ -60,5 +60,9 @@ def reporting() -> Iterator[Callable[[str, int, int], None]]:
         )
 
 
+def minutes(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{seconds / 60:.1f} min"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

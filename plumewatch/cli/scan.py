@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from plumewatch.cli import output
-from plumewatch.cli.options import Model, RuntimeName
+from plumewatch.cli.options import Model, Position, RuntimeName, Zone
 from plumewatch.vision.errors import InputError
 
 SCANS = Path("plumewatch-scans")
@@ -20,7 +20,8 @@ def scan(
     model: Model = "default",
     jsonl: Annotated[Path | None, typer.Option(help="Where to write a line per frame; - for standard output.")] = None,
     out: Annotated[Path | None, typer.Option(help=f"The folder for results; else a new one in {SCANS}/.")] = None,
-    timezone: Annotated[str, typer.Option(help="The zone of capture times that name none.")] = "UTC",
+    timezone: Zone = "",
+    position: Position = "",
     interval: Annotated[
         float | None,
         typer.Option(min=0.001, max=1800, help="Seconds between the frames of a time-lapse or untimed folder."),
@@ -28,15 +29,16 @@ def scan(
     runtime: RuntimeName = "auto",
 ) -> None:
     """Look for smoke in recorded footage. Each folder or video is one view."""
+    from plumewatch.cli.positions import Positions
     from plumewatch.cli.scan_results import ScanResults, digest
-    from plumewatch.vision.capture_time import find_zone
     from plumewatch.vision.detector import Detector
     from plumewatch.vision.runtimes import Runtime
     from plumewatch.vision.scanning import keep_freed_memory, scan_sources
     from plumewatch.vision.sources import Reading, find_sources
 
     keep_freed_memory()
-    sources = find_sources(paths, Reading(output.warn, find_zone(timezone), interval))
+    positions = Positions.of(position, timezone)
+    sources = find_sources(paths, Reading(output.warn, interval_s=interval, locate=positions.locate))
     detector = Detector(model, Runtime(runtime))
     out = out or _unused(SCANS / time.strftime("%Y%m%d-%H%M%S"))
     jsonl = jsonl or out / "frames.jsonl"
@@ -63,6 +65,8 @@ def scan(
         f"{output.counted(len(results.alarms), 'alarm')} in {output.counted(results.frames, 'frame')} "
         f"of {output.counted(len(sources), 'view')}, at {rate:.0f} frames/s."
     )
+    if results.night_frames:
+        summary += f" {output.counted(results.night_frames, 'frame')} of night went unsearched."
     written = [f"Alarm pictures: {out}"] * bool(results.alarms) + [f"A line per frame: {jsonl}"] * (not piped)
     console.print("\n".join([summary, *written]), soft_wrap=True)
 

@@ -14,7 +14,7 @@ from plumewatch.vision.annotation import annotate
 from plumewatch.vision.boxes import Detection
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.pictures import encode_jpeg
-from plumewatch.vision.pipeline import Decision
+from plumewatch.vision.pipeline import AT_NIGHT, Decision
 from plumewatch.vision.sources import Source
 from plumewatch.vision.tracking import Track
 
@@ -37,6 +37,7 @@ class Digest(NamedTuple):
     line: str
     detections: tuple[Detection, ...]
     alarm_pictures: dict[int | None, bytes]
+    is_night: bool
 
 
 def digest(source: Source, frame: Frame, decision: Decision) -> Digest:
@@ -45,17 +46,18 @@ def digest(source: Source, frame: Frame, decision: Decision) -> Digest:
         return encode_jpeg(annotate(frame.picture, track.box, caption))
 
     line, pictures = _line(source.name, frame, decision), {one.alarm: picture(one) for one in decision.opened}
-    return Digest(source.name, frame.time, frame.name, line, decision.detections, pictures)
+    return Digest(source.name, frame.time, frame.name, line, decision.detections, pictures, decision is AT_NIGHT)
 
 
 class ScanResults:
     def __init__(self, lines: TextIO, folder: Path) -> None:
         self._lines, self._folder = lines, folder
-        self.frames = 0
+        self.frames = self.night_frames = 0
         self.alarms: dict[tuple[str, int | None], _Alarm] = {}
 
     def add(self, frame: Digest) -> None:
         self.frames += 1
+        self.night_frames += frame.is_night
         self._lines.write(frame.line + "\n")
         for number, picture in frame.alarm_pictures.items():
             name = f"{len(self.alarms) + 1:03}-{re.sub(r'[^0-9A-Za-z_.-]+', '-', frame.source)[-80:]}.jpg"

@@ -1,6 +1,5 @@
 """Another camera on another day: what is done to a sequence's pictures before any channel is built."""
 
-import functools
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +9,7 @@ from numpy.random import Generator
 from plumewatch.training.distractors import log_uniform
 from plumewatch.vision.arrays import Pixels, Plane
 from plumewatch.vision.boxes import Box
+from plumewatch.vision.hardships import with_noise
 
 LARGEST_VIEW = (640, 416)
 
@@ -94,9 +94,7 @@ class Sensor:
         tones = (np.arange(256) / 255) ** gamma * (1 - self.haze) + 0.7 * self.haze
         image = cv2.LUT(image, (tones * 255).round().astype(np.uint8))
         if self.noise:
-            x, y = rng.integers(0, 128, 2)
-            grain = _grain()[y : y + image.shape[0], x : x + image.shape[1]]
-            image = cv2.addWeighted(image, 1, grain, self.noise / 32, -4 * self.noise)
+            image = with_noise(image, rng, self.noise)
         if self.quality:
             encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, self.quality])[1]
             image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
@@ -105,9 +103,3 @@ class Sensor:
     @property
     def is_grey(self) -> bool:
         return bool(np.allclose(self.colour_mix[0], self.colour_mix[1]))
-
-
-@functools.cache
-def _grain() -> Pixels:
-    noise = np.random.default_rng(0).normal(128, 32, (LARGEST_VIEW[1] + 128, LARGEST_VIEW[0] + 128, 1))
-    return np.repeat(noise.clip(0, 255).astype(np.uint8), 3, axis=2)

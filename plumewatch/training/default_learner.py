@@ -23,6 +23,7 @@ ESTRANGED_SHARE, COLOURLESS_EVERY = 1 / 16, 4
 
 class DefaultLearner(Learner):
     has_fixed_shapes = True
+    weight_decay, averaging_floor = 0.05, 0.002
     _reader: Reader
 
     def __init__(self, fit: Fit) -> None:

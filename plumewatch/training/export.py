@@ -17,11 +17,11 @@ from plumewatch.training.quantising import calibration_samples, quantise
 from plumewatch.training.samples import SIDES, WINDOW_PX
 from plumewatch.training.scenes import NAMES
 from plumewatch.training.trainer import load_network, write_weights
-from plumewatch.vision.data_models import DATA_MODELS, DETAIL_PIXELS, SCREEN_PIXELS, pixels_for
+from plumewatch.vision.data_models import DATA_MODELS, DETAIL_PIXELS, ENLARGEMENT, SCREEN_PIXELS, pixels_for
 from plumewatch.vision.manifest import Manifest
 from plumewatch.vision.presets import Family
 
-CANDIDATES_FROM, PAPERS_CANDIDATES_FROM = 0.25, 0.02
+CANDIDATES_FROM, PAPERS_CANDIDATES_FROM = 0.12, 0.02
 ANY_SIZE = {2: "height", 3: "width"}
 
 
@@ -38,6 +38,7 @@ def export_model(fits: Sequence[Fit], folder: Path, **facts: Any) -> Manifest:
             "learns_nuisances": True,
             "candidate_threshold": CANDIDATES_FROM,
             "grows_to_pixels": DETAIL_PIXELS,
+            "enlarges": ENLARGEMENT,
         }
     else:
         [fit], is_yolo = fits, preset.family is Family.YOLO
@@ -45,7 +46,7 @@ def export_model(fits: Sequence[Fit], folder: Path, **facts: Any) -> Manifest:
             load_network(fit, fit.weights),
             (len(DATA_MODELS[preset.data_model]), *((96, 96) if is_yolo else SIZE)),
         )
-        _export(network, shape, folder / f"{fit.part}.onnx", ANY_SIZE if is_yolo else {})
+        export_network(network, shape, folder / f"{fit.part}.onnx", ANY_SIZE if is_yolo else {})
         shutil.copyfile(fit.weights, folder / f"{fit.part}.safetensors")
         pixels = pixels_for(preset.data_model) if is_yolo else SCREEN_PIXELS
         layout = {"screen": files[fit.part], "max_pixels": pixels, "candidate_threshold": PAPERS_CANDIDATES_FROM}
@@ -59,12 +60,12 @@ def _export_default(fits: Sequence[Fit], folder: Path) -> None:
         network, shape = load_network(fit, fit.weights).half(), (len(NAMES), SIDES[fit.part], SIDES[fit.part])
         axes = ANY_SIZE if fit.part == "mosaic" else {}
         write_weights(network.state_dict(), folder / f"{fit.part}.safetensors")
-        _export(network, shape, folder / f"{fit.part}-fp16.onnx", {0: "batch"} | axes)
-        _export(network.float(), shape, path := folder / f"{fit.part}.onnx", axes)
+        export_network(network, shape, folder / f"{fit.part}-fp16.onnx", {0: "batch"} | axes)
+        export_network(network.float(), shape, path := folder / f"{fit.part}.onnx", axes)
         quantise(path, samples[fit.part])
 
 
-def _export(network: nn.Module, shape: tuple[int, ...], path: Path, free_axes: dict[int, str]) -> None:
+def export_network(network: nn.Module, shape: tuple[int, ...], path: Path, free_axes: dict[int, str]) -> None:
     of_result = {axis - 1 if axis else 0: f"{name} of the result" for axis, name in free_axes.items()}
     # The tracing exporter, since the newer one records the source paths in the file.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):

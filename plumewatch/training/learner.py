@@ -12,6 +12,8 @@ from torch import Tensor, nn
 
 from plumewatch.vision.arrays import Channels, Plane
 from plumewatch.vision.boxes import Box
+from plumewatch.vision.data_models import working_pixels
+from plumewatch.vision.datasets.inputs import Sizing
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.presets import Preset
 
@@ -32,6 +34,7 @@ class Fit:
     """A short, gentle run that must not undo what `start_from` knows."""
     distances: dict[str, Plane | None] = field(default_factory=dict)
     """By sequence."""
+    sizing: Sizing = working_pixels
 
     @property
     def checkpoint(self) -> Path:
@@ -45,6 +48,9 @@ class Fit:
 class Learner(ABC):
     steps: int
     learning_rate: float
+    weight_decay = 0.03
+    averaging_floor = 0.005
+    """The least share of the running average that one step makes up."""
     epoch_steps: int | None = None
     """If set, the best epoch's weights are kept. Otherwise a running average is."""
     has_fixed_shapes = False
@@ -75,7 +81,9 @@ class Learner(ABC):
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         device = next(network.parameters()).device
         rate = torch.tensor(self.learning_rate, device=device)
-        return torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True, capturable=rate.is_cuda)
+        return torch.optim.AdamW(
+            network.parameters(), rate, weight_decay=self.weight_decay, fused=True, capturable=rate.is_cuda
+        )
 
     def rate_at(self, progress: float) -> float:
         return float(self.learning_rate * min(progress / 0.03, 1) * (0.05 + 0.475 * (1 + np.cos(np.pi * progress))))

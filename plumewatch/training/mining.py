@@ -6,20 +6,20 @@ from plumewatch.vision.datasets.inputs import Distances
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.labels.records import LabelledSequence, Negative
 from plumewatch.vision.labels.resolving import crop_round
+from plumewatch.vision.odds import EVEN_ODDS
 from plumewatch.vision.replay import replay
 
-SHARE_OF_THRESHOLD = 0.5
+SHARE_OF_CLEAR = 0.5
 """Near misses count too: tomorrow's cloud will be a little more like smoke than today's."""
 
 
 def with_mistakes(detector: Detector, sequence: LabelledSequence, distances: Distances) -> LabelledSequence:
     last_clear = max((index for index, frame in enumerate(sequence.frames) if frame.is_clear), default=-1)
     judged = replay(detector, replace(sequence, frames=sequence.frames[: last_clear + 1]), distances=distances).frames
-    least, frames = SHARE_OF_THRESHOLD * detector.manifest.threshold, list(sequence.frames)
+    least = SHARE_OF_CLEAR * (EVEN_ODDS if detector.manifest.rule else detector.manifest.threshold)
+    frames = list(sequence.frames)
     for index, one in enumerate(judged):
         if one.label.is_clear:
-            wrong = (
-                Negative(crop_round(found.box, one.label), "", 0) for found in one.detections if found.score >= least
-            )
+            wrong = (Negative(crop_round(found.box, one.label), "", 0) for found in one.found if found.score >= least)
             frames[index] = one.label._replace(negatives=(*one.label.negatives, *wrong))
     return replace(sequence, frames=tuple(frames))

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from plumewatch.training.learner import Fit
 from plumewatch.training.samples import CELL_PX, SIDES, TARGETS, cell_targets, samples_of, scenes_of
 from plumewatch.training.scenes import NAMES
+from plumewatch.vision.datasets.inputs import Sizing
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.runtimes import usable_cores
@@ -34,12 +35,13 @@ class _Feed(IterableDataset[Delivery]):
     parts: set[str]
     scenes: int
     plain_share: float
+    sizing: Sizing
 
     def __iter__(self) -> Iterator[Delivery]:
         if worker := get_worker_info():
             cv2.setNumThreads(1)
         rng = np.random.default_rng([self.seed, worker.id if worker else 0])
-        scenes, numbers = scenes_of(rng, self.sequences, self.plain_share), _numbers(self.sequences)
+        scenes, numbers = scenes_of(rng, self.sequences, self.plain_share, self.sizing), _numbers(self.sequences)
         while True:
             fresh, delivery = list(islice(scenes, self.scenes)), {}
             for part in sorted(self.parts):
@@ -126,7 +128,9 @@ class Supply:
             feeders = usable_cores() - 1
         self._numbers, self._scenes, self._device = _numbers(sequences), scenes, device
         self._pools = {part: Pool(SIDES[part], min(shelf, wanted), device) for part in parts}
-        feed = _Feed(int(rng.integers(2**62)), sequences, parts, scenes, 0.5 if fits[0].is_tuning else 0.1)
+        feed = _Feed(
+            int(rng.integers(2**62)), sequences, parts, scenes, 0.5 if fits[0].is_tuning else 0.1, fits[0].sizing
+        )
         context = None
         if feeders:
             # Each feeder would otherwise import torch, one after another.

@@ -13,16 +13,20 @@ from plumewatch.training.learner import Fit
 from plumewatch.training.mining import with_mistakes
 from plumewatch.training.paper_b.search import search
 from plumewatch.training.trainer import write_weights
+from plumewatch.training.verifier.calibration import Material, calibrate_folds, with_policy
+from plumewatch.training.verifier.regression import fit_head
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError
-from plumewatch.vision.folds import a_third_held_out, fold_folder, folds_by_site
+from plumewatch.vision.folds import a_third_held_out, fold_folder, folds_by_site, judges_of
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.manifest import MANIFEST, Manifest
+from plumewatch.vision.policy import Policy
 from plumewatch.vision.presets import Family, Preset
 from plumewatch.vision.replay import Replay, replay_all
 from plumewatch.vision.reporting import Notify, Progress
 from plumewatch.vision.thresholds import UNCALIBRATED, choose_threshold
+from plumewatch.vision.verifier import Head
 
 CHECKPOINTS = "checkpoints"
 PARTS = {Family.DEFAULT: ("mosaic", "yolo"), Family.YOLO: ("yolo",), Family.MOSAIC: ("mosaic",)}
@@ -41,6 +45,8 @@ class Recipe:
     """Go on gently, and keep the threshold."""
     folds: int = 0
     """If set, every site is held out once. Otherwise about a third of them are."""
+    measured: Sequence[LabelledSequence] = ()
+    """With `folds`: footage that helps to set thresholds, and that no weight learns from."""
     distances: Distances = no_distances
     progress: Progress = lambda *report: None
     notify: Notify = lambda notice: None
@@ -61,23 +67,19 @@ def train(recipe: Recipe) -> Manifest:
     if (recipe.folder / MANIFEST).exists():
         return Manifest.read(recipe.folder)
     earlier = Manifest.read(recipe.start_from) if recipe.start_from and recipe.start_from.is_dir() else None
-    fits, threshold = _go_on(recipe, earlier) if earlier else _from_the_start(recipe)
-    facts = _trained_on(recipe.sequences, earlier) | {"threshold": threshold}
+    fits, policy = _go_on(recipe, earlier) if earlier else _from_the_start(recipe)
+    facts: dict[str, object] = {"threshold": policy.threshold}
     if earlier:
-        facts["candidate_threshold"] = min(earlier.candidate_threshold, threshold)
+        facts |= earlier.model_dump(include={"training_sites", "training_fires", "enlarges"})
+        facts["candidate_threshold"] = min(earlier.candidate_threshold, policy.threshold)
     recipe.progress("Exporting", 0, 0)
     manifest = export_model(fits, recipe.folder, name=recipe.name, licence=recipe.licence, **facts)
+    manifest = with_policy(manifest.having_learnt(recipe.sequences), recipe.folder, policy)
     manifest.write(recipe.folder)
     return manifest
 
 
-def _trained_on(sequences: Sequence[LabelledSequence], earlier: Manifest | None = None) -> dict[str, object]:
-    sites = {name for one in sequences for name in one.site_names} | set(earlier.training_sites if earlier else ())
-    fires = {fire for one in sequences for fire in one.fires} | set(earlier.training_fires if earlier else ())
-    return {"training_sites": sorted(sites), "training_fires": sorted(fires)}
-
-
-def _from_the_start(recipe: Recipe) -> tuple[list[Fit], float]:
+def _from_the_start(recipe: Recipe) -> tuple[list[Fit], Policy]:
     """Train without some sites, and set the threshold on those. The default networks train on all of them too."""
     folds = folds_by_site(recipe.sequences, recipe.folds) if recipe.folds else a_third_held_out(recipe.sequences)
     start = dict.fromkeys(PARTS[recipe.preset.family], recipe.start_from)
@@ -93,26 +95,43 @@ def _from_the_start(recipe: Recipe) -> tuple[list[Fit], float]:
             _run(recipe, fits)
     if not folds:
         recipe.notify(f"No site with a fire could be held out to set the threshold on, so it is {UNCALIBRATED}.")
-        return fits, UNCALIBRATED
-    unseen = {}
-    for number, (fold, trial) in enumerate(zip(folds, trials, strict=True), 1):
-        recipe.progress("Exporting", number - 1, len(folds))
-        folder, facts = fold_folder(recipe.folder, number), _trained_on(fold.kept)
-        export_model(
-            trial, folder, name=f"fold {number}", licence=recipe.licence, threshold=UNCALIBRATED, **facts
-        ).write(folder)
-        unseen[folder] = fold.held_out
-    return fits, _calibrate(recipe, unseen)
+        return fits, Policy(UNCALIBRATED)
+    models = [fold_folder(recipe.folder, number) for number in range(1, len(folds) + 1)]
+    for done, (folder, fold, trial) in enumerate(zip(models, folds, trials, strict=True)):
+        recipe.progress("Exporting", done, len(folds))
+        exported = export_model(trial, folder, name=f"fold {done + 1}", licence=recipe.licence, threshold=UNCALIBRATED)
+        exported.having_learnt(fold.kept).write(folder)
+    if recipe.preset.family is Family.DEFAULT:
+        return fits, _with_verifier(recipe, models)
+    return fits, Policy(_calibrate(recipe, models[0], folds[0].held_out))
 
 
-def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], float]:
+def _with_verifier(recipe: Recipe, models: Sequence[Path]) -> Policy:
+    """From the folds' detections, since networks make too few mistakes on what they trained on."""
+    if recipe.folds:
+        judged = judges_of(models, recipe.sequences, recipe.measured)
+        material = calibrate_folds(judged, recipe.preset, recipe.progress, recipe.measured)
+    else:
+        material = Material.gather({models[0]: recipe.sequences}, recipe.preset, recipe.progress)
+    recipe.progress("Fitting the verifier", 0, 0)
+    if not (policy := material.policy()).head:
+        recipe.notify("The networks found too little to fit a verifier on, so this model has none.")
+    _tell_of_threshold(recipe, policy.threshold, material.unseen)
+    return policy
+
+
+def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], Policy]:
     """The result lies half way back to where it began. That keeps what it knew, and the scores from drifting."""
     assert recipe.start_from
     start = {part: recipe.start_from / f"{part}.safetensors" for part in PARTS[recipe.preset.family]}
-    unseen = [one for one in recipe.sequences if not earlier.has_seen(one)]
-    can_calibrate = not recipe.is_tuning and any(frame.marks for one in unseen for frame in one.frames)
-    threshold = _calibrate(recipe, {recipe.start_from: unseen}) if can_calibrate else earlier.threshold
-    _run(recipe, fits := _fits(recipe, "final", _mined(recipe) if recipe.is_tuning else recipe.sequences, start))
+    unseen, policy = (
+        [one for one in recipe.sequences if not earlier.has_seen(one)],
+        Policy.of(earlier, recipe.start_from),
+    )
+    if not recipe.is_tuning and any(frame.marks for one in unseen for frame in one.frames):
+        policy = replace(policy, threshold=_calibrate(recipe, recipe.start_from, unseen))
+    fits = _fits(recipe, "final", _mined(recipe) if recipe.is_tuning else recipe.sequences, start)
+    _run(recipe, fits := [replace(fit, sizing=earlier.pixels_for) for fit in fits])
     blends = [replace(fit, weights=fit.weights.with_stem(f"{fit.part}-blend")) for fit in fits]
     for fit, blend in zip(fits, blends, strict=True):
         before, after = load_file(start[fit.part]), load_file(fit.weights)
@@ -120,7 +139,16 @@ def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], float]:
             name: old.float().lerp(after[name], 0.5) if old.is_floating_point() else old for name, old in before.items()
         }
         write_weights(mean, blend.weights)
-    return blends, threshold
+    return blends, replace(policy, head=policy.head and _tuned(recipe, recipe.start_from, policy.head))
+
+
+def _tuned(recipe: Recipe, model: Path, head: Head) -> Head:
+    distinct = list({one.name: one for one in recipe.sequences}.values())
+    preset = recipe.preset.model_copy(update={"budget": "small"}) if recipe.is_tuning else recipe.preset
+    if tuned := fit_head(Material.gather({model: distinct}, preset, recipe.progress).looks, head):
+        return tuned
+    recipe.notify("The verifier stays as it was: these sequences gave it too few plumes or too few mistakes.")
+    return head
 
 
 def _mined(recipe: Recipe) -> list[LabelledSequence]:
@@ -167,15 +195,16 @@ def _run(recipe: Recipe, fits: list[Fit]) -> None:
     run_fits(fits, watch)
 
 
-def _calibrate(recipe: Recipe, unseen: Mapping[Path, Sequence[LabelledSequence]]) -> float:
-    """From each model's replays of sequences that it has not seen."""
-    sites = ", ".join(sorted({one.site for sequences in unseen.values() for one in sequences}))
-    step, replays = f"Setting the threshold on {sites}", list[Replay]()
-    for model, sequences in unseen.items():
-        replays += replay_all(Detector(str(model)), sequences, recipe.distances, step, recipe.progress)
-    threshold = choose_threshold(replays, recipe.preset.family)
-    recipe.notify(f"The threshold, {threshold:g}, was set on {sites}.")
+def _calibrate(recipe: Recipe, model: Path, unseen: Sequence[LabelledSequence]) -> float:
+    """From a model's replays of sequences that it has not seen."""
+    replays = replay_all(Detector(str(model)), unseen, recipe.distances, "Setting the threshold", recipe.progress)
+    _tell_of_threshold(recipe, threshold := choose_threshold(replays, recipe.preset.family), replays)
     return threshold
+
+
+def _tell_of_threshold(recipe: Recipe, threshold: float, replays: Sequence[Replay]) -> None:
+    sites = ", ".join(sorted({one.sequence.site for one in replays}))
+    recipe.notify(f"The threshold, {threshold:g}, was set on {sites}.")
 
 
 def _claim_folder(recipe: Recipe) -> None:

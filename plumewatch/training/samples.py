@@ -11,6 +11,8 @@ from plumewatch.training.distractors import log_uniform
 from plumewatch.training.scenes import FEWEST_PIXELS, NAMES, WHOLE_FRAME, Scene, replay_altered, replay_as_filmed
 from plumewatch.vision.arrays import Channels, Plane
 from plumewatch.vision.boxes import Box
+from plumewatch.vision.data_models import working_pixels
+from plumewatch.vision.datasets.inputs import Sizing
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.labels.resolving import CROP_MARGIN
 from plumewatch.vision.windows import cut_window, square_at, window_round
@@ -33,7 +35,9 @@ class Sample:
     unknown: tuple[Box, ...]
 
 
-def scenes_of(rng: Generator, sequences: Sequence[LabelledSequence], plain_share: float) -> Iterator[Scene]:
+def scenes_of(
+    rng: Generator, sequences: Sequence[LabelledSequence], plain_share: float, sizing: Sizing = working_pixels
+) -> Iterator[Scene]:
     """Without end. `plain_share` of the replays are as filmed, with nothing drawn into them."""
     replays: list[Iterator[Scene]] = [iter(()) for _ in range(CONCURRENT_REPLAYS)]
     while True:
@@ -43,7 +47,7 @@ def scenes_of(rng: Generator, sequences: Sequence[LabelledSequence], plain_share
                 continue
             host, donor = (sequences[index] for index in rng.integers(len(sequences), size=2))
             if rng.random() < plain_share:
-                replays[slot] = replay_as_filmed(rng, host)
+                replays[slot] = replay_as_filmed(rng, host, sizing)
             else:
                 replays[slot] = replay_altered(rng, host, donor if rng.random() < TRANSPLANTED_SHARE else None)
 

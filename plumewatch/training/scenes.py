@@ -13,8 +13,8 @@ from plumewatch.training.staging import Stage
 from plumewatch.training.stretches import source_of, stretch_of
 from plumewatch.vision.arrays import Channels
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL, SCREEN_PIXELS
-from plumewatch.vision.datasets.inputs import channels_of
+from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL, working_pixels
+from plumewatch.vision.datasets.inputs import Sizing, channels_of
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 from plumewatch.vision.memory import observe
 
@@ -49,10 +49,10 @@ class Scene:
     """Where smoke is yet to come. Unless these are seen clear too, a network learns the scenery."""
 
 
-def replay_as_filmed(rng: Generator, sequence: LabelledSequence) -> Iterator[Scene]:
+def replay_as_filmed(rng: Generator, sequence: LabelledSequence, sizing: Sizing = working_pixels) -> Iterator[Scene]:
     """One random stretch of a sequence, just as detection saw it."""
     stretch = replace(sequence, frames=tuple(sorted(stretch_of(rng, sequence), key=lambda frame: frame.time_s)))
-    for frame, channels in channels_of(stretch, DEFAULT_DATA_MODEL, SCREEN_PIXELS):
+    for frame, channels in channels_of(stretch, DEFAULT_DATA_MODEL, sizing):
         yield _shown(_as_labelled(channels, frame, sequence, lambda box: box))
 
 
@@ -112,7 +112,7 @@ def _as_labelled(
         near = {
             box for late_s in (-DRIFTS_FOR_S, 0, DRIFTS_FOR_S) for box in sequence.nearest_boxes(frame.time_s + late_s)
         }
-        return Scene(channels, sources, smoke, tuple(_with_drift(place(box)) for box in sorted(near)), rejected)
+        return Scene(channels, sources, smoke, tuple(with_drift(place(box)) for box in sorted(near)), rejected)
     # All but a rejected region, as the four boxes round it.
     x0, y0, x1, y1 = rejected[0] if rejected else (0, 0, 0, 0)
     unknown = Box(-1, -1, x0, 2), Box(x1, -1, 2, 2), Box(x0, -1, x1, y0), Box(x0, y1, x1, 2)
@@ -142,6 +142,6 @@ def _shows(channels: Channels, box: Box) -> bool:
     return bool(change[:, x0 - left : x1 - left].max() >= min(FAINTEST_CHANGE + NOISE_MARGIN * usual, GLARING_CHANGE))
 
 
-def _with_drift(box: Box) -> Box:
+def with_drift(box: Box) -> Box:
     """Some labellers boxed only the column, so the smoke may reach well beyond."""
     return box.grown(0.03 + 0.6 * box.width, 0.025 + 0.4 * box.height)

@@ -17,7 +17,7 @@ from plumewatch.vision.plumes import Mark, Plume
 
 DISTRACTED_SHARE, SUNLIT_SHARE, BUILT_UP_SHARE = 0.6, 0.1, 0.5
 LONG_BURNING_SHARE, BEHIND_A_RIDGE_SHARE, RIDGE_WITHIN_PX = 0.1, 0.45, 18
-PLACES_TRIED, DARKEST_LAND, OPEN_LAND = 4, 30, 35
+PLACES_TRIED, DARKEST_LAND, BRIGHTEST_LAND, OPEN_LAND = 4, 30, 215, 35
 
 
 @dataclass
@@ -66,10 +66,10 @@ class Stage:
                 clip = plume.varied(rng, zoom * log_uniform(rng, 0.4, 1.3), log_uniform(rng, 0.5, 1.4))
                 earliest = max(len(minutes) - len(clip.changes), 1)
                 first = rng.integers(earliest, max(len(minutes) - 5, earliest + 1))
-                real_plumes.append(Transplant(clip, _place_for_a_fire(rng, backdrop, land_y)[:2], int(first)))
+                real_plumes.append(Transplant(clip, place_for_a_fire(rng, backdrop, land_y)[:2], int(first)))
         drawn_plumes = [
             (
-                _random_plume(rng, backdrop, land_y),
+                random_plume(rng, backdrop, land_y),
                 -rng.uniform(3, 60) if rng.random() < LONG_BURNING_SHARE else rng.uniform(0, max(span - 3, 1)),
             )
             for _ in range(rng.integers(0, 2) if real_plumes else rng.integers(1, 4))
@@ -101,13 +101,15 @@ class Stage:
         return added
 
 
-def _place_for_a_fire(rng: Generator, backdrop: Pixels, land_y: float) -> tuple[float, float, float]:
-    """Its x, its y and how near it is, from 0 to 1. Most are far off, and not on a mast or a tree by the lens."""
+def place_for_a_fire(rng: Generator, backdrop: Pixels, land_y: float) -> tuple[float, float, float]:
+    """Its x, its y and how near it is, from 0 to 1. Most are far off, and not on a mast, a near tree or the sun."""
     height, width = backdrop.shape[:2]
 
     def clutter(place: tuple[float, float, float]) -> float:
         around = cv2.getRectSubPix(backdrop, (24, 24), (place[0], place[1] - 6))[..., 1].astype(np.float32)
-        return float(np.abs(np.diff(around, axis=1)).max()) + 255 * (float(around.mean()) < DARKEST_LAND)
+        return float(np.abs(np.diff(around, axis=1)).max()) + 255 * (
+            not DARKEST_LAND <= around.mean() <= BRIGHTEST_LAND
+        )
 
     nearness = rng.random() ** 4 * 0.6
     y = min(max(land_y + nearness * (height - land_y) + rng.uniform(0, 12), 0), height - 1)
@@ -123,8 +125,8 @@ def _ridge_near(backdrop: Pixels, y: float) -> Plane:
     return np.ravel(top + 1 + cv2.blur(cv2.medianBlur(rows[None], 15).astype(np.float32), (7, 1)))
 
 
-def _random_plume(rng: Generator, backdrop: Pixels, land_y: float) -> Plume:
-    x, y, nearness = _place_for_a_fire(rng, backdrop, land_y)
+def random_plume(rng: Generator, backdrop: Pixels, land_y: float) -> Plume:
+    x, y, nearness = place_for_a_fire(rng, backdrop, land_y)
     rise, ridge = log_uniform(rng, 0.6, 11) * (1 + 2 * nearness), None
     if rng.random() < BEHIND_A_RIDGE_SHARE:
         ridge = _ridge_near(backdrop, y)

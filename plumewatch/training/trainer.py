@@ -76,7 +76,7 @@ class Trainer:
         (self._replay or self._learn)()
         self.done = step
         if not learner.epoch_steps:
-            torch._foreach_lerp_(self._averaged[0], self._averaged[1], max(10 / (step + 9), 0.002))
+            torch._foreach_lerp_(self._averaged[0], self._averaged[1], max(10 / (step + 9), learner.averaging_floor))
         ends_epoch = bool(learner.epoch_steps and step % learner.epoch_steps == 0)
         if ends_epoch or step >= learner.steps or step % max(learner.steps // POINTS_ON_CURVE, 1) == 0:
             self._take_stock(ends_epoch=ends_epoch)

@@ -28,6 +28,15 @@ class Clip:
     """The smoke in each, measured within the region."""
     foot: tuple[float, float]
 
+    def desaturated(self, share: float) -> "Clip":
+        """Grey smoke before a blue sky is a change towards yellow, which it would not be elsewhere."""
+        changes = [one + share * (one.mean(axis=2, keepdims=True) - one) for one in self.changes]
+        return Clip(changes, self.boxes, self.foot)
+
+    def from_first_box(self) -> "Clip":
+        first = next(index for index, box in enumerate(self.boxes) if box)
+        return Clip(self.changes[first:], self.boxes[first:], self.foot)
+
     def varied(self, rng: Generator, zoom: float, strength: float) -> "Clip":
         stretch, is_flipped = log_uniform(rng, 0.8, 1.25), rng.random() < 0.5
         height, width = self.changes[0].shape[:2]
@@ -70,7 +79,9 @@ class Transplant:
             opacity = np.minimum(strength / OPAQUE_AT_LEVELS, 0.9)[..., None]
             laid = laid + opacity * cv2.subtract(cv2.blur(patch, (7, 7)), patch, dtype=cv2.CV_32F)
             if box := index < len(self.clip.boxes) and self.clip.boxes[index]:
-                mark = Mark(box.outside(region), float(strength.max()))
+                # Over a white sky, brighter smoke changes nothing.
+                shown = cv2.blur(np.abs(laid[..., 1].clip(0, 255) - patch[..., 1]), (3, 3))
+                mark = Mark(box.outside(region), float(shown.max()))
         patch[:] = cv2.convertScaleAbs(np.maximum(laid, 0))
         return region, mark
 

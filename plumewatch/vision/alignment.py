@@ -42,7 +42,7 @@ def displacement(motion: Plane, x: float, y: float) -> tuple[float, float]:
 
 def shift_over(plane: Plane, dx: int, dy: int, filler: Plane) -> Plane:
     """`plane` moved by whole pixels, which blurs nothing; `filler` shows where it no longer reaches."""
-    height, width = plane.shape
+    height, width = plane.shape[:2]
     shifted = filler.copy()
     shifted[max(dy, 0) : height + min(dy, 0), max(dx, 0) : width + min(dx, 0)] = plane[
         max(-dy, 0) : height + min(-dy, 0), max(-dx, 0) : width + min(-dx, 0)

@@ -16,3 +16,6 @@ Channels = NDArray[Any]
 
 Fixed = NDArray[Any]
 """int16, height x width: fractions of a grey level."""
+
+Vector = NDArray[Any]
+"""Floats along one axis."""

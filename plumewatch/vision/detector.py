@@ -1,6 +1,6 @@
 """A model ready to run: a screen over the whole frame, and optionally YOLO on what that finds."""
 
-import math
+import copy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,19 +9,21 @@ import numpy as np
 
 from plumewatch.vision.arrays import Channels, Pixels, Plane
 from plumewatch.vision.boxes import Detection
-from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.data_models import DATA_MODELS, SCREEN_PIXELS
 from plumewatch.vision.decoding import distinct, mosaic_detections, yolo_detections
 from plumewatch.vision.errors import ModelError
 from plumewatch.vision.manifest import DEFAULT_MODEL, Manifest, NetworkFile, model_folder
 from plumewatch.vision.odds import log_odds, score_of
 from plumewatch.vision.pictures import Picture
+from plumewatch.vision.policy import Policy
 from plumewatch.vision.runtimes import Network, Runtime, open_network
 from plumewatch.vision.sizing import letterboxed, stretched
+from plumewatch.vision.verifier import open_backbone
 from plumewatch.vision.windows import cut_window, window_round
 
 MOST_CANDIDATES = 6
 WEAKEST_OPINION, WEAKEST_AGREED, SURE = 0.002, 0.2, 0.8
-OVERCONFIDENCE, SPECK_PX, SPECK_DOUBT = 3.0, 400, 0.4
+OVERCONFIDENCE = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +42,26 @@ class Detector:
         self._names = DATA_MODELS[manifest.data_model]
         self._screen = self._open(folder, manifest.screen)
         self._confirm = manifest.confirm and self._open(folder, manifest.confirm)
+        self.policy = Policy.of(manifest, folder)
+        # Also for a model of the default kind that has no verifier yet, so that one can be fitted on its replays.
+        self.takes_snapshots = bool(manifest.verifier or manifest.learns_nuisances)
+        if manifest.verifier:
+            open_backbone(self.runtime)
+
+    def under(self, policy: Policy) -> "Detector":
+        """The same networks, deciding otherwise."""
+        other = copy.copy(self)
+        other.policy = policy
+        return other
+
+    def image_for_health(self, picture: Picture) -> Pixels:
+        """From the pixels that detection decodes anyway, but never enlarged."""
+        image = picture.reduced(self.manifest.pixels_for(picture.width, picture.height))
+        return Picture.from_pixels(image).reduced(SCREEN_PIXELS)
 
     def image_of(self, picture: Picture) -> Pixels:
         """At the size that this model works at."""
-        return picture.reduced(self.manifest.pixels_for(picture.width, picture.height))
+        return picture.resized(self.manifest.pixels_for(picture.width, picture.height))
 
     def detect(self, channels: Channels) -> Findings:
         grid, candidates = self.candidates(channels)
@@ -97,14 +115,9 @@ def _second_opinion(network: Network, size: int, candidate: Detection, channels:
     opinion = next(
         (one for one in opinions if one.box.overlaps(candidate.box)), Detection(candidate.box, WEAKEST_OPINION)
     )
-    box = opinion.box.clipped()
-    return Detection(box, _agreed(candidate.score, opinion.score, box.area * width * height))
-
-
-def _agreed(first: float, second: float, area_px: float) -> float:
-    """The mean of two networks' log-odds, tempered: on a new site both are too sure, above all of specks."""
-    smallness = min(math.log(SPECK_PX / min(max(area_px, 1), SPECK_PX)), 2)
-    return score_of((log_odds(first) + log_odds(second)) / 2 / OVERCONFIDENCE - SPECK_DOUBT * smallness)
+    # The mean of both networks' log-odds, tempered, since both are too sure on a new site.
+    odds = (log_odds(candidate.score) + log_odds(opinion.score)) / 2
+    return Detection(opinion.box.clipped(), score_of(odds / OVERCONFIDENCE))
 
 
 def _run(network: Network, channels: Channels) -> Plane:

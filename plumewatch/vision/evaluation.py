@@ -29,6 +29,7 @@ class FireFigures:
     median_delay_s: float | None
     longest_delay_s: float | None
     mean_delay_from_onset_s: float | None
+    median_delay_from_onset_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ def fire_figures(outcomes: Sequence[Outcome]) -> FireFigures:
         statistics.median(delays),
         max(delays),
         statistics.fmean(from_onset),
+        statistics.median(from_onset),
     )
 
 
@@ -137,7 +139,7 @@ def frame_figures(frames: Sequence[Judged]) -> FrameFigures:
 
 def _box_figures(frames: Sequence[Judged]) -> BoxFigures:
     """Frames whose smoke is not all boxed are left out."""
-    return box_figures((frame.label.boxes, frame.detections) for frame in frames if frame.label.is_complete)
+    return box_figures((frame.label.boxes, frame.found) for frame in frames if frame.label.is_complete)
 
 
 def box_figures(pictures: Iterable[tuple[Sequence[Box], Sequence[Detection]]]) -> BoxFigures:

@@ -1,12 +1,13 @@
 """Which sequences a model may learn from, if it is to be judged on the others."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from plumewatch.vision.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence
+from plumewatch.vision.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,38 @@ def folds_by_site(sequences: Sequence[LabelledSequence], count: int) -> list[Fol
     counts = Counter(one.site for one in sequences)
     if len(counts) < count:
         raise InputError(f"{count} folds need as many sites, and these sequences come from {len(counts)}.")
-    groups: list[list[str]] = [[] for _ in range(count)]
-    for site in _largest_first(counts):
-        min(groups, key=lambda group: sum(counts[one] for one in group)).append(site)
+    groups = site_groups(sequences, count)
     folds = [Fold.without(group, sequences) for group in groups]
     if bare := next((group for group, fold in zip(groups, folds, strict=True) if not fold.has_fires), None):
         raise InputError(f"Holding out {', '.join(bare)} leaves no fire on one side. Try fewer folds.")
     return folds
+
+
+def site_groups(sequences: Sequence[LabelledSequence], count: int) -> list[list[str]]:
+    """At most `count`, with about as many sequences each."""
+    counts, groups = Counter(one.site for one in sequences), [list[str]() for _ in range(count)]
+    for site in _largest_first(counts):
+        min(groups, key=lambda group: sum(counts[one] for one in group)).append(site)
+    return [group for group in groups if group]
+
+
+def judges_of(
+    models: Sequence[Path], sequences: Sequence[LabelledSequence], measured: Sequence[LabelledSequence] = ()
+) -> dict[Path, list[LabelledSequence]]:
+    """Each site goes to a model that has seen neither it nor its fires: of several, the one with the fewest frames.
+
+    No model records the `measured` sites, so they go last, where they fall the same way every time.
+    """
+    manifests, judged = {one: Manifest.read(one) for one in models}, {one: list[LabelledSequence]() for one in models}
+    sites, taught = defaultdict(list), {one.site for one in sequences}
+    for one in (*sequences, *measured):
+        sites[one.site].append(one)
+    able = {site: [one for one in models if not any(map(manifests[one].has_seen, own))] for site, own in sites.items()}
+    for site in sorted(sites, key=lambda site: (site not in taught, len(able[site]), site)):
+        if not able[site]:
+            raise InputError(f"Every fold trained on the site {site} or on one of its fires, so none can judge it.")
+        judged[min(able[site], key=lambda model: sum(len(one.frames) for one in judged[model]))] += sites[site]
+    return judged
 
 
 def fold_folder(run: Path, number: int) -> Path:

@@ -75,7 +75,7 @@ class _Unsteady:
             + np.c_[np.zeros((2, 2)), (dx * width, dy * height)]
         )
         moved = cv2.warpAffine(image, placing, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-        return Picture.from_pixels(_with_noise(moved, frame))
+        return Picture.from_pixels(with_noise(moved, default_rng(abs(frame.at))))
 
 
 _off_preset = _Unsteady(0.01, 0.2)
@@ -114,7 +114,8 @@ def _every_second(sequence: LabelledSequence) -> tuple[LabelledSequence, Picture
 
     def picture(frame: LabelledFrame, _: LabelledSequence) -> Picture:
         old, new, share = fades[frame.at]
-        return Picture.from_pixels(_with_noise(cv2.addWeighted(pixels(old), 1 - share, pixels(new), share, 0), frame))
+        faded = cv2.addWeighted(pixels(old), 1 - share, pixels(new), share, 0)
+        return Picture.from_pixels(with_noise(faded, default_rng(abs(frame.at))))
 
     return replace(sequence, frames=tuple(frames)), picture
 
@@ -125,16 +126,17 @@ def _already_burning(sequence: LabelledSequence) -> tuple[LabelledSequence, Pict
     return replace(sequence, frames=frames or sequence.frames[-1:]), picture_of
 
 
-def _with_noise(image: Pixels, frame: LabelledFrame) -> Pixels:
-    (height, width), (x, y) = image.shape[:2], default_rng(abs(frame.at)).integers(0, 64, 2)
-    return cv2.addWeighted(
-        image, 1, _grain(height, width)[y : y + height, x : x + width], NOISE_LEVELS / 32, -4 * NOISE_LEVELS
-    )
+def with_noise(image: Pixels, rng: Generator, levels: float = NOISE_LEVELS) -> Pixels:
+    """A sensor's noise, with that standard deviation."""
+    (height, width), (x, y) = image.shape[:2], rng.integers(0, 128, 2)
+    grain = _grain(max(height, width) // 1024 + 1)[y : y + height, x : x + width]
+    return cv2.addWeighted(image, 1, grain, levels / 32, -4 * levels)
 
 
-@functools.lru_cache(4)
-def _grain(height: int, width: int) -> Pixels:
-    return cv2.convertScaleAbs(default_rng(0).normal(128, 32, (height + 64, width + 64, 1)).repeat(3, axis=2))
+@functools.cache
+def _grain(kilopixels: int) -> Pixels:
+    side = 1024 * kilopixels + 128
+    return cv2.cvtColor(cv2.convertScaleAbs(default_rng(0).normal(128, 32, (side, side))), cv2.COLOR_GRAY2BGR)
 
 
 HARDSHIPS: dict[str, Hardship] = {

@@ -1,27 +1,21 @@
 """What a model's folder says of itself, in `manifest.json`."""
 
 import hashlib
-import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from plumewatch.vision.data_models import DATA_MODELS, NATIVE_PIXELS, SCREEN_PIXELS
+from plumewatch.vision.data_models import DATA_MODELS, NATIVE_PIXELS, SCREEN_PIXELS, working_pixels
 from plumewatch.vision.errors import ModelError, describe
 from plumewatch.vision.labels.records import LabelledSequence
-from plumewatch.vision.odds import shifted
 from plumewatch.vision.presets import Preset
+from plumewatch.vision.rule import Rule
 
 MANIFEST = "manifest.json"
 SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
 DEFAULT_MODEL = "default"
-SENSITIVITIES, SENSITIVITY_STEP = range(-2, 3), 0.3
-
-
-def at_sensitivity(threshold: float, sensitivity: int) -> float:
-    """Steps of log-odds from a model's own threshold, so that a choice outlasts the model."""
-    return shifted(threshold, -SENSITIVITY_STEP * sensitivity)
 
 
 def _known_data_model(name: str) -> str:
@@ -61,8 +55,12 @@ class Manifest(_Strict):
     """Larger frames are shrunk to this area for the memory and the screen."""
     grows_to_pixels: int | None = Field(default=None, ge=128 * 128, le=NATIVE_PIXELS)
     """If set, a frame of over four times `max_pixels` is only halved, up to this area."""
+    enlarges: float = Field(default=1, ge=1, le=2)
+    """Each side of a smaller frame grows by up to this, towards `max_pixels`."""
     screen: NetworkFile
     confirm: WindowNetworkFile | None = None
+    verifier: str | None = Field(default=None, pattern=r"^[\w.-]+\.npz$")
+    rule: Rule | None = None
     candidate_threshold: float = Field(default=0.15, gt=0, lt=1)
     threshold: float = Field(gt=0, lt=1)
     learns_nuisances: bool = False
@@ -76,11 +74,16 @@ class Manifest(_Strict):
         return (self.screen, self.confirm) if self.confirm else (self.screen,)
 
     @property
+    def files(self) -> list[str]:
+        """Those that it needs to run."""
+        return [*(file for one in self.networks for file in one.files), *filter(None, [self.verifier])]
+
+    @property
     def needs_distances(self) -> bool:
         return "distance" in DATA_MODELS[self.data_model]
 
     def pixels_for(self, width: int, height: int) -> int:
-        return max(self.max_pixels, min(math.ceil(width / 2) * math.ceil(height / 2), self.grows_to_pixels or 0))
+        return working_pixels(width, height, self.max_pixels, self.grows_to_pixels or 0, self.enlarges)
 
     def trainable(self, folder: Path) -> Preset:
         if not self.preset or not all(
@@ -97,8 +100,15 @@ class Manifest(_Strict):
         fires = {name.lower() for name in self.training_fires}
         return self.has_seen_site(sequence) or not fires.isdisjoint(map(str.lower, sequence.fires))
 
+    def having_learnt(self, sequences: Sequence[LabelledSequence]) -> "Manifest":
+        sites = {name for one in sequences for name in one.site_names}.union(self.training_sites)
+        fires = {fire for one in sequences for fire in one.fires}.union(self.training_fires)
+        return self.model_copy(update={"training_sites": tuple(sorted(sites)), "training_fires": tuple(sorted(fires))})
+
     @model_validator(mode="after")
-    def _thresholds_in_order(self) -> Self:
+    def _fits_together(self) -> Self:
+        if self.verifier and not self.rule:
+            raise ValueError("a verifier needs a rule")
         if self.candidate_threshold > self.threshold:
             raise ValueError("candidate_threshold is above threshold")
         return self
@@ -131,7 +141,6 @@ def digest_of_model(folder: Path) -> str:
     """The same networks with the same settings are one model, whatever they are called."""
     manifest = Manifest.read(folder)
     digest = hashlib.sha256(manifest.model_dump_json(exclude={"name"}, exclude_defaults=True).encode())
-    for network in manifest.networks:
-        for file in network.files:
-            digest.update((folder / file).read_bytes())
+    for file in manifest.files:
+        digest.update((folder / file).read_bytes())
     return digest.hexdigest()[:32]

@@ -12,6 +12,7 @@ from plumewatch.vision.change import LEVEL, ChangeMemory, in_fixed_point, in_lev
 from plumewatch.vision.data_models import COLOURS, DATA_MODELS
 from plumewatch.vision.errors import ModelError
 from plumewatch.vision.paper_channels import ForegroundMemory, TemporalMemory, distance_channel
+from plumewatch.vision.snapshots import Snapshot, with_frame
 
 LONG_GAP_S = 30 * 60.0
 MOVED_FRACTION = 0.05
@@ -30,6 +31,9 @@ class ViewMemory:
     time_s: float
     series: int | None
     change: ChangeMemory
+    filmed_size: tuple[int, int]
+    """Of the camera's pictures. Two sizes may be worked on at one, but they differ in sharpness."""
+    snapshots: tuple[Snapshot, ...] = ()
     temporal: TemporalMemory | None = None
     foreground: ForegroundMemory | None = None
 
@@ -41,7 +45,7 @@ class ViewMemory:
             planes += [self.temporal.short, self.temporal.long, *(plane for _, plane in self.temporal.snapshots)]
         if self.foreground:
             planes += [self.foreground.background, self.foreground.difference, self.foreground.threshold]
-        return sum(plane.nbytes for plane in planes)
+        return sum(plane.nbytes for plane in planes) + sum(len(one.jpeg) for one in self.snapshots)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +65,8 @@ def observe(
     *,
     series: int | None = None,
     distance_m: Plane | None = None,
+    filmed_size: tuple[int, int] | None = None,
+    takes_snapshots: bool = False,
 ) -> Observation:
     """Add a BGR frame to a view's memory. Detection and training both build their input here."""
     names = DATA_MODELS[data_model]
@@ -71,7 +77,8 @@ def observe(
     luma = cv2.GaussianBlur(in_fixed_point(grey), (3, 3), 0)
     tint = in_fixed_point(planes["blue"]) - in_fixed_point(planes["red"])
 
-    restart, dx, dy = _reason_to_restart(memory, grey, time_s), 0, 0
+    filmed_size = filmed_size or (width, height)
+    restart, dx, dy = _reason_to_restart(memory, grey, filmed_size, time_s), 0, 0
     if memory and not restart:
         if followed := _follow_camera(memory.change, luma, tint):
             change, luma, (dx, dy) = followed
@@ -79,7 +86,7 @@ def observe(
         else:
             restart = Restart.MOVED
     if restart or not memory:
-        memory = ViewMemory(time_s, series, ChangeMemory.start(luma, tint))
+        memory = ViewMemory(time_s, series, ChangeMemory.start(luma, tint), filmed_size)
 
     change, change_planes = memory.change.observe(luma, tint, max(time_s - memory.time_s, 0))
     planes |= change_planes
@@ -99,15 +106,17 @@ def observe(
         planes["distance"] = cv2.resize(_to_bytes(distance_channel(distance_m)), (width, height))
 
     channels = np.stack([planes[name] for name in names])
-    return Observation(
-        ViewMemory(time_s, series, change, temporal, foreground), channels, restart, (dx / width, dy / height)
-    )
+    snapshots = with_frame(memory.snapshots, image, time_s, (dx, dy)) if takes_snapshots else ()
+    memory = ViewMemory(time_s, series, change, filmed_size, snapshots, temporal, foreground)
+    return Observation(memory, channels, restart, (dx / width, dy / height))
 
 
-def _reason_to_restart(memory: ViewMemory | None, grey: Pixels, time_s: float) -> Restart | None:
+def _reason_to_restart(
+    memory: ViewMemory | None, grey: Pixels, filmed_size: tuple[int, int], time_s: float
+) -> Restart | None:
     if memory is None:
         return Restart.FIRST_FRAME
-    if memory.change.recent.plane.shape != grey.shape:
+    if (memory.filmed_size, memory.change.recent.plane.shape) != (filmed_size, grey.shape):
         return Restart.NEW_SIZE
     return Restart.GAP if abs(time_s - memory.time_s) > LONG_GAP_S else None
 

@@ -27,9 +27,12 @@ def sun_elevation(place: Place, time: datetime) -> float:
 def is_night(look: Look, place: Place | None, captured_at: datetime, received_at: datetime) -> bool:
     """The sun and the picture must agree: a dark picture by day may be thick smoke, and a grey one infrared.
 
-    So must the camera's clock and ours, unless the picture is too black to show smoke at all.
+    So must the camera's clock and ours, unless the picture is too black to show smoke at all. Where the sun
+    is not known, only that counts: no figure of a picture tells an infrared night from a monochrome camera's day.
     """
-    down = [sun_elevation(place, time) <= NIGHT_BELOW for time in (captured_at, received_at)] if place else [False]
+    if not place:
+        return look.brightness < BLACK_BELOW
+    down = [sun_elevation(place, time) <= NIGHT_BELOW for time in (captured_at, received_at)]
     return (all(down) and (look.brightness < DARK_BELOW or look.is_grey)) or (
         any(down) and look.brightness < BLACK_BELOW
     )

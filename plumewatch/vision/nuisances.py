@@ -1,12 +1,11 @@
-"""What a view has learnt to doubt. Doubt is taken off a score's log-odds, and is bounded: plain smoke always passes."""
+"""What a view has learnt of its own flickers. The decision rule gives each lesson a weight."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from plumewatch.vision.boxes import Box, Detection
-from plumewatch.vision.odds import shifted
+from plumewatch.vision.precedents import OUTGROWN_AT
 
 COLUMNS, ROWS = 16, 12
 LATELY_S, USUALLY_S, YOUNG_FOR_S = 1200.0, 86_400.0, 240.0
@@ -16,15 +15,6 @@ FLICKER_BELOW = 0.45
 """Only weaker scores teach, or a fire would teach its view to doubt it."""
 HABIT_FROM = 0.02
 """The share of the time that a place must flicker to be doubted in full."""
-REJECTION_FADES_S, REJECTIONS_FOR_FULL_DOUBT, OUTGROWN_AT = 7 * 86_400.0, 2, 3.0
-YOUNG_DOUBT, RESTLESS_DOUBT, PLACE_DOUBT, MOST_DOUBT = 1.0, 0.4, 0.8, 1.5
-
-
-class Rejection(NamedTuple):
-    """An alarm that a person said was no smoke."""
-
-    box: Box
-    time_s: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +26,20 @@ class Nuisances:
     watched_s: float = 0.0
     """Since the view's memory last began."""
 
-    def weighed(self, found: Detection, time_s: float, rejections: Sequence[Rejection]) -> Detection:
-        near = _cells_under(found.box.grown(1 / COLUMNS, 1 / ROWS))
-        # A young memory cannot yet tell smoke from what always moves, and drifting shadows fool it all over the view.
-        young = math.exp(-self.watched_s / YOUNG_FOR_S)
+    @property
+    def youth(self) -> float:
+        return math.exp(-self.watched_s / YOUNG_FOR_S)
+
+    def restlessness(self, box: Box) -> float:
+        """Of the rest of the view. Drifting shadows fool the networks all over it."""
+        near = _cells_under(box.grown(1 / COLUMNS, 1 / ROWS))
         elsewhere = sum(level for cell, level in self.lately.items() if cell not in near)
-        restless = min(elsewhere / max(1 - math.exp(-self.watched_s / LATELY_S), 0.01), 1)
-        doubt = YOUNG_DOUBT * young + RESTLESS_DOUBT * restless
-        doubt += PLACE_DOUBT * min(self._habit(found.box) + _rejected(found.box, time_s, rejections), 1)
-        return replace(found, score=shifted(found.score, -min(doubt, MOST_DOUBT)))
+        return min(elsewhere / max(1 - math.exp(-self.watched_s / LATELY_S), 0.01), 1)
+
+    def habit(self, box: Box) -> float:
+        """Smoke that is larger than a cell or two has outgrown whatever flickers there."""
+        is_small = box.area <= OUTGROWN_AT / (COLUMNS * ROWS)
+        return min(is_small * self.usually.get(_cell_at(*box.centre), 0) / HABIT_FROM, 1)
 
     def after(self, detections: Sequence[Detection], elapsed_s: float) -> "Nuisances":
         step_s, scores = min(elapsed_s, LONGEST_STEP_S), dict[int, float]()
@@ -59,16 +54,6 @@ class Nuisances:
     def afresh(self) -> "Nuisances":
         """For a new memory of the same scene."""
         return Nuisances(usually=self.usually)
-
-    def _habit(self, box: Box) -> float:
-        """Smoke that is larger than a cell or two has outgrown whatever flickers there."""
-        is_small = box.area <= OUTGROWN_AT / (COLUMNS * ROWS)
-        return is_small * self.usually.get(_cell_at(*box.centre), 0) / HABIT_FROM
-
-
-def _rejected(box: Box, time_s: float, rejections: Sequence[Rejection]) -> float:
-    alike = (one for one in rejections if one.box.overlaps(box) and box.area < OUTGROWN_AT * one.box.area)
-    return sum(math.exp(-abs(time_s - one.time_s) / REJECTION_FADES_S) for one in alike) / REJECTIONS_FOR_FULL_DOUBT
 
 
 def _running_means(means: dict[int, float], scores: dict[int, float], weight: float) -> dict[int, float]:

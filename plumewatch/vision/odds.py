@@ -2,7 +2,7 @@
 
 import math
 
-NEAREST = 1e-7
+NEAREST, EVEN_ODDS = 1e-7, 0.5
 
 
 def log_odds(score: float) -> float:
@@ -10,7 +10,7 @@ def log_odds(score: float) -> float:
 
 
 def score_of(odds: float) -> float:
-    return 1 / (1 + math.exp(-odds))
+    return 1 / (1 + math.exp(min(-odds, 700)))
 
 
 def shifted(score: float, by: float) -> float:

@@ -41,7 +41,7 @@ class Picture:
     content: bytes | Pixels = field(repr=False)
     format: str | None = None
     exif: Image.Exif = field(default_factory=Image.Exif, repr=False)
-    _reductions: dict[int, Pixels] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _resized: dict[tuple[int, int], Pixels] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def from_pixels(cls, pixels: Pixels) -> "Picture":
@@ -74,17 +74,25 @@ class Picture:
         return self._decoded(8)
 
     def size_within(self, max_pixels: int) -> tuple[int, int]:
-        scale = min(math.sqrt(max_pixels / (self.width * self.height)), 1)
-        return round(self.width * scale), round(self.height * scale)
+        return self._size_at(min(max_pixels, self.width * self.height))
 
     def reduced(self, max_pixels: int) -> Pixels:
-        """The picture in BGR, shrunk if need be to about `max_pixels`. It is kept, so do not draw on it."""
-        if max_pixels not in self._reductions:
-            self._reductions[max_pixels] = self._reduce(max_pixels)
-        return self._reductions[max_pixels]
+        """As `resized`, but never enlarged."""
+        return self.resized(min(max_pixels, self.width * self.height))
 
-    def _reduce(self, max_pixels: int) -> Pixels:
-        width, height = self.size_within(max_pixels)
+    def resized(self, area: int) -> Pixels:
+        """The picture in BGR, with about that many pixels. It is kept, so do not draw on it."""
+        if (size := self._size_at(area)) not in self._resized:
+            self._resized[size] = self._resize(*size)
+        return self._resized[size]
+
+    def _size_at(self, area: int) -> tuple[int, int]:
+        scale = math.sqrt(area / (self.width * self.height))
+        return round(self.width * scale), round(self.height * scale)
+
+    def _resize(self, width: int, height: int) -> Pixels:
+        if width > self.width or height > self.height:
+            return cv2.resize(self.resized(self.width * self.height), (width, height), interpolation=cv2.INTER_CUBIC)
         factors = _REDUCED if self.format == "JPEG" else (1,)
         pixels = self._decoded(next(factor for factor in factors if self.width // factor >= width))
         if pixels.shape[:2] == (height, width):

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from plumewatch.vision.arrays import Plane
+from plumewatch.vision.arrays import Plane, Vector
 from plumewatch.vision.boxes import Box, Detection
+from plumewatch.vision.condition import Condition
 from plumewatch.vision.detector import Detector, Findings
 from plumewatch.vision.following import Glimpse, follow
-from plumewatch.vision.frames import Frame
-from plumewatch.vision.manifest import at_sensitivity
+from plumewatch.vision.frames import Frame, is_dated
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.inspection import Inspection, inspect
+from plumewatch.vision.looks import Look
 from plumewatch.vision.memory import Observation, Restart, ViewMemory, observe
-from plumewatch.vision.nuisances import Rejection
 from plumewatch.vision.plume_source import find_source
+from plumewatch.vision.precedents import Verdicts, no_verdicts
 from plumewatch.vision.tracking import Track, Tracker, track
+from plumewatch.vision.verifier import CloseUps
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +26,7 @@ class ViewState:
     distance_m: Plane | None = None
     """Metres to the terrain at each pixel, for the data models that use it."""
     sensitivity: int = 0
-    rejections: tuple[Rejection, ...] = ()
+    verdicts: Verdicts = no_verdicts
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,26 @@ class Decision:
     sources: dict[int, tuple[float, float]]
     """Where the plume of each alarm that shows in this frame leaves the ground."""
     glimpse: Glimpse | None = None
+    appearances: dict[int, Vector] = field(default_factory=dict, compare=False)
+    """Of the alarms that the verifier looked at in this frame."""
+
+
+AT_NIGHT = Decision(0.0, False, (), (), None, None, {})
+
+
+@dataclass
+class Recording:
+    """Inspects the frames of one recorded view in turn, as the server does those of a camera."""
+
+    place: Place | None
+    condition: Condition | None = None
+
+    def inspect(self, frame: Frame, look: Look) -> Inspection:
+        inspection = inspect(
+            self.condition, look, self.place if is_dated(frame.clock_s) else None, frame.scene_time, frame.scene_time
+        )
+        self.condition = inspection.condition or self.condition
+        return inspection
 
 
 def step(detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool = False) -> tuple[ViewState, Decision]:
@@ -47,8 +71,20 @@ def step(detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool 
 
 def look(detector: Detector, state: ViewState, frame: Frame) -> Observation:
     """A step's first part, which needs the memory that the frame before left."""
-    image, data_model = detector.image_of(frame.picture), detector.manifest.data_model
-    return observe(state.memory, image, frame.clock_s, data_model, series=frame.series, distance_m=state.distance_m)
+    return observe(
+        state.memory,
+        detector.image_of(frame.picture),
+        frame.clock_s,
+        detector.manifest.data_model,
+        series=frame.series,
+        distance_m=state.distance_m,
+        filmed_size=(frame.picture.width, frame.picture.height),
+        takes_snapshots=detector.takes_snapshots,
+    )
+
+
+def is_forgotten(seen: Observation, *, is_spoilt: bool) -> bool:
+    return is_spoilt and seen.restart in {None, Restart.MOVED}
 
 
 def conclude(
@@ -61,12 +97,13 @@ def conclude(
     is_spoilt: bool = False,
 ) -> tuple[ViewState, Decision]:
     """A step's last part, which needs the tracks that the frame before left."""
-    forgets = is_spoilt and seen.restart in {None, Restart.MOVED}
-    glimpse = Glimpse(frame.clock_s, findings.detections, is_doubted=detector.manifest.learns_nuisances)
+    forgets, earlier = is_forgotten(seen, is_spoilt=is_spoilt), seen.memory.snapshots[:1]
+    close_ups = CloseUps(detector.runtime, lambda: detector.image_of(frame.picture), earlier[0]) if earlier else None
+    glimpse = Glimpse(frame.clock_s, findings.detections, pixels=seen.channels[0].size, describe=close_ups)
     if not forgets:
         glimpse = replace(glimpse, restart=seen.restart, shift=seen.shift)
-    threshold = at_sensitivity(detector.manifest.threshold, state.sensitivity)
-    tracked = follow(state.tracker, glimpse, threshold, state.rejections)
+    followed = follow(state.tracker, glimpse, detector.policy, state.sensitivity, state.verdicts)
+    tracked = followed.tracked
     sources = {
         one.alarm: find_source(
             seen.memory.change, Box.around([one.origin, one.box]) if one in tracked.opened else one.box
@@ -74,9 +111,17 @@ def conclude(
         for one in tracked.tracker.tracks
         if one.alarm and any(found.alarm == one.alarm for found in tracked.detections)
     }
-    smoke = tracked.score >= threshold
+    smoke = tracked.score >= detector.policy.threshold_at(state.sensitivity)
     decision = Decision(
-        tracked.score, smoke, tracked.detections, tracked.opened, seen.restart, findings.grid, sources, glimpse
+        tracked.score,
+        smoke,
+        tracked.detections,
+        tracked.opened,
+        seen.restart,
+        findings.grid,
+        sources,
+        glimpse,
+        followed.appearances,
     )
     return replace(state, memory=state.memory if forgets else seen.memory, tracker=tracked.tracker), decision
 

@@ -21,8 +21,7 @@ def voted(replay: Replay, least_sum: float) -> Replay:
     standing: list[tuple[Box, float]] = []
     frames = []
     for frame in replay.frames:
-        found = frame.glimpse.detections if frame.glimpse else frame.detections
-        recent.append([one for one in found if one.score > WEAKEST_BOX])
+        recent.append([one for one in frame.found if one.score > WEAKEST_BOX])
         time_s, opened = frame.label.time_s, []
         standing = [(box, seen_s) for box, seen_s in standing if time_s - seen_s <= ALARM_LASTS_S[1]]
         for one in recent[-1]:

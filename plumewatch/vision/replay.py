@@ -1,35 +1,44 @@
 """Runs a detector through a labelled sequence, and says which of its alarms were right."""
 
+import functools
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import pairwise, takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from plumewatch.vision.arrays import Plane
+from plumewatch.vision.arrays import Pixels, Plane
 from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances, picture_of
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import InputError, PictureError
-from plumewatch.vision.following import Glimpse, follow
+from plumewatch.vision.following import Followed, Glimpse, follow
 from plumewatch.vision.frames import Frame
 from plumewatch.vision.hardships import Hardship
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
+from plumewatch.vision.looks import Look
 from plumewatch.vision.memory import LONG_GAP_S
-from plumewatch.vision.pipeline import ViewState, step
+from plumewatch.vision.pipeline import AT_NIGHT, Recording, ViewState, step
+from plumewatch.vision.policy import Policy
+from plumewatch.vision.precedents import Verdicts, no_verdicts
 from plumewatch.vision.reporting import Progress
 from plumewatch.vision.runtimes import usable_cores
 from plumewatch.vision.tracking import Tracker
+from plumewatch.vision.verifier import CloseUps
 
 FOUND_WITHIN_S = 600.0
+ANYWHERE = Box(0, 0, 1, 1)
+"""Where the plume is in a sequence that has an onset and no box."""
 CLEAR_FRAMES_KEPT, MOST_AT_ONCE = 5, 8
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +54,12 @@ class Judged:
     seconds: float
     smoke: bool = False
     glimpse: Glimpse | None = None
+    """None at night."""
+
+    @property
+    def found(self) -> tuple[Detection, ...]:
+        """With the networks' own scores."""
+        return self.glimpse.detections if self.glimpse else self.detections
 
     def is_on_plume(self, box: Box) -> bool:
         return any(box.overlaps(smoke) for smoke in self.plume)
@@ -55,7 +70,7 @@ class Outcome:
     sequence: str
     has_fire: bool
     delay_s: float | None
-    """From the first labelled box to the first alarm on the plume, however late."""
+    """From the first labelled box, or from onset if there is none, to the first alarm on the plume, however late."""
     delay_from_onset_s: float | None
     false_alarms: int
     """Those beside the plume too."""
@@ -73,6 +88,7 @@ class Outcome:
 class Replay:
     sequence: LabelledSequence
     frames: tuple[Judged, ...]
+    policy: Policy = field(default=Policy(0.5))
 
     def is_false(self, frame: Judged, box: Box) -> bool:
         """Where nobody has labelled the frame, only a box on a rejected region is known to be."""
@@ -86,13 +102,13 @@ class Replay:
     def outcome(self) -> Outcome:
         alarms = [(frame, box) for frame in self.frames for box in frame.opened]
         first_true = next((frame.label for frame, box in alarms if frame.is_on_plume(box)), None)
-        first_boxed = next((label for label in self.sequence.frames if label.marks), None)
+        first_s = self.sequence.first_seen_s
         pairs = pairwise(frame.label for frame in self.frames)
         clear_s = sum(min(b.time_s - a.time_s, LONG_GAP_S) for a, b in pairs if a.is_clear and b.is_clear)
         return Outcome(
             self.sequence.name,
-            has_fire=first_boxed is not None,
-            delay_s=max(first_true.time_s - first_boxed.time_s, 0) if first_true and first_boxed else None,
+            has_fire=first_s is not None,
+            delay_s=max(first_true.time_s - first_s, 0) if first_true and first_s is not None else None,
             delay_from_onset_s=max(first_true.time_s - (self.sequence.onset_s or 0), 0) if first_true else None,
             false_alarms=sum(self.is_false(frame, box) for frame, box in alarms),
             clear_hours=clear_s / 3600,
@@ -111,22 +127,24 @@ class Replay:
         return delays
 
     def at_threshold(self, threshold: float) -> "Replay":
-        """The same detections tracked at another threshold, without running the networks again."""
-        tracker, frames = Tracker(), []
+        return self.under(replace(self.policy, threshold=threshold))
+
+    def under(self, policy: Policy, sensitivity: int = 0, verdicts: Verdicts = no_verdicts) -> "Replay":
+        """The same detections decided anew, without running the networks again."""
+        return Replay(self.sequence, tuple(frame for frame, _ in self.followed(policy, sensitivity, verdicts)), policy)
+
+    def followed(
+        self, policy: Policy, sensitivity: int = 0, verdicts: Verdicts = no_verdicts
+    ) -> Iterator[tuple[Judged, Followed | None]]:
+        """The same, a frame at a time."""
+        tracker, threshold = Tracker(), policy.threshold_at(sensitivity)
         for frame in self.frames:
-            tracked = follow(tracker, frame.glimpse or Glimpse(frame.label.time_s, frame.detections), threshold)
-            tracker = tracked.tracker
-            opened = tuple(one.box for one in tracked.opened)
-            frames.append(
-                replace(
-                    frame,
-                    score=tracked.score,
-                    smoke=tracked.score >= threshold,
-                    detections=tracked.detections,
-                    opened=opened,
-                )
-            )
-        return Replay(self.sequence, tuple(frames))
+            followed = follow(tracker, frame.glimpse, policy, sensitivity, verdicts) if frame.glimpse else None
+            if followed:
+                tracker, score = followed.tracked.tracker, followed.tracked.score
+                opened, detections = tuple(one.box for one in followed.rung), followed.tracked.detections
+                frame = replace(frame, score=score, smoke=score >= threshold, detections=detections, opened=opened)
+            yield frame, followed
 
 
 def replay(
@@ -138,42 +156,44 @@ def replay(
     hardship: Hardship | None = None,
 ) -> Replay:
     """With `start_seed`, from a random clear frame, so that counting frames cannot find the onset."""
-    if start_seed is not None:
+    if start_seed is not None and sequence.onset_s is not None:
         spare = len(list(takewhile(lambda label: label.is_clear, sequence.frames))) - CLEAR_FRAMES_KEPT
         start = random.Random(f"{start_seed} {sequence.name}").randint(0, max(spare, 0))
         sequence = replace(sequence, frames=sequence.frames[start:])
     sequence, picture = hardship(sequence) if hardship else (sequence, picture_of)
     state, frames = ViewState(distance_m=distances_for(sequence, detector.manifest.data_model, distances)), []
+    recording = Recording(sequence.place)
+
+    def image_of(label: LabelledFrame) -> Pixels:
+        return detector.image_of(picture(label, sequence))
+
     for label in sequence.frames:
-        started = time.perf_counter()
+        started, decision = time.perf_counter(), AT_NIGHT
         try:
             frame = Frame(picture(label, sequence), datetime.fromtimestamp(label.time_s, UTC), series=label.series)
-            state, decision = step(detector, state, frame)
+            inspection = recording.inspect(frame, Look.of(detector.image_for_health(frame.picture)))
+            if not inspection.is_night:
+                state, decision = step(detector, state, frame, is_spoilt=inspection.is_spoilt)
         except PictureError as error:
             raise InputError(f"{label.path}: {error}") from error
-        seconds = time.perf_counter() - started
+        seconds, glimpse = time.perf_counter() - started, decision.glimpse
+        if glimpse and isinstance(glimpse.describe, CloseUps):
+            # A replay is too long to keep its pixels, so another policy reads again the few that it needs.
+            glimpse.describe.image = functools.partial(image_of, label)
         # On a frame that nobody labelled, an alarm may well come before the first box.
         plume = (
             ()
             if label.is_clear
             else label.boxes or sequence.nearest_boxes(label.time_s, math.inf if label.has_smoke else FOUND_WITHIN_S)
         )
+        if label.has_smoke and not plume:
+            plume = (ANYWHERE,)
         cells = _firing_cells(decision.grid, detector.manifest.threshold, label.boxes)
         opened = tuple(one.box for one in decision.opened)
         frames.append(
-            Judged(
-                label,
-                plume,
-                decision.score,
-                decision.detections,
-                opened,
-                *cells,
-                seconds,
-                decision.smoke,
-                decision.glimpse,
-            )
+            Judged(label, plume, decision.score, decision.detections, opened, *cells, seconds, decision.smoke, glimpse)
         )
-    return Replay(sequence, tuple(frames))
+    return Replay(sequence, tuple(frames), detector.policy)
 
 
 def replay_all(
@@ -190,15 +210,21 @@ def replay_all(
     def one(index: int) -> Replay:
         return replay(detector, sequences[index], distances=lambda _: metres[index], **how)
 
-    threads, replays = ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE)), list[Replay]()
+    return on_every_core(one, range(len(sequences)), title, progress)
+
+
+def on_every_core(
+    work: Callable[[Item], Result], items: Sequence[Item], title: str, progress: Progress
+) -> list[Result]:
+    threads, results = ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE)), list[Result]()
     try:
-        progress(title, 0, len(sequences))
-        for done in threads.map(one, range(len(sequences))):
-            replays.append(done)
-            progress(title, len(replays), len(sequences))
+        progress(title, 0, len(items))
+        for done in threads.map(work, items):
+            results.append(done)
+            progress(title, len(results), len(items))
     finally:
         threads.shutdown(cancel_futures=True)
-    return replays
+    return results
 
 
 def _firing_cells(grid: Plane | None, threshold: float, boxes: Sequence[Box]) -> tuple[int, int]:

@@ -88,9 +88,10 @@ def openvino_core() -> Any:
 
 
 class OpenVinoNetwork:
-    _compiling = threading.Lock()
+    _first_use = threading.Lock()
 
     def __init__(self, path: Path) -> None:
+        self._compiling = threading.Lock()
         self._model = openvino_core().read_model(path)
         self._idle_requests = functools.lru_cache(COMPILED_SHAPES)(self._compile)
         port = self._model.input(0)
@@ -117,7 +118,8 @@ class OpenVinoNetwork:
             idle.put(compiled.create_infer_request())
         # The bindings set themselves up on first use, and deadlock if two threads make it at once.
         blank = np.zeros((1, *shape), np.uint8 if self.takes_bytes else np.float32)
-        idle.queue[-1].infer(blank, share_inputs=True)
+        with self._first_use:
+            idle.queue[-1].infer(blank, share_inputs=True)
         return idle
 
 

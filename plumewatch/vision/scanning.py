@@ -12,8 +12,10 @@ from typing import TypeVar
 from plumewatch.vision.detector import Detector, Findings
 from plumewatch.vision.errors import PictureError
 from plumewatch.vision.frames import Frame
+from plumewatch.vision.looks import Look
 from plumewatch.vision.memory import Observation
-from plumewatch.vision.pipeline import Decision, ViewState, conclude, look
+from plumewatch.vision.pictures import Picture
+from plumewatch.vision.pipeline import AT_NIGHT, Decision, Recording, ViewState, conclude, is_forgotten, look
 from plumewatch.vision.reporting import Notify
 from plumewatch.vision.runtimes import usable_cores
 from plumewatch.vision.sources import Source
@@ -60,23 +62,32 @@ def keep_freed_memory() -> None:
 def _scan_source(
     detector: Detector, source: Source, notify: Notify, helpers: Executor
 ) -> Iterator[tuple[Frame, Decision]]:
-    """`pipeline.step` for each frame, with its decoding and its networks left to the helpers."""
+    """`pipeline.step` for each frame by day, with its decoding and its networks left to the helpers."""
 
-    def looked() -> Iterator[tuple[Frame, Observation, Future[Findings]]]:
-        memory = None
-        for frame, decoding in _ahead((one, helpers.submit(detector.image_of, one.picture)) for one in source.frames()):
+    def decode(picture: Picture) -> Look:
+        detector.image_of(picture)
+        return Look.of(detector.image_for_health(picture))
+
+    def looked() -> Iterator[tuple[Frame, bool, tuple[Observation, Future[Findings]] | None]]:
+        memory, recording = None, Recording(source.place)
+        for frame, decoding in _ahead((one, helpers.submit(decode, one.picture)) for one in source.frames()):
             try:
-                decoding.result()
+                inspection = recording.inspect(frame, decoding.result())
             except PictureError as error:
                 notify(f"Skipped {source.name}/{frame.name}: {error}")
                 continue
+            if inspection.is_night:
+                yield frame, False, None
+                continue
             seen = look(detector, ViewState(memory), frame)
-            memory = seen.memory
-            yield frame, seen, helpers.submit(detector.detect, seen.channels)
+            memory = memory if is_forgotten(seen, is_spoilt=inspection.is_spoilt) else seen.memory
+            yield frame, inspection.is_spoilt, (seen, helpers.submit(detector.detect, seen.channels))
 
     state = ViewState()
-    for frame, seen, detecting in _ahead(looked()):
-        state, decision = conclude(detector, state, frame, seen, detecting.result())
+    for frame, is_spoilt, search in _ahead(looked()):
+        decision = AT_NIGHT
+        if search:
+            state, decision = conclude(detector, state, frame, search[0], search[1].result(), is_spoilt=is_spoilt)
         yield frame, decision
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from PIL import Image
 from plumewatch.vision.capture_time import capture_time
 from plumewatch.vision.errors import InputError, PictureError
 from plumewatch.vision.frames import Frame
+from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.pictures import Picture, read_exif
 from plumewatch.vision.reporting import Notify
 
@@ -36,6 +37,8 @@ class Reading:
     interval_s: float | None = None
     on_damage: Notify | None = None
     """Is told of a video that cannot be read to its end, in place of `notify`."""
+    locate: Callable[[Path, str], tuple[Place | None, tzinfo]] | None = None
+    """From a path that was asked for and the name of a view in it: its position, and its zone in place of `zone`."""
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,36 @@ class Source:
     length: int
     """Its number of frames; for a video, as the container claims."""
     frames: Callable[[], Iterator[Frame]]
+    place: Place | None = None
 
 
 def find_sources(paths: Iterable[Path], reading: Reading) -> list[Source]:
     views: dict[Path, set[Path]] = defaultdict(set)
+    asked_for: dict[Path, Path] = {}
     for path in paths:
         for file in _footage(path):
-            is_picture = file.suffix.lower() in PICTURE_SUFFIXES
-            views[view_folder(file, path) if is_picture else file].add(file)
-    names = _distinct_names(list(views))
-    return [
-        _folder(names[view], files, reading) if view.is_dir() else _video(names[view], view, reading)
-        for view, files in views.items()
-    ]
+            view = view_folder(file, path) if file.suffix.lower() in PICTURE_SUFFIXES else file
+            views[view].add(file)
+            asked_for[view] = path
+    names, sources = _distinct_names(list(views)), []
+    for view, files in views.items():
+        own_name = view.name if view.is_dir() else view.stem
+        place, zone = reading.locate(asked_for[view], own_name) if reading.locate else (None, reading.zone)
+        own = replace(reading, zone=zone)
+        source = _folder(names[view], files, own) if view.is_dir() else _video(names[view], view, own)
+        sources.append(replace(source, place=place))
+    return sources
+
+
+def camera_list_near(path: Path) -> Path | None:
+    """A `cameras.csv` in the folder, or beside it."""
+    places = path.absolute(), path.resolve().parent
+    return next((file for place in places if (file := place / "cameras.csv").is_file()), None)
+
+
+def is_named_for(view: str, camera: str) -> bool:
+    # FIgLib drops the "-c" of some colour cameras.
+    return bool(camera) and view.lower().endswith((camera.lower(), camera.lower().removesuffix("-c")))
 
 
 def _footage(path: Path) -> list[Path]:

@@ -1,20 +1,22 @@
 """Joins detections into plumes, and opens an alarm when one has persisted.
 
-A track's evidence is a running mean of its scores over capture time, so a frame a second,
-a patrol and a frame a minute reach an alarm on the same terms.
+A track's evidence is a running mean of its detections' scores over capture time, so a frame a second,
+a patrol and a frame a minute are tracked on the same terms. A scorer says how likely it is to be smoke.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.nuisances import Nuisances
+from plumewatch.vision.odds import EVEN_ODDS
 
 EVIDENCE_TIME_S = 180.0
 FRAME_WORTH_S = (1 / 60, EVIDENCE_TIME_S)
 """The least and the most time that one frame speaks for."""
-SEEN_OVER_S = 45.0
+SEEN_OVER_S = 20.0
 """No alarm opens sooner, so that neither one frame nor one stop of a patrol can open it."""
 ALARM_LASTS_S = (3 * 60.0, 15 * 60.0)
 """Unseen, an alarm lasts as long as it was seen, within these. A brief false one must not swallow a later fire."""
@@ -23,7 +25,13 @@ REACH = 0.012
 ALARM_REACH_PER_SIZE = 0.3
 DRIFT_PER_WIDTH = 0.6
 ROOTED_FOR_S = 5 * 60.0
-STANDING_FADES_S, SHARE_OF_LATEST = 3600.0, 0.3
+
+
+class Hold(NamedTuple):
+    """An alarm's state while it does not ring, for being like others that people rejected."""
+
+    since_s: float
+    area: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +49,18 @@ class Track:
     """Time in which it was at or above the threshold."""
     peak: float = 0.0
     """The highest threshold at which it would have opened an alarm."""
-    standing: float = 0.0
-    """Its evidence at its height, slowly fading. Smoke that thins for a few minutes is still there."""
     number: int = 0
+    score: float = 0.0
+    verifier: float | None = None
+    """The running mean of the verifier's log-odds."""
+    looked_s: float = -1e12
+    looked_score: float = 0.0
+    """When a fitted rule last weighed it, and what the networks said then."""
+    hold: Hold | None = None
+
+    @property
+    def has_lasted(self) -> bool:
+        return abs(self.last_seen_s - self.first_seen_s) >= SEEN_OVER_S
 
     def claim(self, box: Box, threshold: float) -> float:
         """How strongly a box belongs to this track; 0 if it is out of reach."""
@@ -88,45 +105,65 @@ class Tracked:
     detections: tuple[Detection, ...]
     opened: tuple[Track, ...]
     score: float
-    """The frame's score: a plume's evidence, drawn a little towards its latest score, or else its standing."""
+    """The frame's: that of its likeliest plume."""
 
 
-def track(tracker: Tracker, detections: Sequence[Detection], time_s: float, threshold: float) -> Tracked:
-    """At a threshold of 0, every detection opens or joins an alarm at once."""
-    elapsed_s = tracker.since(time_s)
+Scorer = Callable[[Track, Detection], Track]
+"""Gives a track its new score, from its best detection in this frame."""
+
+
+def by_evidence(one: Track, best: Detection) -> Track:
+    return replace(one, score=one.evidence, hold=None)
+
+
+def track(
+    tracker: Tracker,
+    detections: Sequence[Detection],
+    time_s: float,
+    threshold: float,
+    scorer: Scorer = by_evidence,
+    *,
+    is_fitted: bool = False,
+) -> Tracked:
+    """At a threshold of 0, every detection opens or joins an alarm at once.
+
+    A fitted scorer's scale is not the networks', so detections then leave with their track's score.
+    """
+    elapsed_s, clear_from = tracker.since(time_s), EVEN_ODDS if is_fitted else threshold
     weight = 1 - math.exp(-min(max(elapsed_s, FRAME_WORTH_S[0]), FRAME_WORTH_S[1]) / EVIDENCE_TIME_S)
     # A view that was silent cannot say whether smoke seen now is the plume from before.
     known = [one for one in tracker.tracks if abs(time_s - one.last_seen_s) <= 2 * ALARM_LASTS_S[1]]
-    tracks, claimed = _assign(known, detections, time_s, threshold)
+    tracks, claimed = _assign(known, detections, time_s, clear_from)
 
     opened: list[Track] = []
-    kept, labelled, score = [], [], 0.0
+    kept, labelled = [], []
     for old, own in zip(tracks, claimed, strict=True):
-        best = max((detection.score for detection in own), default=0.0)
-        seen_for_s = old.seen_for_s + elapsed_s * (best >= threshold)
-        new = replace(old, evidence=old.evidence + weight * (best - old.evidence), seen_for_s=seen_for_s)
+        best, faded = own[0].score if own else 0.0, old.score * (1 - weight)
+        seen_for_s = old.seen_for_s + elapsed_s * (best >= clear_from)
+        new = replace(old, evidence=old.evidence + weight * (best - old.evidence), seen_for_s=seen_for_s, score=faded)
+        if any(detection.box.overlaps(old.origin) for detection in own):
+            new = replace(new, rooted_s=time_s)
         # A flicker must neither steer a strong track nor keep an alarm open.
-        if own and best >= (old.evidence / 2 if old.alarm is None else 0.8 * threshold):
+        if own and best >= (old.evidence / 2 if old.alarm is None else 0.8 * clear_from):
             box = Box.around(detection.box for detection in own if detection.score >= best / 2)
             new = replace(new, box=box, last_seen_s=time_s)
-            if old.alarm is None and old.evidence < threshold / 4:
-                new = replace(new, origin=box, first_seen_s=time_s, peak=0)
-        if any(detection.box.overlaps(new.origin) for detection in own):
-            new = replace(new, rooted_s=time_s)
-        has_lasted = abs(new.last_seen_s - new.first_seen_s) >= SEEN_OVER_S if threshold else bool(own)
-        if has_lasted:
-            standing = max(new.evidence, old.standing * math.exp(-elapsed_s / STANDING_FADES_S))
-            new = replace(new, peak=max(new.evidence, old.peak), standing=standing)
-        if new.alarm is None and new.evidence >= threshold and has_lasted:
-            new = replace(new, alarm=tracker.alarms_opened + len(opened) + 1)
-            opened.append(new)
+            was_just_clear = old.looked_score >= clear_from and abs(time_s - old.last_seen_s) <= EVIDENCE_TIME_S / 2
+            if old.alarm is None and old.evidence < clear_from / 4 and not was_just_clear:
+                new = Track(box, box, new.evidence, time_s, time_s, None, time_s, seen_for_s, number=old.number)
+            new = scorer(new, own[0])
+            if new.alarm and not new.hold:
+                # It stays sure while it shows clearly, and smoke that thins for a minute is still there.
+                new = replace(new, score=max(new.score, old.score if best >= clear_from else faded))
+            if new.has_lasted or not threshold:
+                new = replace(new, peak=max(new.score, new.peak))
+                if new.alarm is None and new.score >= threshold:
+                    opened.append(new := replace(new, alarm=tracker.alarms_opened + len(opened) + 1))
         if _is_alive(new, time_s, seen_now=bool(own)):
             kept.append(new)
-        labelled += [replace(detection, alarm=new.alarm) for detection in own]
-        score = max(score, new.standing, new.evidence + SHARE_OF_LATEST * (best - new.evidence))
+        labelled += [Detection(one.box, new.score if is_fitted else one.score, new.alarm) for one in own]
     labelled.sort(key=lambda detection: -detection.score)
     after = Tracker(tuple(kept), tracker.alarms_opened + len(opened), time_s, tracker.nuisances)
-    return Tracked(after, tuple(labelled), tuple(opened), score)
+    return Tracked(after, tuple(labelled), tuple(opened), max((one.score for one in kept), default=0.0))
 
 
 def _assign(

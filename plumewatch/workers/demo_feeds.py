@@ -4,7 +4,7 @@ import itertools
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
@@ -22,7 +22,7 @@ from plumewatch.vision.frames import Frame
 from plumewatch.vision.pictures import encode_jpeg
 from plumewatch.vision.simulator.network import SimulatedView, simulated_network
 from plumewatch.vision.simulator.terrain import place_of
-from plumewatch.vision.sources import Source
+from plumewatch.vision.sources import Source, camera_list_near, is_named_for
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def replayed_feed(sources: Sequence[Source], folder: Path) -> Feed:
 
     A `cameras.csv` in the folder, or beside it, places those whose names end in one of its cameras.
     """
-    if listed := next((file for place in (folder, folder.parent) if (file := place / "cameras.csv").is_file()), None):
+    if listed := camera_list_near(folder):
         import_fleet(read_table(listed.read_bytes(), LAYOUT)).raise_faults()
     known = list(Camera.objects.select_related("site").order_by("name"))
     Camera.objects.all().delete()
@@ -93,8 +93,7 @@ def _register(view: SimulatedView) -> Camera:
 
 
 def _recorded(name: str, known: list[Camera]) -> Camera:
-    # FIgLib drops the "-c" of some colour cameras.
-    like = next((one for one in known if name.endswith((one.name, one.name.removesuffix("-c")))), None)
+    like = next((one for one in known if is_named_for(name, one.name)), None)
     site = like.site if like else Site.objects.get_or_create(name="Recordings")[0]
     aim = {"azimuth": like.azimuth, "fov": like.fov} if like else {}
     return site.cameras.create(name=name[-100:], footage=Footage.REPLAYED, **aim)
@@ -111,10 +110,11 @@ def _thinned(source: Source) -> Iterator[Frame]:
 
 def _replay(camera: Camera, frame: Frame) -> None:
     content = frame.picture.content
-    time: datetime = frame.time + timedelta(seconds=frame.lapse_s)
     try:
         store_frame(
-            camera=camera, content=content if isinstance(content, bytes) else encode_jpeg(content, 95), captured_at=time
+            camera=camera,
+            content=content if isinstance(content, bytes) else encode_jpeg(content, 95),
+            captured_at=frame.scene_time,
         )
     except PictureError as error:
         logger.warning("Skipped %s/%s: %s", camera, frame.name, error)

@@ -3,9 +3,11 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import pytest
 from PIL import Image
 
+from plumewatch.vision.looks import Look
 from tests.support import footage
 from tests.support.processes import run
 
@@ -55,6 +57,56 @@ def test_a_video_is_scanned_and_lines_can_be_piped(tmp_path):
     done = run("scan", "fire.mp4", "--jsonl", "-", cwd=tmp_path)
     assert len([json.loads(line) for line in done.stdout.splitlines()]) == 15
     assert "1 alarm in 15 frames" in done.stderr
+
+
+def write_grey_fire(folder):
+    """At noon UTC, which is night in the Pacific."""
+    for file in footage.write_folder(folder).iterdir():
+        Image.open(file).convert("L").save(file)
+
+
+@pytest.mark.parametrize(
+    ("listed", "options", "alarms"),
+    [
+        (None, [], 1),
+        (None, ["--position", "20, -170"], 0),
+        (None, ["--position", "40 N 8 W"], 1),
+        ("site,camera,latitude,longitude\nFar,Ridge,20,-170\nNear,other,40,-8", [], 0),
+        ("Our masts\n\nSITE;Camera;Lat;Lon\nFar;other;20,5;-170,5\nFar;ridge;;\nNear;x;40;-8", [], 0),
+        ("site,camera,latitude,longitude,timezone\nFar,ridge,20,-170,Pacific/Midway", [], 1),
+        ("site,camera,latitude,longitude\nFar,ridge,20,-170", ["--position", "40,-8"], 1),
+    ],
+)
+def test_a_position_tells_an_infrared_night_from_a_grey_day(tmp_path, listed, options, alarms):
+    write_grey_fire(tmp_path / "ridge")
+    if listed:
+        (tmp_path / "cameras.csv").write_text(listed)
+    done, lines = scan(tmp_path, "ridge", *options)
+    assert (len(lines), any(line["smoke"] for line in lines)) == (15, bool(alarms))
+    assert ("15 frames of night went unsearched" in done.stdout) == (not alarms)
+
+
+def test_a_faulty_camera_list_names_its_line(tmp_path):
+    footage.write_folder(tmp_path / "ridge", [0])
+    (tmp_path / "cameras.csv").write_text("site,camera,latitude,longitude\nFar,ridge,north,8")
+    done = run("scan", "ridge", cwd=tmp_path)
+    assert (done.returncode, "cameras.csv, line 2: latitude is 'north'" in done.stderr) == (1, True)
+
+
+def test_evaluate_takes_a_position_too(tmp_path):
+    for file in footage.write_labelled(tmp_path / "data", ["20260714_A_new-n"]).rglob("*.jpg"):
+        Image.open(file).convert("L").save(file)
+    assert "MISSED" in run("evaluate", "data", "--position", "20,-170", cwd=tmp_path).stdout
+    assert "MISSED" not in run("evaluate", "data", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("camera", ["train/de-bilt", "train/night-storm", "measure/lake-garda"])
+def test_real_nights_do_not_ring_with_no_position(tmp_path, shared_data, camera):
+    _, lines = scan(tmp_path, shared_data / "clear" / camera)
+    looks = (Look.of(cv2.imread(shared_data / "clear" / camera / line["file"])) for line in lines)
+    nights = [line for line, look in zip(lines, looks, strict=True) if look.is_grey or look.brightness < 45]
+    assert len(nights) > 30
+    assert not any(line["smoke"] for line in nights)
 
 
 def test_a_truncated_frame_is_named_and_skipped(tmp_path):

@@ -134,7 +134,7 @@ def test_thinning_keeps_the_last_taken_and_the_last_to_arrive(times, waited_s):
 
 def test_with_too_little_memory_the_views_that_fit_keep_theirs(watch, scanned, settings, monkeypatch):
     monkeypatch.setattr(timelines, "memories", timelines.Memories())
-    settings.MEMORY_BYTES, recalled = 1.5 * 10 * 640 * 360, []
+    settings.MEMORY_BYTES, recalled = 1.5 * 14 * 832 * 468, []
     missed_frames = timelines._missed_frames
     monkeypatch.setattr(
         timelines, "_missed_frames", lambda view, *span: recalled.append(view) or missed_frames(view, *span)

@@ -15,6 +15,9 @@ from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.apps.sequences.models import Frame
 from plumewatch.apps.sources.models import Connection
 from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.pipeline import AT_NIGHT
+from plumewatch.vision.scanning import scan_sources
+from plumewatch.vision.sources import Source
 from tests.support import footage
 
 NIGHT = 14 * 60
@@ -184,11 +187,31 @@ def test_grey_infrared_frames_at_noon_are_searched_whatever_the_cameras_clock_sa
     assert Alarm.objects.count() == 1
 
 
-def test_a_dark_picture_is_searched_by_day_and_where_the_sun_is_unknown(run, camera):
+def test_a_scan_decides_as_the_server_does_through_covered_frames_and_a_night(run, camera, detector):
+    def picture(minute):
+        if minute == NIGHT:
+            return night(minute)
+        return (
+            np.full((360, 640, 3), 120 + minute, np.uint8)
+            if minute in {3, 4}
+            else footage.burning().picture(minute - 6)
+        )
+
+    run([*range(14), NIGHT], picture)
+    stored = list(Frame.objects.order_by("captured_at"))
+    source = Source("north", 0, lambda: (one.for_detection() for one in stored), camera.site.place)
+    scanned = list(scan_sources(detector, [source], print, lambda source, frame, made: made))
+    assert [one.is_spoilt for one in stored].count(True) == 2
+    assert [one.score for one in scanned[:-1]] == pytest.approx([one.score for one in stored[:-1]])
+    assert (scanned[-2].smoke, scanned[-1], stored[-1].status) == (True, AT_NIGHT, "night")
+
+
+def test_a_dark_picture_is_searched_by_day_and_only_a_black_one_is_night_where_the_sun_is_unknown(run, camera):
     run([0], night)
     Site.objects.update(latitude=None)
-    run([NIGHT], night)
-    assert set(Frame.objects.values_list("status", flat=True)) == {"judged"}
+    run([NIGHT], lambda minute: footage.quiet().picture(0) // 4)
+    run([NIGHT + 1], night)
+    assert list(Frame.objects.order_by("id").values_list("status", flat=True)) == ["judged", "judged", "night"]
 
 
 def test_a_clock_that_is_an_hour_off_shows_and_detection_goes_on(run, signed_in):

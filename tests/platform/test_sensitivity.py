@@ -7,30 +7,30 @@ from plumewatch.apps.accounts.scope import EVERYWHERE
 from plumewatch.apps.alarms import timelines
 from plumewatch.apps.alarms.models import Alarm, Watch
 from plumewatch.apps.alarms.queue import open_alarms
-from plumewatch.apps.alarms.rejections import relearn
 from plumewatch.apps.audit.models import Entry
-from plumewatch.apps.cameras.models import Camera, View
+from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.registry.live import starting_detector
 from plumewatch.apps.sensitivity.models import Suspect
 from plumewatch.apps.sensitivity.noting import forget_old_suspects
-from plumewatch.vision import nuisances
 from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.detector import Detector, Findings
-from plumewatch.vision.manifest import SENSITIVITIES, at_sensitivity
+from plumewatch.vision.policy import SENSITIVITIES, Policy
+from plumewatch.vision.rule import Rule
 from tests.support.masts import OTHER_FIRE
 
 SPOT = Box(0.4, 0.4, 0.44, 0.46)
 
 
 @pytest.fixture
-def sees(watch, monkeypatch, detector):
-    """A quiet hour, then minutes with something on the spot whose evidence is just enough at that sensitivity."""
-    monkeypatch.setattr(nuisances, "HABIT_FROM", 1)
+def sees(watch, monkeypatch):
+    """Minutes with something on the spot whose score is just enough at that sensitivity."""
+    policy = Policy(0.7, Rule(latest=1), learns_nuisances=True)
+    monkeypatch.setattr(starting_detector(), "policy", policy)
 
     def seen(enough_at, *, days=0):
-        plume = Detection(SPOT, at_sensitivity(detector.manifest.threshold, enough_at - 0.5))
-        for minutes, found in [(range(-70, -24, 5), ()), (range(-24, -8, 3), (plume,))]:
-            monkeypatch.setattr(Detector, "detect", lambda *given, found=found: Findings(found, None))
-            watch(minutes, fire=False, days=days)
+        plume = Detection(SPOT, policy.threshold_at(enough_at - 0.5))
+        monkeypatch.setattr(Detector, "detect", lambda *given: Findings((plume,), None))
+        watch(range(-24, -8, 3), fire=False, days=days)
 
     return seen
 
@@ -91,29 +91,11 @@ def test_a_view_learns_from_a_rejection_within_bounds(sees, call, reason, is_und
     if is_undone:
         call("post", f"alarms/{first.pk}/undo")
     sees(enough_at, days=1)
-    assert Alarm.objects.exclude(pk=first.pk).exists() == rings
-
-
-def test_a_confirmed_fire_clears_its_places_record(west, call):
-    call("post", "verdicts", alarm=west.sees().pk, decision="rejected")
-    west.view.refresh_from_db()
-    assert len(west.view.rejections) == 1
-    call("post", "verdicts", alarm=west.sees(minute=300, size=0.2, track=2).pk, decision="confirmed")
-    west.view.refresh_from_db()
-    assert west.view.rejections == []
-
-
-def test_accepting_a_moved_views_scene_ends_its_rejections_for_good(west, call):
-    call("post", "verdicts", alarm=west.sees().pk, decision="rejected")
-    View.objects.filter(pk=west.view.pk).update(picture_fault="moved")
-    call("post", f"views/{west.view.pk}/accept", "admin")
-    west.view.refresh_from_db()
-    relearn(west.view)
-    assert View.objects.get(pk=west.view.pk).rejections == []
+    assert Alarm.objects.exclude(pk=first.pk).get().state == ("open" if rings else "quieted")
 
 
 def test_what_a_view_has_learnt_outlasts_the_night(sees, watch, monkeypatch):
-    sees(3)
+    sees(5)
     [before] = timelines.load(Watch.objects.get().timelines)
     monkeypatch.setattr(Detector, "detect", lambda *given: Findings((), None))
     watch([0], fire=False, days=1)

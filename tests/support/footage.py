@@ -4,6 +4,7 @@ import functools
 import io
 import json
 import os
+import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from PIL import Image
 
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.frames import Frame
+from plumewatch.vision.manifest import model_folder
 from plumewatch.vision.pictures import Picture, encode_jpeg
 from plumewatch.vision.simulator.network import simulated_network
 
@@ -91,6 +93,13 @@ def write_labelled(root, names, minutes=range(-8, 9)):
                 annotations.append({"image_id": len(annotations), "bbox": [box.x0, box.y0, box.width, box.height]})
     (root / "annotations.json").write_text(json.dumps({"images": images, "annotations": annotations}))
     return root
+
+
+def write_first_release_model(folder):
+    """The shipped networks are still those of that release, under another manifest."""
+    shutil.copytree(model_folder("default"), folder, ignore=shutil.ignore_patterns("*.npz"))
+    shutil.copyfile(Path(__file__).with_name("first_release_manifest.json"), folder / "manifest.json")
+    return folder
 
 
 def write_video(path, pictures, rate=5, rotation=0, **metadata):

@@ -11,7 +11,7 @@ from plumewatch.apps.sequences.intake import store_frame
 from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.pipeline import Decision
-from plumewatch.vision.tracking import Track, Tracker
+from plumewatch.vision.tracking import Hold, Track, Tracker
 from tests.support import footage
 
 WEST, EAST = Place(40, -8.1), Place(40, -7.9)
@@ -27,12 +27,12 @@ class Mast:
     def x_of(self, fire):
         return float(self.view.pose().point(self.camera.site.place.towards(fire)[0], 0)[0])
 
-    def sees(self, fire=FIRE, *, minute=0, size=0.02, drift=0.0, track=1):
+    def sees(self, fire=FIRE, *, minute=0, size=0.02, drift=0.0, track=1, is_held=False):
         """Returns the alarm that follows the plume."""
         time, x = self.start + timedelta(minutes=minute), self.x_of(fire)
         frame, _ = store_frame(camera=self.camera, content=footage.jpeg(), captured_at=time)
         box = Box(x - size / 2, 0.5 - size, x + size / 2, 0.5).moved(drift, 0)
-        plume = Track(box, box, 0.9, time.timestamp(), time.timestamp(), track)
+        plume = Track(box, box, 0.9, time.timestamp(), time.timestamp(), track, hold=Hold(0, 1) if is_held else None)
         decision = Decision(0.9, True, (Detection(box, 0.9, track),), (), None, None, {track: (x + drift, 0.5)})
-        record(frame=frame, decision=decision, tracker=Tracker((plume,)), model="scripted", threshold=0.5)
+        record(frame=frame, decision=decision, tracker=Tracker((plume,)), model="scripted")
         return Alarm.objects.filter(view=self.view, track=track).latest("id")

@@ -13,6 +13,7 @@ from plumewatch.training.paper_b.attention import attend, lies_on
 from plumewatch.training.paper_b.learner import MosaicLearner
 from plumewatch.training.paper_b.network import Mosaic, cells_under
 from plumewatch.training.paper_b.search import search
+from plumewatch.training.trainer import learner_for
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.labels.records import LabelledFrame, Truth
 from plumewatch.vision.presets import NETWORKS, Preset, Tuning
@@ -171,3 +172,10 @@ def test_experiments_refuse_a_split_that_leaks(tmp_path):
     footage.write_labelled(tmp_path / "train", ["20260714_A_aa-n"], range(3))
     footage.write_labelled(tmp_path / "val", ["20260714_A_bb-n"], range(3))
     assert "leaks the fire 20260714_A" in run("experiments", "a", tmp_path, "--out", tmp_path / "out").stderr
+
+
+@pytest.mark.parametrize(("network", "decay", "floor"), [("yolov8n", 0.03, 0.005), ("default", 0.05, 0.002)])
+def test_the_defaults_settings_do_not_reach_paper_a(sequence, tmp_path, network, decay, floor):
+    learner = learner_for(Fit("yolo", Preset.of(network), (sequence,), tmp_path))
+    assert learner.optimiser(torch.nn.Linear(1, 1)).defaults["weight_decay"] == decay
+    assert learner.averaging_floor == floor

@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -11,10 +12,12 @@ from plumewatch.training import fitting, trainer
 from plumewatch.training.learner import Fit
 from plumewatch.training.pool import Supply
 from plumewatch.training.samples import samples_of, scenes_of
+from plumewatch.training.scenes import replay_as_filmed
 from plumewatch.training.transplants import Transplant, plume_clip
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.labels.records import Mark, Negative, Truth
+from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.presets import Preset
 from tests.support import footage
@@ -143,3 +146,11 @@ def test_cross_validate_trains_each_fold_without_its_sites_and_reports(tmp_path)
     report = json.loads((tmp_path / "run/cross-validation.json").read_text())
     assert [(one["name"], one["fires"]["fires"]) for one in report["hardships"]] == [("grey", 2)]
     assert "Random start 2" in done.stdout
+
+
+@pytest.mark.parametrize("size", [(640, 480), (3840, 2160)])
+def test_tuning_sees_a_frame_at_the_size_that_detection_does(sequence, detector, tmp_path, size):
+    cv2.imwrite(file := tmp_path / "frame.jpg", cv2.resize(footage.texture(), size))
+    large = replace(sequence, frames=tuple(one._replace(file=str(file)) for one in sequence.frames))
+    scene = next(replay_as_filmed(np.random.default_rng(0), large, detector.manifest.pixels_for))
+    assert scene.channels.shape[1:] == detector.image_of(Picture.from_file(file)).shape[:2]

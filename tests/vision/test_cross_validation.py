@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plumewatch.vision import cross_validation
 from plumewatch.vision.boxes import Box, Detection
 from plumewatch.vision.datasets.reading import read_dataset
 from plumewatch.vision.errors import InputError
-from plumewatch.vision.folds import a_third_held_out, folds_by_site
+from plumewatch.vision.folds import a_third_held_out, folds_by_site, judges_of
 from plumewatch.vision.hardships import HARDSHIPS
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Mark, Truth
 from plumewatch.vision.manifest import model_folder
@@ -89,22 +88,12 @@ def test_a_simulated_fire_is_found_under_every_hardship(detector, sequence, name
     assert (outcome.found, outcome.false_alarms) == (True, 0)
 
 
-def test_a_fold_has_no_say_in_its_own_threshold(sequence, monkeypatch, tmp_path):
-    def choose(replays, family):
-        asked.append({one.sequence.site for one in replays})
-        return 0.5 if len(asked) == 1 else 0.9999
-
-    asked, sequences = [], [replace(sequence, site=site, fires=(site,)) for site in "ab"]
-    monkeypatch.setattr(cross_validation, "choose_threshold", choose)
-    for name in "ab":
-        (tmp_path / name).symlink_to(model_folder("default"))
-    models = dict(zip([tmp_path / "a", tmp_path / "b"], folds_by_site(sequences, 2), strict=True))
-    report = cross_validation.cross_validate(models, [], lambda *progress: None)
-    assert asked == [{"b"}, {"a"}]
-    assert [[one.found for one in run.sequences] for run in report.starts] == [[True, False]] * 4
+def test_a_site_that_every_fold_has_seen_is_refused(sequence):
+    with pytest.raises(InputError, match="Every fold trained on the site hp"):
+        judges_of([model_folder("default")], [replace(sequence, site="hp")])
 
 
-def test_a_fold_that_has_seen_its_site_is_refused(sequence):
-    folds = folds_by_site([replace(sequence, site=site, fires=(site,)) for site in ("hp", "new")], 2)
-    with pytest.raises(InputError, match="default trained on the site or the fire"):
-        cross_validation.cross_validate({model_folder("default"): folds[0]}, [], lambda *progress: None)
+def test_an_onset_with_no_box_is_a_fire_that_counts_from_there(detector, sequence):
+    frames = tuple(one._replace(marks=(), truth=Truth.UNBOXED) if one.has_smoke else one for one in sequence.frames)
+    outcome = replay(detector, replace(sequence, frames=frames)).outcome()
+    assert (outcome.found, outcome.false_alarms, outcome.delay_s) == (True, 0, outcome.delay_from_onset_s)

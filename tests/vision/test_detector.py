@@ -15,13 +15,16 @@ from plumewatch.vision.boxes import Box
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import ModelError
 from plumewatch.vision.frames import Frame
-from plumewatch.vision.manifest import SHIPPED_MODELS, Manifest, NetworkFile
+from plumewatch.vision.manifest import SHIPPED_MODELS, Manifest, NetworkFile, digest_of_model
+from plumewatch.vision.memory import Restart
 from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, look, remember, step
 from plumewatch.vision.plumes import Plume
+from plumewatch.vision.policy import Policy
 from plumewatch.vision.runtimes import CudaNetwork, OnnxRuntimeNetwork, Runtime, open_network
 from plumewatch.vision.scanning import scan_sources
 from plumewatch.vision.sources import Source
+from plumewatch.vision.verifier import appearance_of
 from plumewatch.vision.windows import cut_window, window_round
 from tests.support import footage
 
@@ -32,6 +35,11 @@ def decisions(detector, frames, state=None):
         state, decision = step(detector, state, frame)
         made.append(decision)
     return made
+
+
+def network_scores(detector, frames):
+    """Each frame's best, as the running mean that a model with no rule decides on."""
+    return [one.score for one in decisions(detector.under(Policy(0.5)), frames)]
 
 
 def fire(view=None, minutes=range(-6, 9)):
@@ -71,7 +79,9 @@ def test_a_fire_that_has_burnt_for_long_at_start_up_is_found(detector):
 @pytest.mark.parametrize(
     ("size", "worked_at"),
     [
-        ((640, 480), (640, 480)),
+        ((320, 240), (416, 312)),
+        ((640, 480), (831, 624)),
+        ((1280, 960), (831, 624)),
         ((1280, 720), (960, 540)),
         ((1920, 1080), (960, 540)),
         ((2048, 1536), (1024, 768)),
@@ -94,7 +104,7 @@ def test_more_pixels_find_a_smaller_plume(detector):
 
         return any(decision.opened for decision in decisions(detector, map(frame, range(-9, 10, 2))))
 
-    found = [[is_found(rise, width) for width in (640, 1920, 3840)] for rise in (3, 4)]
+    found = [[is_found(rise, width) for width in (640, 1920, 3840)] for rise in (8, 11)]
     assert found == [[False, False, True], [False, True, True]]
 
 
@@ -155,8 +165,8 @@ def test_the_gpus_path_with_a_cpu_in_its_place_batches_views_and_decides_the_sam
     monkeypatch.setattr(CudaNetwork, "_run", noted)
     batched = Detector(runtime=Runtime.CUDA)
     with ThreadPoolExecutor(5) as threads:
-        views = list(threads.map(lambda _: [one.score for one in decisions(batched, frames)], range(5)))
-    assert views == [pytest.approx([one.score for one in decisions(detector, frames)], abs=0.06)] * 5
+        views = list(threads.map(lambda _: network_scores(batched, frames), range(5)))
+    assert views == [pytest.approx(network_scores(detector, frames), abs=0.06)] * 5
     assert max(sizes) > 1
 
 
@@ -181,8 +191,39 @@ print(len(list(ThreadPoolExecutor(8).map(detector.detect, [blank] * 8))))
 
 
 def test_both_runtimes_agree(detector):
-    other = decisions(Detector(runtime=Runtime.ONNXRUNTIME), fire())
-    assert [one.score for one in decisions(detector, fire())] == pytest.approx([one.score for one in other], abs=0.06)
+    other = Detector(runtime=Runtime.ONNXRUNTIME)
+    assert network_scores(detector, fire()) == pytest.approx(network_scores(other, fire()), abs=0.06)
+    ours, theirs = (decisions(one, fire()) for one in (detector, other))
+    assert [one.smoke for one in ours] == [one.smoke for one in theirs]
+    first, second = (one[-1].glimpse.describe(footage.round_the_fire()) for one in (ours, theirs))
+    assert detector.policy.head.log_odds(first) == pytest.approx(detector.policy.head.log_odds(second), abs=0.3)
+    assert appearance_of(first) @ appearance_of(second) > 0.99
+
+
+def test_a_stream_that_changes_its_size_starts_afresh_though_it_is_worked_on_at_the_same(detector):
+    frames = [footage.frame(minute, footage.quiet((640, 480) if minute < 3 else (1280, 960))) for minute in range(6)]
+    assert [one.restart for one in decisions(detector, frames)][1:] == [None, None, Restart.NEW_SIZE, None, None]
+
+
+def test_the_verifier_sees_the_same_place_earlier_though_the_camera_has_slid(detector):
+    scene, state = footage.texture(1000, 560), ViewState()
+    for minute in range(30):
+        image = scene[10:550, minute // 3 : minute // 3 + 960]
+        state = remember(detector, state, Frame(Picture.from_pixels(image), footage.at(minute)))
+    earlier = state.memory.snapshots[0]
+    assert 600 <= footage.at(29).timestamp() - earlier.time_s <= 900
+    assert (
+        cv2.absdiff(earlier.aligned_with(image), image).mean()
+        < 0.5 * cv2.absdiff(Picture.from_bytes(earlier.jpeg).native, image).mean()
+    )
+
+
+def test_a_model_of_the_first_release_keeps_its_identity_and_finds_a_fire(tmp_path):
+    folder = footage.write_first_release_model(tmp_path / "old")
+    made = decisions(Detector(str(folder)), fire())
+    assert digest_of_model(folder) == "68b0a0a2f84e9415c786879abdde9019"
+    assert sum(len(one.opened) for one in made) == 1
+    assert not any(one.appearances for one in made)
 
 
 def test_a_step_leaves_its_state_alone_and_a_memory_can_be_rebuilt(detector):
@@ -237,6 +278,10 @@ def test_a_five_channel_model_with_a_three_channel_input_names_the_cause(tmp_pat
         ("manifest.json", "{", "not a model's manifest"),
         ("manifest.json", {"data_model": "sepia"}, "data_model.*'sepia'"),
         ("manifest.json", {"screen": {"file": "../x.onnx", "output": "yolo"}}, "screen.file"),
+        ("manifest.json", {"rule": None}, "a verifier needs a rule"),
+        ("manifest.json", {"rule": {"luck": 1}}, "rule.luck"),
+        ("verifier.npz", None, "verifier.npz is missing"),
+        ("verifier.npz", "version https://git-lfs", "not a verifier's head"),
         ("mosaic.onnx", None, "mosaic.onnx is missing"),
         ("yolo.onnx", "version https://git-lfs", "not an ONNX model"),
     ],
@@ -251,5 +296,5 @@ def test_a_broken_model_names_its_fault(tmp_path, file, content, cause):
 
 
 def test_the_shipped_weights_are_small_and_say_that_they_are_non_commercial(detector):
-    assert sum(file.stat().st_size for file in SHIPPED_MODELS.rglob("*") if file.is_file()) <= 15e6
+    assert sum(file.stat().st_size for file in SHIPPED_MODELS.rglob("*") if file.is_file()) <= 30e6
     assert detector.manifest.licence == "CC-BY-NC-SA-4.0"

@@ -9,7 +9,6 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.models import NEAR, Alarm, Decision, State, Verdict
 from plumewatch.apps.alarms.raising import ring
-from plumewatch.apps.alarms.rejections import relearn
 from plumewatch.apps.alarms.sighting import take_sight
 from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
@@ -162,7 +161,6 @@ def _abide_by(alarm: Alarm, verdict: Verdict | None) -> None:
     alarm.quieted_by = None
     alarm.learn_from(verdict)
     alarm.save()
-    relearn(alarm.view)
     ended = [Kind.REJECTION] if alarm.state == State.REJECTED else [Kind.REJECTION, Kind.SNOOZE]
     alarm.quiets.filter(kind__in=ended, ends_at__gt=now).update(ends_at=now)
     # A curator who corrects last week's alarm must not quiet the view today.

@@ -9,7 +9,7 @@ from django.db import transaction
 from plumewatch.apps.alarms import timelines
 from plumewatch.apps.alarms.leases import Lease, LeaseLostError
 from plumewatch.apps.alarms.recording import count_fresh_start, record
-from plumewatch.apps.health.inspecting import Inspection, inspect
+from plumewatch.apps.health.inspecting import inspect_frame
 from plumewatch.apps.registry import shadow
 from plumewatch.apps.registry.live import (
     detector_fault,
@@ -23,13 +23,10 @@ from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.platform.locks import never_blocking
 from plumewatch.platform.storage import StorageError
 from plumewatch.vision import frames
-from plumewatch.vision.arrays import Pixels
 from plumewatch.vision.boxes import Box, Detection
-from plumewatch.vision.data_models import SCREEN_PIXELS
 from plumewatch.vision.detector import Detector
 from plumewatch.vision.errors import PictureError
-from plumewatch.vision.manifest import at_sensitivity
-from plumewatch.vision.pictures import Picture
+from plumewatch.vision.inspection import Inspection
 from plumewatch.vision.pipeline import Decision, ViewState, accept, step
 
 logger = logging.getLogger(__name__)
@@ -66,13 +63,10 @@ def judge(turn: Turn, frame: Frame, *, is_given_up: bool = False) -> Progress:
         if frame.reported is None and detector_fault():
             raise BrokenDetectorError from error
         logger.exception("Frame %d of %s is set aside", frame.pk, frame.view, extra={"frame": frame.pk})
-    model, threshold = (
-        detector.manifest.name,
-        at_sensitivity(detector.manifest.threshold, frame.view.camera.sensitivity),
-    )
+    model = detector.manifest.name
     if frame.reported is not None:
         reported = [Detection(Box(*box), score) for *box, score in frame.reported]
-        own, model, threshold = decision.detections if decision else (), STATION_MODEL, 0
+        own, model = decision.detections if decision else (), STATION_MODEL
         state, decision = accept(replace(state, tracker=timeline.tracker), reported, own, frame.captured_at.timestamp())
     if not decision:
         pass_over(turn, frame, outcome)
@@ -81,9 +75,9 @@ def judge(turn: Turn, frame: Frame, *, is_given_up: bool = False) -> Progress:
     known = timelines.with_latest(turn.known, timeline)
     with transaction.atomic():
         turn.lease.renew(timelines=timelines.dump(known))
-        record(frame=frame, decision=decision, tracker=state.tracker, model=model, threshold=threshold)
+        record(frame=frame, decision=decision, tracker=state.tracker, model=model)
         if frame.reported is None:
-            note_suspects(frame.view, before, state.tracker, detector.manifest.threshold)
+            note_suspects(frame.view, before, state.tracker, detector.policy)
     turn.known = known
     timelines.memories.keep(detector, timeline, state.memory)
     if footage and outcome == Progress.JUDGED and frame.reported is None:
@@ -103,10 +97,10 @@ def _decide(
     turn: Turn, timeline: timelines.Timeline, frame: Frame, footage: frames.Frame
 ) -> tuple[Detector, ViewState, Decision | None]:
     """No decision at night. By day no fault of the camera stops it, since thick smoke looks like a covered lens."""
-    image, inspection = _image_for_health(footage), Inspection()
+    image, inspection = starting_detector().image_for_health(footage.picture), Inspection()
     # On SQLite a transaction would keep every other writer waiting while the picture is examined.
     with never_blocking(is_atomic=False):
-        inspection = inspect(frame, image)
+        inspection = inspect_frame(frame, image)
     if inspection.is_night:
         return starting_detector(), ViewState(tracker=timeline.tracker), None
 
@@ -126,11 +120,6 @@ def _decide(
             with never_blocking():
                 tell_of_failure(frame.view, error)
     return judged_by(starting_detector())
-
-
-def _image_for_health(footage: frames.Frame) -> Pixels:
-    """From the one that detection works on, so that a large frame is decoded once."""
-    return Picture.from_pixels(starting_detector().image_of(footage.picture)).reduced(SCREEN_PIXELS)
 
 
 def _in_shadow(lease: Lease, frame: Frame, footage: frames.Frame) -> None:

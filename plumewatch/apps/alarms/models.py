@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import numpy as np
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -9,14 +10,24 @@ from django.utils.translation import gettext_lazy as _
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.cameras.models import Footage, View
 from plumewatch.apps.sequences.models import Frame, Sequence
+from plumewatch.vision.arrays import Vector
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting, could_be_one_fire
 from plumewatch.vision.geometry.earth import DEGREE_M
 from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
 from plumewatch.vision.labels.resolving import Lesson
+from plumewatch.vision.precedents import Likeness
 
 NEAR = 0.02
 """In a picture: the slack round a plume's box."""
+
+
+def packed(appearance: Vector) -> bytes:
+    return appearance.astype("<f2").tobytes()
+
+
+def unpacked(appearance: bytes | memoryview | None) -> Vector | None:
+    return np.frombuffer(appearance, "<f2") if appearance else None
 
 
 class Watch(models.Model):
@@ -85,7 +96,9 @@ class Alarm(Boxed):
     incident = models.ForeignKey("incidents.Incident", models.PROTECT, null=True, related_name="alarms")
     track = models.PositiveIntegerField(null=True)
     model = models.CharField(max_length=100, blank=True, help_text="The model that raised it; empty if a person did.")
-    score = models.FloatField(null=True, help_text="Its best so far.")
+    score = models.FloatField(
+        null=True, help_text="Its best so far. For the shipped model, the chance that it is smoke."
+    )
 
     raised_at = models.DateTimeField(default=timezone.now, help_text="By the server's clock.")
     rang_at = models.DateTimeField(null=True)
@@ -115,9 +128,15 @@ class Alarm(Boxed):
 
     quieted_by = models.ForeignKey("quieting.Quiet", models.PROTECT, null=True, related_name="alarms")
     gave_way = models.CharField(max_length=16, choices=GaveWay, blank=True, help_text="Why it is not quiet.")
+    is_look_alike = models.BooleanField(default=False, help_text="Whether it looks too like rejected alarms to ring.")
+    appearance = models.BinaryField(null=True)
+    """What the verifier saw, as 16-bit floats."""
     largest_area = models.FloatField(default=0)
     base_area = models.FloatField(default=0)
     """What growth is measured from: its size after its first minutes, or when its fire was said to be over."""
+
+    likeness = Likeness()
+    """Never stored. The queue works it out."""
 
     class Meta:
         indexes = [

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.db.models import F, Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.events import announce
@@ -17,7 +18,7 @@ from plumewatch.apps.incidents.models import OVER_STAGES, Stage
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.outbox import notify
 from plumewatch.apps.quieting.models import Kind, Quiet
-from plumewatch.apps.quieting.rules import MARKED_GROWTH, judge_quiet
+from plumewatch.apps.quieting.rules import MARKED_GROWTH, is_seen_from_elsewhere, judge_quiet
 from plumewatch.apps.sequences.services import keep_around
 from plumewatch.platform.locks import changing_alarms, never_blocking
 
@@ -27,7 +28,7 @@ MOST_RECONSIDERED = 50
 STILL_SHOWING = timedelta(minutes=5)
 CARRIED_OVER = (
     *("view", "frame", "track", "model", "score", "x0", "y0", "x1", "y1", "source_x", "source_y"),
-    *("last_seen_at", "heard_at"),
+    *("last_seen_at", "heard_at", "appearance"),
 )
 
 Point = tuple[float, float]
@@ -37,11 +38,11 @@ def admit(alarm: Alarm) -> None:
     """A plume that is not stored yet rings, unless something quiets it."""
     with never_blocking():
         take_sight(alarm)
-    if not (quiet := _quiet_on(alarm)):
+    if not (quiet := _quiet_on(alarm)) and not _is_held(alarm):
         return ring(alarm)
     alarm.state, alarm.quieted_by = State.QUIETED, quiet
     alarm.save()
-    log(Action.QUIETED, quiet, alarm=alarm)
+    log(Action.QUIETED, quiet or _("It looks like rejected alarms"), alarm=alarm)
     return announce(alarm, "quieted")
 
 
@@ -55,7 +56,7 @@ def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
         if not is_over or alarm.box.area < MARKED_GROWTH * alarm.base_area:
             return alarm
         alarm.gave_way = GaveWay.GREW
-    elif _quiet_on(alarm):
+    elif _quiet_on(alarm) or _is_held(alarm):
         alarm.gave_way = earlier_cause
         return alarm
     # A verdict stands for what was seen then.
@@ -107,6 +108,16 @@ def _quiet_on(alarm: Alarm) -> Quiet | None:
     with never_blocking():
         quiet, alarm.gave_way = judge_quiet(alarm)
     return quiet
+
+
+def _is_held(alarm: Alarm) -> bool:
+    """The tracker ends a hold as the plume grows or lasts. Only here is it known whether another mast sees it."""
+    with never_blocking():
+        if alarm.is_look_alike and is_seen_from_elsewhere(alarm):
+            alarm.gave_way = GaveWay.FURTHER_MAST
+            return False
+        return alarm.is_look_alike
+    return False
 
 
 def _lift_quiet_elsewhere(alarm: Alarm) -> None:

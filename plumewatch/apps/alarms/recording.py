@@ -1,17 +1,19 @@
 """Stores what the detector decided about a frame, and opens or extends its alarms."""
 
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import cv2
 
 from plumewatch.apps.alarms.events import announce
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection, State
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection, State, packed
 from plumewatch.apps.alarms.raising import admit, reconsider
 from plumewatch.apps.cameras.models import SILENT_AFTER, Health, View
 from plumewatch.apps.quieting.rules import YOUNG_FOR
 from plumewatch.apps.sequences.models import Frame, Progress
 from plumewatch.apps.sequences.services import LEAD_IN, LEAD_OUT, keep_around
 from plumewatch.platform.locks import changing_alarms
+from plumewatch.vision.arrays import Vector
 from plumewatch.vision.boxes import Box
 from plumewatch.vision.pipeline import Decision
 from plumewatch.vision.tracking import Track, Tracker
@@ -19,7 +21,15 @@ from plumewatch.vision.tracking import Track, Tracker
 FAINTEST_HEAT = 0.05
 
 
-def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str, threshold: float) -> None:
+class _Sighting(NamedTuple):
+    frame: Frame
+    track: Track
+    score: float
+    source: tuple[float, float]
+    appearance: Vector | None
+
+
+def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str) -> None:
     frame.status, frame.score, frame.smoke = Progress.JUDGED, decision.score, decision.smoke
     if decision.grid is not None and decision.grid.max() >= FAINTEST_HEAT:
         frame.heat = cv2.imencode(".png", cv2.convertScaleAbs(decision.grid, alpha=255))[1].tobytes()
@@ -28,11 +38,12 @@ def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str, th
     for track in tracker.tracks:
         if track.alarm and (source := decision.sources.get(track.alarm)):
             score = max(found.score for found in decision.detections if found.alarm == track.alarm)
+            sighting = _Sighting(frame, track, score, source, decision.appearances.get(track.alarm))
             with changing_alarms():
                 if not (alarm := frame.view.alarms.filter(track=track.alarm).order_by("id").last()):
-                    alarm = _open(frame, track, score, source, model)
-                elif score >= threshold:
-                    alarm = _extend(alarm, frame, track, score, source)
+                    alarm = _open(sighting, model)
+                elif track.last_seen_s == frame.captured_at.timestamp():
+                    alarm = _extend(alarm, sighting)
             alarms[track.alarm] = alarm
     Detection.objects.bulk_create(
         Detection(frame=frame, alarm=alarms.get(found.alarm), score=found.score, **found.box._asdict())
@@ -47,7 +58,8 @@ def count_fresh_start(view: View, *, is_fresh: bool = True) -> None:
     view.save(update_fields=["fresh_starts"])
 
 
-def _open(frame: Frame, track: Track, score: float, source: tuple[float, float], model: str) -> Alarm:
+def _open(sighting: _Sighting, model: str) -> Alarm:
+    frame, track, _, source, _ = sighting
     if frame.view.misaim == Health.STUCK:
         # Every preset of a stuck head shows the same plume.
         siblings = Alarm.objects.filter(
@@ -65,7 +77,7 @@ def _open(frame: Frame, track: Track, score: float, source: tuple[float, float],
     by_hand = frame.view.alarms.filter(track=None, state__in=LIVE_STATES, last_seen_at__gte=frame.captured_at - LEAD_IN)
     if marked := next((alarm for alarm in by_hand if alarm.rises_from(Box.around([track.origin, track.box]))), None):
         marked.track = track.alarm
-        return _extend(marked, frame, track, score, source)
+        return _extend(marked, sighting)
     first_seen_at = min(datetime.fromtimestamp(track.first_seen_s, UTC), frame.captured_at)
     alarm = Alarm(
         view=frame.view,
@@ -77,22 +89,26 @@ def _open(frame: Frame, track: Track, score: float, source: tuple[float, float],
         first_seen_at=first_seen_at,
         opened_at=frame.captured_at,
     )
-    _see(alarm, frame, track, score)
+    _see(alarm, sighting)
     admit(alarm)
     return alarm
 
 
-def _extend(alarm: Alarm, frame: Frame, track: Track, score: float, source: tuple[float, float]) -> Alarm:
-    _see(alarm, frame, track, score)
-    following = reconsider(alarm, source)
+def _extend(alarm: Alarm, sighting: _Sighting) -> Alarm:
+    _see(alarm, sighting)
+    following = reconsider(alarm, sighting.source)
     if following is alarm:
         alarm.save()
-        alarm.sequence.reach(frame.captured_at + LEAD_OUT)
+        alarm.sequence.reach(sighting.frame.captured_at + LEAD_OUT)
         announce(alarm, "updated")
     return following
 
 
-def _see(alarm: Alarm, frame: Frame, track: Track, score: float) -> None:
+def _see(alarm: Alarm, sighting: _Sighting) -> None:
+    frame, track, score, _, appearance = sighting
+    alarm.is_look_alike = bool(track.hold)
+    if appearance is not None:
+        alarm.appearance = packed(appearance)
     alarm.frame, alarm.box, alarm.last_seen_at, alarm.heard_at = frame, track.box, frame.captured_at, frame.received_at
     alarm.score, alarm.largest_area = max(alarm.score or 0, score), max(alarm.largest_area, track.box.area)
     if frame.captured_at - alarm.opened_at <= YOUNG_FOR and alarm.state != State.CONFIRMED:

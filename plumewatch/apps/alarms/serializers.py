@@ -38,7 +38,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
             *["id", "state", "reason", "incident", "site", "camera", "view", "preset", "footage"],
             *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "misaim", "range_m"],
             *["frame", "image", "sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
-            *["acknowledged_at", "acknowledged_by", "quieted_by", "gave_way", "lesson", "is_reviewed"],
+            *["acknowledged_at", "acknowledged_by", "quieted_by", "is_look_alike", "gave_way", "lesson", "is_reviewed"],
         ]
 
     def get_image(self, alarm: Alarm) -> str:

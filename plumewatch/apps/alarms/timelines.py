@@ -15,7 +15,7 @@ from typing import Any
 from django.conf import settings
 from pydantic import TypeAdapter
 
-from plumewatch.apps.alarms.rejections import rejections_of
+from plumewatch.apps.alarms.precedents import verdicts_for
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.apps.sequences.models import Frame, Progress
@@ -109,7 +109,7 @@ class Memories:
         """The timeline's state, with whatever other workers or other models judged meanwhile added to its memory."""
         (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
         distance_m = distance_map(view) if detector.manifest.needs_distances else None
-        state = ViewState(memory, timeline.tracker, distance_m, view.camera.sensitivity, rejections_of(view))
+        state = ViewState(memory, timeline.tracker, distance_m, view.camera.sensitivity, verdicts_for(view))
         if until_s is None or (state.memory and state.memory.time_s >= until_s):
             return state
         after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
@@ -139,7 +139,8 @@ memories = Memories()
 def _key(detector: Detector, timeline: Timeline) -> str:
     """Models with the same input share a memory, so a promotion among them costs nothing."""
     manifest = detector.manifest
-    return f"{timeline.key} {manifest.data_model} {manifest.max_pixels} {manifest.grows_to_pixels}"
+    sizing = manifest.max_pixels, manifest.grows_to_pixels, manifest.enlarges
+    return f"{timeline.key} {manifest.data_model} {sizing} {detector.takes_snapshots}"
 
 
 def _missed_frames(view_id: int, after_s: float, until_s: float, data_model: str) -> list[Frame]:

@@ -12,6 +12,7 @@ from plumewatch.apps.alarms.actions import may_overturn
 from plumewatch.apps.alarms.charts import chart
 from plumewatch.apps.alarms.filters import AlarmFilter
 from plumewatch.apps.alarms.models import Alarm, Reason, State
+from plumewatch.apps.alarms.precedents import look_alikes
 from plumewatch.apps.alarms.queue import SHOWN_ALARMS, open_alarms
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.models import Notice
@@ -55,6 +56,7 @@ def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "verdict": verdict,
         "may_answer": not verdict or may_overturn(person(request), verdict),
         "snooze": alarm.quiets.filter(kind=Kind.SNOOZE, ends_at__gt=timezone.now()).last(),
+        "look_alikes": look_alikes(alarm, scope),
         "reasons": Reason.choices,
         "suggestions": merge_suggestions(alarm, scope),
         "features": situation(scope, alarm=alarm, incident=alarm.incident),

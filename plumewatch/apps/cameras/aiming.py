@@ -26,6 +26,6 @@ def change_view(view: View, **changes: Any) -> View:
 
 def accept_view(*, view: View, user: User) -> None:
     if view.misaim == Health.MOVED:
-        View.objects.filter(pk=view.pk).update(pose_error=None, tilt=None, rejections=[], moved_at=timezone.now())
+        View.objects.filter(pk=view.pk).update(pose_error=None, tilt=None, moved_at=timezone.now())
     accept_scene(view)
     log_record(Action.CHANGED, view, user, f" ({_('scene accepted')})")

@@ -155,8 +155,6 @@ class View(models.Model):
     looks_like = models.CharField(max_length=8, blank=True, editable=False)
     """The fault that the latest frames suggest, which may not have lasted yet."""
     is_night = models.BooleanField(default=False, editable=False)
-    rejections = models.JSONField(default=list, editable=False)
-    """Boxes and times that its detector doubts."""
     moved_at = models.DateTimeField(null=True, editable=False)
     """When a new scene was last accepted. Earlier rejections were of another."""
 

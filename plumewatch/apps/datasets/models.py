@@ -59,11 +59,16 @@ class Version(models.Model):
         return versions.decode(store().read(self.file))
 
     def sequences(self) -> list[LabelledSequence]:
-        """With the paths at which their pictures lie now, on this machine."""
+        """With the paths at which their pictures lie now, on this machine, and their sites' present positions."""
         recorded, root = self.recorded(), store().root
         store().fetch(frame.file for one in recorded for frame in one.frames)
+        places = {site.name: site.place for site in Site.objects.filter(name__in={one.site for one in recorded})}
         return [
-            replace(one, frames=tuple(frame._replace(file=f"{root}/{frame.file}") for frame in one.frames))
+            replace(
+                one,
+                frames=tuple(frame._replace(file=f"{root}/{frame.file}") for frame in one.frames),
+                place=places.get(one.site),
+            )
             for one in recorded
         ]
 

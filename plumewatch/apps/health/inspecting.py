@@ -1,7 +1,6 @@
 """Looks at each frame for signs that its camera is blind, and for a glow at night."""
 
 import functools
-from dataclasses import dataclass
 from datetime import timedelta
 
 from django.utils import timezone
@@ -13,41 +12,33 @@ from plumewatch.apps.sequences.models import Frame
 from plumewatch.platform.templating import compass
 from plumewatch.vision.arrays import Pixels
 from plumewatch.vision.boxes import Box
-from plumewatch.vision.condition import Condition, Fault
+from plumewatch.vision.condition import Fault
+from plumewatch.vision.inspection import Inspection, inspect
 from plumewatch.vision.looks import SAME_PICTURE, Look, likeness
 from plumewatch.vision.memory import LONG_GAP_S
-from plumewatch.vision.night import TWILIGHT_BELOW, GlowWatch, is_night, sun_elevation
+from plumewatch.vision.night import GlowWatch
 
 LATE_FRAME_S, GLOW_WATCHES = 120, 8192
 GLOW_TOLD_EVERY = timedelta(hours=1)
 
 
-@dataclass(frozen=True)
-class Inspection:
-    is_night: bool = False
-    is_spoilt: bool = False
-    """Covered or smeared: it is searched, but not remembered."""
-
-
-def inspect(frame: Frame, image: Pixels) -> Inspection:
+def inspect_frame(frame: Frame, image: Pixels) -> Inspection:
     view, look, time_s, place = frame.view, Look.of(image), frame.captured_at.timestamp(), frame.view.camera.site.place
-    night = is_night(look, place, frame.captured_at, frame.received_at)
     known = Appearance.objects.filter(view=view).first()
     before = known.condition if known else None
+    seen = inspect(before, look, place, frame.captured_at, frame.received_at, lambda: _is_stuck(view, look))
     # An old file between live frames says nothing of the camera today.
     if known and before and time_s < before.time_s - LATE_FRAME_S and timezone.now() - known.updated_at < SILENT_AFTER:
-        return Inspection(night)
-    if night:
+        return Inspection(seen.is_night)
+    if seen.is_night:
         _watch_for_glow(frame, image)
-    is_twilight = place and look.brightness < 90 and sun_elevation(place, frame.received_at) < TWILIGHT_BELOW
-    if night or is_twilight or frame.reported is not None:
-        # Failing light looks like every fault at once, and a station sends too few pictures to tell one.
-        _mark(view, is_night=night, looks_like=Fault.NONE, picture_fault=view.picture_fault)
-        return Inspection(night)
-    condition = before.after(look, time_s, is_stuck=_is_stuck(view, look)) if before else Condition.start(look, time_s)
-    Appearance.keep(view, condition)
-    _mark(view, is_night=False, looks_like=condition.seen, picture_fault=condition.fault)
-    return Inspection(is_spoilt=condition.seen is Fault.COVERED)
+    # A station sends too few pictures to tell a fault.
+    if not seen.condition or frame.reported is not None:
+        _mark(view, is_night=seen.is_night, looks_like=Fault.NONE)
+        return Inspection(seen.is_night)
+    Appearance.keep(view, seen.condition)
+    _mark(view, is_night=seen.is_night, looks_like=seen.condition.seen, picture_fault=seen.condition.fault)
+    return seen
 
 
 def accept_scene(view: View) -> None:

@@ -6,7 +6,7 @@ import shapely
 from django.db.models import Q
 from django.utils import timezone
 
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State
 from plumewatch.apps.quieting.models import Kind, Quiet
 from plumewatch.vision.geometry.association import GATE
 
@@ -38,6 +38,14 @@ def judge_quiet(alarm: Alarm) -> tuple[Quiet | None, str]:
         else:
             return quiet, ""
     return None, gave_way
+
+
+def is_seen_from_elsewhere(alarm: Alarm) -> bool:
+    """For one that is held. Two masts that both hold a fire back are each other's witness."""
+    others = alarm.contemporaries().filter(
+        Q(state__in=LIVE_STATES) | Q(state=State.QUIETED, is_look_alike=True, quieted_by=None)
+    )
+    return any(map(alarm.could_be_same_fire, others[:MOST_WITNESSES]))
 
 
 def _covers(quiet: Quiet, alarm: Alarm) -> bool:

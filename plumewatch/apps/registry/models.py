@@ -72,10 +72,7 @@ class StoredModel(models.Model):
 
     @property
     def has_files(self) -> bool:
-        needed = {
-            f"{shelf_of(self.digest)}/{name}"
-            for name in (MANIFEST, *(file for one in self.manifest.networks for file in one.files))
-        }
+        needed = {f"{shelf_of(self.digest)}/{name}" for name in (MANIFEST, *self.manifest.files)}
         return store().present(needed) == needed
 
     def check_files(self) -> None:

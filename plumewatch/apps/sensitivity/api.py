@@ -11,7 +11,7 @@ from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.sensitivity.services import choose, forecast
 from plumewatch.platform.api import valid
-from plumewatch.vision.manifest import SENSITIVITIES
+from plumewatch.vision.policy import SENSITIVITIES
 
 
 class WhichSerializer(serializers.Serializer[Any]):

@@ -6,17 +6,17 @@ from django.utils import timezone
 
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.sensitivity.models import Suspect
-from plumewatch.vision.manifest import SENSITIVITIES, at_sensitivity
+from plumewatch.vision.policy import SENSITIVITIES, Policy
 from plumewatch.vision.tracking import Track, Tracker
 
 KEPT_FOR = timedelta(days=7)
 
 
-def note_suspects(view: View, before: Tracker, after: Tracker, threshold: float) -> None:
-    """`threshold` is the model's own. Call it once the frame's alarms are stored."""
+def note_suspects(view: View, before: Tracker, after: Tracker, policy: Policy) -> None:
+    """Call it once the frame's alarms are stored."""
 
     def standing(track: Track) -> tuple[int | None, int | None]:
-        return next((one for one in SENSITIVITIES if track.peak >= at_sensitivity(threshold, one)), None), track.alarm
+        return next((one for one in SENSITIVITIES if track.peak >= policy.threshold_at(one)), None), track.alarm
 
     known = {(one.first_seen_s, one.number): standing(one) for one in before.tracks}
     for track in after.tracks:

@@ -16,7 +16,7 @@ from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.sensitivity.models import Suspect
 from plumewatch.apps.sensitivity.noting import KEPT_FOR
-from plumewatch.vision.manifest import SENSITIVITIES
+from plumewatch.vision.policy import SENSITIVITIES
 
 LABELS = dict(zip(SENSITIVITIES, [_("Lowest"), _("Low"), _("Standard"), _("High"), _("Highest")], strict=True))
 SHORTEST_RECORD = timedelta(hours=1)

@@ -14,6 +14,7 @@ from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.sources import columns
 from plumewatch.apps.sources.configuring import configure
+from plumewatch.apps.sources.exporting import fleet_rows
 from plumewatch.apps.sources.importing import import_fleet
 from plumewatch.apps.sources.models import Connection
 from plumewatch.apps.sources.probing import probe
@@ -102,12 +103,12 @@ class Fleet(viewsets.ViewSet):
     @action(detail=False, content_negotiation_class=AnyAccept)
     def csv(self, request: Request) -> HttpResponse:
         """The camera list, ready to be edited and imported again."""
-        return csv_download("cameras.csv", columns.fleet_rows())
+        return csv_download("cameras.csv", fleet_rows())
 
     @extend_schema(responses={(200, "application/octet-stream"): bytes})
     @action(detail=False, content_negotiation_class=AnyAccept)
     def xlsx(self, request: Request) -> HttpResponse:
-        return xlsx_download("cameras.xlsx", columns.fleet_rows())
+        return xlsx_download("cameras.xlsx", fleet_rows())
 
 
 def _row(request: Request) -> tuple[Row, bool]:

@@ -1,10 +1,8 @@
 """The columns of a camera list, and how their cells are read."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from plumewatch.apps.cameras.models import Camera
 from plumewatch.platform.tables import Layout, Row
 from plumewatch.vision.capture_time import find_zone
 from plumewatch.vision.errors import InputError
@@ -51,21 +49,6 @@ def values(row: Row, names: tuple[str, ...]) -> dict[str, Any]:
     marks = {".", ","} & set(row.cells.get("latitude", "") + row.cells.get("longitude", ""))
     given = {name: _read(name, row.cells[name], marks) for name in names if name in row.cells}
     return dict.fromkeys(row.cleared.intersection(names)) | given
-
-
-def cells_of(camera: Camera) -> dict[str, Any]:
-    """A camera as a row that imports back unchanged. Its password is left out."""
-    connection = getattr(camera, "connection", None)
-    cells = {"site": camera.site.name, "camera": camera.name, "url": connection and connection.shown_url}
-    owners = [(camera.site, SITE), (camera, CAMERA), (connection, ("source", "username", *CONNECTION))]
-    cells |= {name: getattr(owner, name, None) for owner, names in owners for name in names}
-    return {name: ("no", "yes")[cell] if isinstance(cell := cells.get(name), bool) else cell for name in ALL}
-
-
-def fleet_rows() -> Iterator[list[Any]]:
-    yield list(ALL)
-    for camera in Camera.objects.select_related("site", "connection").order_by("site__name", "name"):
-        yield list(cells_of(camera).values())
 
 
 def _read(name: str, cell: str, decimal_marks: set[str]) -> Any:

@@ -8,7 +8,7 @@ from plumewatch.apps.accounts.narrowing import visible_or_404
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import STEERED, Camera, Site
 from plumewatch.apps.cameras.services import view_of
-from plumewatch.apps.sources.columns import cells_of
+from plumewatch.apps.sources.exporting import cells_of
 from plumewatch.apps.sources.models import Connection, Source
 from plumewatch.platform.pages import page_of, searched_for
 

@@ -12,6 +12,8 @@ from plumewatch.vision.pictures import Picture
 Distances = Callable[[LabelledSequence], Plane | None]
 """Gives metres to the terrain at each pixel, where that is known."""
 Pictures = Callable[[LabelledFrame, LabelledSequence], Picture]
+Sizing = Callable[[int, int], int]
+"""From a frame's width and height to the area that a model works at."""
 
 
 def no_distances(sequence: LabelledSequence) -> None:
@@ -38,14 +40,18 @@ def picture_of(frame: LabelledFrame, sequence: LabelledSequence) -> Picture:
 def channels_of(
     sequence: LabelledSequence,
     data_model: str,
-    max_pixels: int,
+    pixels: int | Sizing,
     distance_m: Plane | None = None,
     alter: Callable[[Pixels, LabelledFrame], Pixels] = lambda image, frame: image,
 ) -> Iterator[tuple[LabelledFrame, Channels]]:
-    """`alter` changes the camera's picture, before any channel is made of it."""
+    """`pixels` is the most, or a model's own choice. `alter` changes the picture before any channel is made of it."""
     memory = None
     for frame in sequence.frames:
-        image = alter(picture_of(frame, sequence).reduced(max_pixels), frame)
-        seen = observe(memory, image, frame.time_s, data_model, series=frame.series, distance_m=distance_m)
+        picture = picture_of(frame, sequence)
+        size = picture.width, picture.height
+        image = alter(picture.reduced(pixels) if isinstance(pixels, int) else picture.resized(pixels(*size)), frame)
+        seen = observe(
+            memory, image, frame.time_s, data_model, series=frame.series, distance_m=distance_m, filmed_size=size
+        )
         memory = seen.memory
         yield frame, seen.channels

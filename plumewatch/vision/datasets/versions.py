@@ -23,7 +23,8 @@ _FILE = TypeAdapter(_File)
 
 
 def encode(sequences: Sequence[LabelledSequence]) -> bytes:
-    return gzip.compress(to_json(_File(1, tuple(sequences))), compresslevel=1, mtime=0)
+    content = _FILE.dump_json(_File(1, tuple(sequences)), exclude={"sequences": {"__all__": {"place"}}}, warnings=False)
+    return gzip.compress(content, compresslevel=1, mtime=0)
 
 
 def decode(content: bytes) -> tuple[LabelledSequence, ...]:

@@ -69,12 +69,12 @@ def bring_in(source: str, scratch: Path, claims: Claims) -> Path:
 
 
 def copy_files(manifest: Manifest, source: Path, target: Path) -> None:
-    for network in manifest.networks:
-        if missing := [name for name in network.files if not (source / name).is_file()]:
-            raise ModelError(f"{missing[0]} is missing, though the manifest names it.")
-        for file in (source / name for name in (*network.files, f"{Path(network.file).stem}.safetensors", CARD)):
-            if file.is_file():
-                shutil.copyfile(file, target / file.name)
+    if missing := [name for name in manifest.files if not (source / name).is_file()]:
+        raise ModelError(f"{missing[0]} is missing, though the manifest names it.")
+    trainable = (f"{Path(network.file).stem}.safetensors" for network in manifest.networks)
+    for file in (source / name for name in (*manifest.files, *trainable, CARD)):
+        if file.is_file():
+            shutil.copyfile(file, target / file.name)
 
 
 def _main_file(path: Path, scratch: Path, depth: int = 0) -> Path:
@@ -112,7 +112,7 @@ def _download(repository: str, folder: Path) -> tuple[Path, str]:
         sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
         wanted = [name for name in sizes if re.search(r"(\.onnx|\.keras|onnx[^/]*\.(tar\.gz|zip))$", name)]
         if MANIFEST in sizes:
-            wanted += [name for name in sizes if name in {MANIFEST, CARD} or name.endswith(".safetensors")]
+            wanted += [name for name in sizes if name in {MANIFEST, CARD} or name.endswith((".safetensors", ".npz"))]
         if not wanted:
             raise ModelError(f"{repository} holds no ONNX or Keras model.")
         if sum(sizes[name] for name in wanted) > MOST_HUB_BYTES:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plumewatch.vision.boxes import Box
+from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.labels.outlines import Outline, bounds
 
 
@@ -96,10 +97,17 @@ class LabelledSequence:
     is_simulated: bool = False
     view: int | None = None
     """The installation's view that has its pose."""
+    place: Place | None = None
+    """Of its camera, for the sun. It is looked up for a replay, and is no part of a dataset."""
 
     @property
     def onset_s(self) -> float | None:
         return next((frame.time_s for frame in self.frames if frame.has_smoke), None)
+
+    @property
+    def first_seen_s(self) -> float | None:
+        """When its plume's clock starts: at the first box, or at onset if it has none."""
+        return next((frame.time_s for frame in self.frames if frame.marks), self.onset_s)
 
     @property
     def site_names(self) -> set[str]:

@@ -1,0 +1,75 @@
+"""Where recorded footage was filmed, which tells its night from its day."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from plumewatch.vision.capture_time import find_zone
+from plumewatch.vision.errors import InputError
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.notation import parse_place
+from plumewatch.vision.sources import camera_list_near, is_named_for
+
+
+class Listed(NamedTuple):
+    camera: str
+    place: Place
+    zone: str | None
+
+
+@dataclass(frozen=True)
+class Positions:
+    """What the options say, or else the camera list in or beside each path."""
+
+    given: Place | None
+    zone: str | None
+
+    @classmethod
+    def of(cls, position: str = "", zone: str = "") -> "Positions":
+        return cls(parse_place(position) if position else None, zone or None)
+
+    def place_of(self, path: Path, view: str) -> Place | None:
+        return self.given or next((one.place for one in _rows_for(path, view)), None)
+
+    def locate(self, path: Path, view: str) -> tuple[Place | None, tzinfo]:
+        return self.place_of(path, view), find_zone(self.zone_of(path, view))
+
+    def zone_of(self, path: Path, view: str = "") -> str:
+        """With no view, that of the whole list if it has only one."""
+        zones = {one.zone for one in (_rows_for(path, view)[:1] if view else _listed(path)) if one.zone}
+        return self.zone or (zones.pop() if len(zones) == 1 else "UTC")
+
+
+def _rows_for(path: Path, view: str) -> Sequence[Listed]:
+    """The best match first. A list of one position is for all the footage beside it."""
+    rows = _listed(path)
+    named = sorted((one for one in rows if is_named_for(view, one.camera)), key=lambda one: -len(one.camera))
+    return named or (rows if len({one.place for one in rows}) == 1 else [])
+
+
+@functools.cache
+def _listed(path: Path) -> list[Listed]:
+    if not (file := camera_list_near(path)):
+        return []
+    from plumewatch.apps.sources import columns
+    from plumewatch.platform.tables import read_table
+
+    listed, sites, line = [], dict[str, dict[str, Any]](), ""
+    try:
+        columns.check_size(file.stat().st_size)
+        for row in read_table(file.read_bytes(), columns.LAYOUT):
+            line = f", line {row.line}"
+            # A site's position need only stand on its first row.
+            site = sites.setdefault(row.cells.get("site", "").lower(), {})
+            site |= columns.values(row, ("latitude", "longitude", "timezone"))
+            if not {"latitude", "longitude"} <= site.keys():
+                raise InputError("A latitude and a longitude are needed.")
+            place = parse_place(f"{site['latitude']:f} {site['longitude']:f}")
+            listed.append(Listed(row.cells.get("camera", ""), place, site.get("timezone")))
+            line = ""
+    except InputError as error:
+        raise InputError(f"{file}{line}: {error}") from error
+    return listed

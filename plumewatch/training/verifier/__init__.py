@@ -1,0 +1,1 @@
+"""Fits the verifier's head and the decision rule. Only `backbone` needs torch."""
