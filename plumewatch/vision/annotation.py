@@ -15,7 +15,7 @@ BOX_COLOUR = (40, 70, 255)
 
 
 def annotate(picture: Picture, box: Box, caption: str) -> Pixels:
-    frame = picture.reduced(FRAME_PIXELS).copy()
+    frame = windows.shrunk(picture.native, picture.size_within(FRAME_PIXELS))
     window = windows.close_up(box, picture.width, picture.height)
     close_up = windows.resample(picture.native, window, frame.shape[0])
     _outline(frame, box)

@@ -33,8 +33,11 @@ class Look:
         brightness, coarse = float(small.mean()), np.abs(cv2.Laplacian(cv2.GaussianBlur(small, (0, 0), 1), cv2.CV_32F))
         # Percentiles, since a burnt-in caption stays sharp on a covered lens.
         contrast = float(np.percentile(coarse, 75))
-        fine = float(np.abs(cv2.Laplacian(grey, cv2.CV_16S)[::3, ::3]).clip(max=30).mean())
-        changing = np.flatnonzero(cv2.absdiff(grey[1:, ::4], grey[:-1, ::4]).mean(axis=1) > 0.25)
+        fine = cv2.mean(np.minimum(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)[::3, ::3]), 30))[0]
+        columns = grey[:, ::4].copy()
+        changing = np.flatnonzero(
+            cv2.reduce(cv2.absdiff(columns[1:], columns[:-1]), 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F) > 0.25
+        )
         colours = image[::16, ::16].astype(np.int16)
         return cls(
             brightness,

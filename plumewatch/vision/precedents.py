@@ -13,7 +13,7 @@ from plumewatch.vision.boxes import Box
 ALIKE_FROM = 0.9
 """The cosine of two appearances."""
 FADES_S, OUTGROWN_AT = 7 * 86_400.0, 3.0
-REJECTION_LEVELS, MOST_LEVELS_DOWN, CONFIRMATION_LEVELS = 2.0, 3.0, 1.0
+REJECTION_LEVELS, MOST_LEVELS_DOWN, CONFIRMATION_LEVELS = 3.0, 4.0, 1.0
 """In levels of sensitivity."""
 
 

@@ -76,6 +76,10 @@ class ChannelsLast:
         self.input_shape: tuple[int | None, ...] = tuple(network.input_shape[axis] for axis in (0, 3, 1, 2))
 
     def __call__(self, channels: Channels) -> Plane:
+        if self.takes_bytes and len(channels) % 4 == 0:
+            # Four bytes move as one number, in about half the time.
+            fours = [cv2.merge(list(four)).view(np.int32) for four in np.split(channels, len(channels) // 4)]
+            return self._network(cv2.merge(fours).reshape(*channels.shape[1:], -1).view(np.uint8))
         return self._network(cv2.transpose(channels.reshape(len(channels), -1)).reshape(*channels.shape[1:], -1))
 
 

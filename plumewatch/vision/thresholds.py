@@ -8,8 +8,8 @@ from plumewatch.vision.presets import Family
 from plumewatch.vision.replay import Replay
 
 UNCALIBRATED, PLATEAU = 0.5, 0.1
-MISS_COSTS, MINUTE_COST = {Family.DEFAULT: 3.0, Family.YOLO: 10.0, Family.MOSAIC: 10.0}, 0.2
-"""In false alarms. Most of the default's misses are fires that it finds a few minutes too late."""
+MISS_COST, MINUTE_COST = 10.0, 0.2
+"""In false alarms."""
 
 
 def choose_threshold(replays: Sequence[Replay], family: Family) -> float:
@@ -21,10 +21,10 @@ def choose_threshold(replays: Sequence[Replay], family: Family) -> float:
     def cost(threshold: float) -> float:
         outcomes = [one.at_threshold(threshold).outcome() for one in replays]
         fires, false = fire_figures(outcomes), false_alarm_figures(outcomes).count
-        return MISS_COSTS[family] * fires.missed + MINUTE_COST * fires.found * (fires.mean_delay_s or 0) / 60 + false
+        return MISS_COST * fires.missed + MINUTE_COST * fires.found * (fires.mean_delay_s or 0) / 60 + false
 
     if any(one.policy.fitted for one in replays):
-        percents = range(26, 81, 3)
+        percents = range(20, 81, 3)
     else:
         percents = range(40, 71, 2) if family is Family.DEFAULT else range(4, 97, 4)
     costs = {percent / 100: cost(percent / 100) for percent in percents}

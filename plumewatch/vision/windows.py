@@ -37,10 +37,14 @@ def cut_window(channels: Channels, window: Box, size: int) -> Channels:
 
 def resample(image: Pixels, window: Box, size: int) -> Pixels:
     x0, y0, x1, y1 = window.pixels(image.shape[1], image.shape[0])
-    piece = image[y0:y1, x0:x1]
-    # Shrinking in steps aliases little more than INTER_AREA does, and is several times as fast.
-    while len(piece) > 3 * size:
-        piece = cv2.resize(piece, None, fx=0.5, fy=0.5)
-    if len(piece) > 1.4 * size:
-        piece = cv2.resize(piece, (2 * size, 2 * size))
-    return cv2.resize(piece, (size, size))
+    return shrunk(image[y0:y1, x0:x1], (size, size))
+
+
+def shrunk(image: Pixels, size: tuple[int, int]) -> Pixels:
+    """A copy. Shrinking in steps aliases little more than INTER_AREA does, and is several times as fast."""
+    width, height = size
+    while len(image) > 3 * height:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5)
+    if len(image) > 1.4 * height:
+        image = cv2.resize(image, (2 * width, 2 * height))
+    return cv2.resize(image, size)

@@ -154,3 +154,18 @@ def test_a_phoned_in_fire_from_the_map_to_an_alarm_raised_by_hand(embedded, open
     for key in ["Shift+ArrowRight"] * 10 + ["Enter"]:
         page.keyboard.press(key)
     expect(page.get_by_role("heading", level=1)).to_contain_text("Ridge 30.0°")
+
+
+def test_a_rejection_shows_on_a_look_alike_in_another_browser_until_it_is_undone(embedded, open_page):
+    embedded.send(FIRE)
+    embedded.send(FIRE, camera=embedded.add_camera("south"))
+    embedded.settle()
+    second, first = embedded.listed("alarms")
+    ana, ben = (open_page(embedded.login_link(name, "operator")) for name in ("ana", "ben"))
+    ana.goto(f"{embedded.url}/alarms/{first['id']}/")
+    ben.goto(f"{embedded.url}/alarms/{second['id']}/")
+    ana.get_by_role("button", name="Glare").click()
+    expect(ben.locator(".look-alikes")).to_contain_text("Like 1 that was rejected as glare")
+    expect(ben.locator(".look-alikes .picture")).to_be_visible()
+    ana.get_by_role("button", name="Undo").click()
+    expect(ben.locator(".look-alikes")).not_to_be_attached()

@@ -168,7 +168,7 @@ def test_what_is_like_a_confirmed_fire_rings_one_level_sooner_and_no_more(shippe
 
 
 @pytest.mark.parametrize(
-    ("view", "box", "levels"), [(1, CHIMNEY, -2), (2, CHIMNEY, 0), (1, ELSEWHERE, 0), (1, CHIMNEY.grown(0.03, 0.03), 0)]
+    ("view", "box", "levels"), [(1, CHIMNEY, -3), (2, CHIMNEY, 0), (1, ELSEWHERE, 0), (1, CHIMNEY.grown(0.03, 0.03), 0)]
 )
 def test_with_no_verifier_a_rejection_counts_in_its_own_place(view, box, levels):
     precedents = Precedents([Precedent(1, False, 0, CHIMNEY.area, None, (1, CHIMNEY))])

@@ -22,8 +22,8 @@ LOOKS_PER_TRACK = {True: 3, False: 12}
 REAL_HEAD_WEIGHT, REAL_RULE_WEIGHT = 1.5, 2.0
 BOUNDS = {"smallness": (-0.6, 0), "company": (-1, 0), "young": (-3, 0), "restless": (-0.5, 0), "habit": (-1, 0)}
 """Doubt is bounded, so that plain smoke rings in the most doubtful view. The other cues only speak for smoke."""
-VERIFIES_FROM = 0.28
-"""Lower finds no more, and takes up to four times the looks."""
+VERIFIES_FROM = 0.37
+"""Lower finds no more, and takes up to five times the looks."""
 
 
 class Looks(NamedTuple):
