@@ -37,8 +37,8 @@ def scan_sources(
             if is_over.is_set():
                 return
 
-    # More than the cores need, to fill the gaps where a view begins, ends or waits for the verifier.
-    views_at_once = min(usable_cores() // CORES_PER_VIEW + 2, MOST_VIEWS_AT_ONCE)
+    # One more than the cores need, to fill the gaps where a view begins, ends or waits for the verifier.
+    views_at_once = min(usable_cores() // CORES_PER_VIEW + 1, MOST_VIEWS_AT_ONCE)
     with ThreadPoolExecutor(usable_cores()) as helpers, ThreadPoolExecutor(views_at_once) as lanes:
         try:
             queues = [SimpleQueue[Item | None]() for _ in sources]
