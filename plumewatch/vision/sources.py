@@ -165,7 +165,7 @@ def _video(name: str, path: Path, reading: Reading) -> Source:
                 stream.thread_type = "AUTO"
                 first_s = None
                 for index, decoded in enumerate(container.decode(stream)):
-                    played_s = index / rate if decoded.pts is None else decoded.time
+                    played_s = index / rate if decoded.time is None else decoded.time
                     first_s = played_s if first_s is None else first_s
                     offset_s = index * reading.interval_s if reading.interval_s else played_s - first_s
                     upright = np.rot90(decoded.to_ndarray(format="bgr24"), round(decoded.rotation / 90))
