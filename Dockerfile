@@ -3,6 +3,8 @@ ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1 PLUMEW
 # rasterio's wheel needs it, and the slim image has none.
 RUN apt-get update && apt-get install --yes --no-install-recommends libexpat1 && rm -r /var/lib/apt/lists
 RUN useradd --uid 1000 --create-home plumewatch && install -d -o plumewatch /data /secrets
+COPY constraints.txt /etc/plumewatch/
+ENV PIP_CONSTRAINT=/etc/plumewatch/constraints.txt
 WORKDIR /data
 CMD ["plumewatch", "up", "--host", "0.0.0.0"]
 

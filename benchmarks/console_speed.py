@@ -15,7 +15,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
 from tests.support.browser import chromium
 from tests.support.installation import AS_A_BROWSER, Installation

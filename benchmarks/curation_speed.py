@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from plumewatch.platform.startup import start_django
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
 from tests.support.browser import chromium
 from tests.support.editor import Editor
@@ -66,8 +66,8 @@ def fill(frames: int) -> None:
     from plumewatch.apps.cameras.models import Camera, Site
     from plumewatch.apps.curation.evidence import milliseconds
     from plumewatch.apps.curation.models import Labelling
-    from plumewatch.apps.sequences.intake import store_frame
-    from plumewatch.apps.sequences.models import Frame
+    from plumewatch.apps.frames.intake import store_frame
+    from plumewatch.apps.frames.models import Frame
 
     sample, _ = store_frame(camera=Camera.objects.get(), content=footage.jpeg())
     views = [Site.objects.create(name=name).cameras.create(name=name).views.create() for name in map(str, range(40))]

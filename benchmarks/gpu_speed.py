@@ -16,11 +16,11 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.footage import link_views, write_views
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.frames import Frame
-from plumewatch.vision.pictures import Picture
+from plumewatch.vision.imaging.frames import Frame
+from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.runtimes import Runtime, usable_cores
 from plumewatch.vision.pipeline import ViewState, step
-from plumewatch.vision.runtimes import Runtime, usable_cores
 
 FRAMES, READY_IN_S, TIMED_S, WANTED_RATIO = 160, 11, 4, 6
 

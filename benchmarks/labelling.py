@@ -14,8 +14,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.datasets.reading import read_dataset
+from plumewatch.vision.datasets.reader import read_dataset
+from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledSequence
 from tests.support.browser import chromium

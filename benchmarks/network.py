@@ -71,13 +71,13 @@ def hold() -> bool:
         lag = "SELECT extract(epoch FROM now() - min(received_at)) FROM sequences_frame WHERE status = 'pending'"
 
         def minute(name: str, due_now: Callable[[], float]) -> tuple[float, float]:
-            started, sent, judged, lags = time.monotonic(), cameras.sent, number(frames_that_are("judged")), []
+            started, sent, processed, lags = time.monotonic(), cameras.sent, number(frames_that_are("judged")), []
             while time.monotonic() - started < 60:
                 cameras.send(int(due_now()))
                 lags.append(number(lag))
                 time.sleep(0.25)
             seconds, gigabytes = time.monotonic() - started, sum(process.megabytes for process in ours) / 1000
-            rate = (number(frames_that_are("judged")) - judged) / seconds
+            rate = (number(frames_that_are("judged")) - processed) / seconds
             print(
                 f"{name}: {(cameras.sent - sent) / seconds:4.1f} sent and {rate:4.1f} judged a second, longest wait "
                 f"{max(lags):3.0f} s, {number(frames_that_are('skipped')):.0f} skipped so far, {gigabytes:.2f} GB",

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.frames import Frame
 from plumewatch.vision.geometry.panorama import sight_from
 from plumewatch.vision.geometry.pinhole import Pose
 from plumewatch.vision.geometry.triangulation import Sight, triangulate
-from plumewatch.vision.pictures import Picture
+from plumewatch.vision.imaging.frames import Frame
+from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.simulator.network import SimulatedView, views_of_a_fire
 from plumewatch.vision.simulator.terrain import Terrain, place_of

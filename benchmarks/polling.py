@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.imaging.pictures import encode_jpeg
 from plumewatch.workers.sources.schedule import next_turn
 from tests.support import footage
 from tests.support.devices import Handler, WebCamera

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from plumewatch.vision.runtimes import openvino_core
+from plumewatch.vision.inference.runtimes import openvino_core
 
 TIMED_S = 3
 

@@ -17,12 +17,12 @@ FRAME_EVERY = timedelta(seconds=45)
 
 def fill(view_count: int, frame_count: int) -> None:
     from plumewatch.apps.accounts.models import User
+    from plumewatch.apps.alarms.incidents.models import Incident
     from plumewatch.apps.alarms.models import Alarm, Reason, Verdict
     from plumewatch.apps.audit.models import Entry
     from plumewatch.apps.cameras.models import Camera, Site, View
-    from plumewatch.apps.incidents.models import Incident
-    from plumewatch.apps.sequences.intake import store_frame
-    from plumewatch.apps.sequences.models import Frame, Sequence
+    from plumewatch.apps.frames.intake import store_frame
+    from plumewatch.apps.frames.models import Frame, Sequence
 
     rng, now, user = random.Random(0), timezone.now(), User.objects.create(username="season")
     sample, _ = store_frame(camera=Camera.objects.get(), content=footage.jpeg())
@@ -87,7 +87,7 @@ def fill(view_count: int, frame_count: int) -> None:
 
 def repeat_later(first_id: int, per_turn: int, turns: int) -> None:
     """Doubles the frames from `first_id` on until there are `turns` of them, in SQL and with no indexes, for speed."""
-    from plumewatch.apps.sequences.models import Frame
+    from plumewatch.apps.frames.models import Frame
 
     is_postgres, schema = connection.vendor == "postgresql", connection.schema_editor(atomic=False)
     kept = [

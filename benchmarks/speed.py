@@ -22,9 +22,9 @@ from pathlib import Path
 from benchmarks.footage import link_views, write_views
 from benchmarks.rivals import bare_rate, export_yolo, quantise_yolo
 from benchmarks.throughput import platform_rate
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.pictures import Picture
-from plumewatch.vision.runtimes import usable_cores
+from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.runtimes import usable_cores
 
 ROUNDS, FRAMES, MANY_VIEWS = int(os.environ.get("ROUNDS", 1)), 2000, 200
 PYRONEAR, PYRONEAR_INT8, PAPER_A = "YOLO11s at 1024", "YOLO11s at 1024, int8", "YOLOv8m at 1080p, 5 channels"

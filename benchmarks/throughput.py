@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.uploading import Uplink
-from plumewatch.platform.data_folder import DATABASE_FILE
+from plumewatch.core.data_folder import DATABASE_FILE
 from tests.support.installation import Installation
 
 MOST_WAITING, AT_ONCE = 200, 20

@@ -16,10 +16,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.datasets.reading import read_dataset
+from plumewatch.vision.datasets.reader import read_dataset
+from plumewatch.vision.evaluation.replay import FOUND_WITHIN_S
+from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
-from plumewatch.vision.replay import FOUND_WITHIN_S
 from tests.support.installation import Installation
 from tests.support.processes import eventually
 
@@ -52,9 +52,9 @@ class Trial:
         for one in self.sequences:
             boxed_s, clear = next(frame.time_s for frame in one.frames if frame.marks), _clear(one)
             shown = [frame for frame in one.frames if frame.time_s <= boxed_s + FOUND_WITHIN_S]
-            judged, opened = self.watch(label, one, shown), set()
-            false += sum(bool(frame["smoke"]) for frame in judged[len(clear) // 2 : len(clear)])
-            for labelled, frame in zip(shown, judged, strict=True):
+            processed, opened = self.watch(label, one, shown), set()
+            false += sum(bool(frame["smoke"]) for frame in processed[len(clear) // 2 : len(clear)])
+            for labelled, frame in zip(shown, processed, strict=True):
                 for box, alarm in ((Box(*seen["box"]), seen["alarm"]) for seen in frame["detections"]):
                     is_on_plume = labelled.has_smoke and any(map(box.overlaps, one.nearest_boxes(labelled.time_s)))
                     if alarm and alarm not in opened and is_on_plume:
@@ -79,9 +79,9 @@ def main(model: str, folder: str, threshold: str) -> None:
 
         for one in sequences:
             first, *_, last = half = _clear(one)[: len(_clear(one)) // 2]
-            judged = trial.watch("first half", one, half)
-            span = {"starts_at": judged[0]["captured_at"], "ends_at": judged[-1]["captured_at"]}
-            kept = trial.post("sequences", view=judged[0]["view"], **span)
+            processed = trial.watch("first half", one, half)
+            span = {"starts_at": processed[0]["captured_at"], "ends_at": processed[-1]["captured_at"]}
+            kept = trial.post("sequences", view=processed[0]["view"], **span)
             sheet = {"stretches": [{"first": first.at, "last": last.at, "says": "clear"}]}
             trial.admin.put(f"labels/{kept['id']}/", json={"revision": 0, "sheet": sheet}).raise_for_status()
         alarms = [alarm["id"] for alarm in site.listed("alarms", page_size=1000)]

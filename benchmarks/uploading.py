@@ -5,7 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
 from tests.support.installation import Installation
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from plumewatch.vision.detector import Detector
+from plumewatch.vision.inference.detector import Detector
 from tests.support.receivers import MailServer, Receiver
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)

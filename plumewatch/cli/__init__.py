@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from plumewatch.cli import (
+from plumewatch.cli.commands import (
     accounts,
     cameras,
-    care,
     cross_validate,
     datasets,
     demo,
     evaluate,
+    maintenance,
     models,
     scan,
     serve,
@@ -21,13 +21,13 @@ from plumewatch.cli import (
     train,
 )
 from plumewatch.cli.output import complain
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, scan.scan],
     "Run it": [serve.up, serve.web, serve.worker, serve.scheduler, serve.sources],
-    "Look after it": [care.doctor, care.backup, care.restore],
+    "Look after it": [maintenance.doctor, maintenance.backup, maintenance.restore],
     "Models": [evaluate.evaluate, train.train, cross_validate.cross_validate, train.experiments],
 }
 for panel, commands in PANELS.items():

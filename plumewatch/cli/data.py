@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plumewatch.cli import output
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 if TYPE_CHECKING:
     from plumewatch.vision.datasets.inputs import Distances
@@ -68,7 +68,7 @@ def smoke_free(paths: list[Path] | None) -> Iterator[list["LabelledSequence"]]:
 @contextmanager
 def _read(paths: list[Path], position: str = "", zone: str = "") -> Iterator[list["LabelledSequence"]]:
     from plumewatch.cli.positions import Positions
-    from plumewatch.vision.datasets.reading import Options, read_dataset
+    from plumewatch.vision.datasets.reader import Options, read_dataset
 
     positions = Positions.of(position, zone)
     with TemporaryDirectory(prefix="plumewatch-") as scratch:

@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -33,35 +32,26 @@ def address_of(listener: socket.socket) -> str:
 
 def serve(listener: socket.socket) -> None:
     """Until Ctrl+C or SIGTERM."""
-    _run(_config("plumewatch.platform.asgi:application", lifespan="off"), listener)
+    _run(listener, "plumewatch.platform.asgi:application", lifespan="off")
 
 
 def serve_cluster(listener: socket.socket, processes: int) -> None:
     # A busy process may be slow to answer its parent, which must not take that for death.
-    config = _config(
-        "plumewatch.workers.web:application", lifespan="on", workers=processes, timeout_worker_healthcheck=60
-    )
-    if processes > 1:
-        Multiprocess(config, [listener]).run()
-    else:
-        _run(config, listener)
+    options = {"lifespan": "on", "workers": processes, "timeout_worker_healthcheck": 60}
+    _run(listener, "plumewatch.workers.asgi:application", **options)
 
 
-def _config(application: str, **options: Any) -> uvicorn.Config:
-    return uvicorn.Config(
-        application,
-        log_config=None,
-        # It would record login links.
-        access_log=False,
-        timeout_keep_alive=75,
-        timeout_graceful_shutdown=5,
-        ws_max_size=4096,
-        **options,
-    )
-
-
-def _run(config: uvicorn.Config, listener: socket.socket) -> None:
+def _run(listener: socket.socket, application: str, **options: Any) -> None:
+    options |= {"log_config": None, "timeout_keep_alive": 75, "timeout_graceful_shutdown": 5, "ws_max_size": 4096}
+    # It would record login links.
+    options["access_log"] = False
     # uvicorn raises the signal again when it has stopped; as an exception, it lets callers clean up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        if options.get("workers", 1) == 1:
+            uvicorn.Server(uvicorn.Config(application, **options)).run([listener])
+        else:
+            # Given the open socket, uvicorn would take it for a Unix one, and lose the clients' addresses.
+            host, port = listener.getsockname()[:2]
+            listener.close()
+            uvicorn.run(application, host=host, port=port, **options)

@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 from plumewatch.cli import output
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 if TYPE_CHECKING:
     from plumewatch.apps.jobs.models import Job

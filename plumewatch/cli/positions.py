@@ -7,11 +7,11 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plumewatch.vision.capture_time import find_zone
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
+from plumewatch.core.zones import find_zone
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.notation import parse_place
-from plumewatch.vision.sources import camera_list_near, is_named_for
+from plumewatch.vision.recordings.sources import camera_list_near, is_named_for
 
 
 class Listed(NamedTuple):
@@ -54,8 +54,8 @@ def _rows_for(path: Path, view: str) -> Sequence[Listed]:
 def _listed(path: Path) -> list[Listed]:
     if not (file := camera_list_near(path)):
         return []
-    from plumewatch.apps.sources import columns
-    from plumewatch.platform.tables import read_table
+    from plumewatch.apps.fleet import columns
+    from plumewatch.core.tables import read_table
 
     listed, sites, line = [], dict[str, dict[str, Any]](), ""
     try:

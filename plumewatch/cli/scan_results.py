@@ -10,13 +10,13 @@ from typing import NamedTuple, TextIO
 from rich.table import Table
 
 from plumewatch.cli import output
-from plumewatch.vision.annotation import annotate
-from plumewatch.vision.boxes import Detection
-from plumewatch.vision.frames import Frame
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.imaging.boxes import Detection
+from plumewatch.vision.imaging.frames import Frame
+from plumewatch.vision.imaging.overlay import annotate
+from plumewatch.vision.imaging.pictures import encode_jpeg
 from plumewatch.vision.pipeline import AT_NIGHT, Decision
-from plumewatch.vision.sources import Source
-from plumewatch.vision.tracking import Track
+from plumewatch.vision.recordings.sources import Source
+from plumewatch.vision.tracking.tracker import Track
 
 
 @dataclass

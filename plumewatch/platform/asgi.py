@@ -13,11 +13,11 @@ pages = get_asgi_application()
 
 from channels.generic.websocket import AsyncWebsocketConsumer  # noqa: E402
 
-from plumewatch.apps.alarms.live import LiveConsumer  # noqa: E402
+from plumewatch.apps.console.consumers import LiveConsumer  # noqa: E402
 from plumewatch.platform.body_limit import limit_body  # noqa: E402
-from plumewatch.platform.upload_lane import UploadLane, is_upload  # noqa: E402
+from plumewatch.platform.uploads import UploadHandler, is_upload  # noqa: E402
 
-uploads = UploadLane()
+uploads = UploadHandler()
 
 
 async def http(scope: Any, receive: Any, send: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from channels.db import database_sync_to_async
 
 from plumewatch.apps.accounts.headers import user_from_headers
-from plumewatch.vision.pictures import MAX_BYTES
+from plumewatch.vision.imaging.pictures import MAX_BYTES
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]

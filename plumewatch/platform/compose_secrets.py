@@ -5,7 +5,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from plumewatch.platform.data_folder import private_file
+from plumewatch.core.data_folder import private_file
 
 
 def write_secrets(folder: Path) -> None:

@@ -8,10 +8,10 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
-from plumewatch.platform.errors import DATABASE_AWAY
-from plumewatch.platform.storage import StorageError
-from plumewatch.vision.capture_time import find_zone
-from plumewatch.vision.errors import InputError
+from plumewatch.core.database import DATABASE_OUTAGES
+from plumewatch.core.errors import InputError
+from plumewatch.core.storage import StorageError
+from plumewatch.core.zones import find_zone
 
 Respond = Callable[[HttpRequest], HttpResponse]
 
@@ -52,7 +52,7 @@ class Outages:
         # Django shows `process_exception` only a view's faults, and later middleware reads the user first.
         try:
             bool(request.user)
-        except DATABASE_AWAY:
+        except DATABASE_OUTAGES:
             return _unavailable("The database")
         return self._respond(request)
 
@@ -63,7 +63,7 @@ class Outages:
 def answer_outage(error: Exception) -> HttpResponse | None:
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         return JsonResponse({"detail": "The server's disk is full."}, status=507)
-    if isinstance(error, DATABASE_AWAY):
+    if isinstance(error, DATABASE_OUTAGES):
         return _unavailable("The database")
     return _unavailable("Storage") if isinstance(error, StorageError) else None
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import ssl
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ import psutil
 from django.utils.translation import to_language
 from xstatic.pkg import leaflet
 
-from plumewatch.platform.data_folder import DATABASE_FILE, data_folder, private_file, secret_key
+from plumewatch.core.data_folder import DATABASE_FILE, data_folder, private_file, secret_key
 
 django_stubs_ext.monkeypatch()
 env = environ.FileAwareEnv()
@@ -54,6 +55,7 @@ OIDC_CLAIM: str = env.str("PLUMEWATCH_OIDC_CLAIM", "email")
 
 SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "").strip() or secret_key(DATA_FOLDER)
 DEBUG = False
+UPLOAD_PATH = "api/v1/frames"
 # No link that leaves the server is built from the Host header, and cameras often post to a bare address.
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if urlsplit(PUBLIC_URL).netloc else []
@@ -63,7 +65,7 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS, SECURE_HSTS_PRELOAD = 365 * 86_400, True, True
     SECURE_PROXY_SSL_HEADER, SECURE_SSL_HOST = ("HTTP_X_FORWARDED_PROTO", "https"), urlsplit(PUBLIC_URL).netloc
     # Probes come past the proxy, and a camera would take a redirect for success.
-    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics|api/v1/frames/?)$", "^pyronear/"]
+    SECURE_REDIRECT_EXEMPT = [rf"^(healthz|readyz|metrics|{UPLOAD_PATH}/?)$", "^pyronear/"]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
@@ -85,23 +87,25 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
-    "plumewatch.apps.accounts",
     "plumewatch.apps.cameras",
-    "plumewatch.apps.sequences",
-    "plumewatch.apps.alarms",
-    "plumewatch.apps.incidents",
-    "plumewatch.apps.quieting",
+    "plumewatch.apps.audit",
+    "plumewatch.apps.accounts",
+    "plumewatch.apps.membership",
+    "plumewatch.apps.frames",
+    "plumewatch.apps.jobs",
     "plumewatch.apps.maps",
     "plumewatch.apps.notifications",
-    "plumewatch.apps.audit",
-    "plumewatch.apps.sources",
     "plumewatch.apps.health",
-    "plumewatch.apps.jobs",
+    "plumewatch.apps.alarms",
+    "plumewatch.apps.alarms.incidents",
+    "plumewatch.apps.alarms.suppression",
+    "plumewatch.apps.sensitivity",
     "plumewatch.apps.curation",
     "plumewatch.apps.datasets",
     "plumewatch.apps.registry",
-    "plumewatch.apps.cluster",
-    "plumewatch.apps.sensitivity",
+    "plumewatch.apps.detection",
+    "plumewatch.apps.sources",
+    "plumewatch.apps.console",
 ]
 MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
@@ -117,7 +121,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "axes.middleware.AxesMiddleware",
-    "plumewatch.apps.accounts.throttling.PageLimits",
+    "plumewatch.apps.accounts.rate_limits.PageLimits",
     "plumewatch.platform.middleware.viewers_zone",
     "plumewatch.platform.middleware.lasting_sessions",
 ]
@@ -132,15 +136,15 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "plumewatch.apps.cameras.context.footage",
-                "plumewatch.apps.alarms.context.status",
+                "plumewatch.apps.console.context.footage",
+                "plumewatch.apps.console.context.status",
                 "plumewatch.apps.maps.context.map_settings",
             ],
             "builtins": [
                 "django.templatetags.i18n",
                 "django.templatetags.l10n",
                 "django.templatetags.static",
-                "plumewatch.platform.templating",
+                "plumewatch.web.filters",
             ],
         },
     }
@@ -176,6 +180,19 @@ STATICFILES_DIRS = [FRONTEND / "static", ("leaflet", leaflet.BASE_DIR)]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_MAX_AGE = 0
 
+REDIS_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 1, "socket_timeout": 3}
+CELERY_BROKER_URL = CELERY_REDBEAT_REDIS_URL = REDIS_URL or "memory://"
+# Unless told, Celery takes any certificate.
+CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if REDIS_URL.startswith("rediss:") else None
+CELERY_BROKER_TRANSPORT_OPTIONS = REDIS_TIMEOUTS | {"max_retries": 0}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CHANNEL_ERROR_RETRY = CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+# A backlog stays in the broker, where its length can be read.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+# RedBeat's lock lasts for five of these intervals. Another process then takes the schedule over.
+CELERY_BEAT_SCHEDULER, CELERY_BEAT_MAX_LOOP_INTERVAL = "redbeat.RedBeatScheduler", 2
+
 CHANNEL_LAYERS = {
     "default": {
         # The pub/sub layer keeps idle sockets, and never lets a group membership expire.
@@ -183,7 +200,7 @@ CHANNEL_LAYERS = {
         "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2}]},
     }
     if REDIS_URL
-    else {"BACKEND": "plumewatch.platform.live.InProcessChannelLayer"}
+    else {"BACKEND": "plumewatch.web.events.InProcessChannelLayer"}
 }
 
 AUTH_USER_MODEL = "accounts.User"
@@ -208,14 +225,14 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["plumewatch.apps.accounts.permissions.ByRole"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": [
-        "plumewatch.apps.accounts.narrowing.OwnSites",
+        "plumewatch.web.site_filter.SiteFilter",
         "django_filters.rest_framework.DjangoFilterBackend",
     ],
-    "DEFAULT_THROTTLE_CLASSES": ["plumewatch.apps.accounts.throttling.ApiLimits"],
+    "DEFAULT_THROTTLE_CLASSES": ["plumewatch.apps.accounts.rate_limits.ApiLimits"],
     "DEFAULT_METADATA_CLASS": None,
-    "DEFAULT_PAGINATION_CLASS": "plumewatch.platform.api.Pages",
+    "DEFAULT_PAGINATION_CLASS": "plumewatch.web.api.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "plumewatch.platform.api.answer_fault",
+    "EXCEPTION_HANDLER": "plumewatch.web.api.answer_fault",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Plumewatch",
@@ -224,7 +241,7 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
         "AlarmState": "plumewatch.apps.alarms.models.State",
-        "IncidentState": "plumewatch.apps.incidents.models.Stage",
+        "IncidentState": "plumewatch.apps.alarms.incidents.models.Stage",
         "Role": "plumewatch.apps.accounts.models.Role",
         "Event": "plumewatch.apps.notifications.models.Event",
     },

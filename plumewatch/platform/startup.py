@@ -1,7 +1,9 @@
 """Brings Django up for a command, on a database that is ready to use."""
 
+import logging
 import os
-from typing import Literal
+import sqlite3
+from contextlib import closing
 
 import django
 from django.conf import settings
@@ -9,12 +11,15 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import OperationalError, connection
-from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
 
-from plumewatch.platform.data_folder import setup_lock
-from plumewatch.platform.locks import SCHEMA_LOCK
-from plumewatch.vision.errors import InputError
+from plumewatch.core.data_folder import private_file, setup_lock
+from plumewatch.core.database import SCHEMA_LOCK
+from plumewatch.core.errors import InputError
+from plumewatch.core.files import replacing
+from plumewatch.core.schema import need_installation, schema_of
+
+logger = logging.getLogger(__name__)
 
 
 def start_django(*, must_exist: bool = False) -> None:
@@ -40,21 +45,6 @@ def load_settings() -> None:
         raise InputError("\n".join(f"{fault.msg} {fault.hint}" for fault in faults))
 
 
-def schema_of(database: BaseDatabaseWrapper) -> Literal["older", "current", "newer"]:
-    executor = MigrationExecutor(database)
-    graph = executor.loader.graph
-    if executor.loader.applied_migrations.keys() - graph.nodes.keys():
-        return "newer"
-    return "older" if executor.migration_plan(graph.leaf_nodes()) else "current"
-
-
-def need_installation() -> None:
-    """For commands that would otherwise set up an empty one, and report on that."""
-    if "django_migrations" not in connection.introspection.table_names():
-        place = settings.DATA_FOLDER if connection.vendor == "sqlite" else "that database"
-        raise InputError(f"There is no installation in {place}. Check PLUMEWATCH_DATA and DATABASE_URL.")
-
-
 def _migrate() -> None:
     """Processes that start together, on one machine or on several, take turns."""
     is_shared = connection.vendor == "postgresql"
@@ -62,8 +52,21 @@ def _migrate() -> None:
         if is_shared:
             cursor.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
         if (schema := schema_of(connection)) == "older":
+            if not is_shared and "django_migrations" in connection.introspection.table_names():
+                _copy_database()
             call_command("migrate", verbosity=0, skip_checks=True)
         if is_shared:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [SCHEMA_LOCK])
     if schema == "newer":
         raise InputError("The database is from a newer release of Plumewatch. Upgrade this one.")
+
+
+def _copy_database() -> None:
+    """A migration cannot be undone, so this copy is the way back to the earlier release."""
+    copy = settings.DATA_FOLDER / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    try:
+        with replacing(copy) as partial, closing(sqlite3.connect(private_file(partial))) as target:
+            connection.connection.backup(target)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"The database is not upgraded, since it cannot be copied to {copy}: {error}.") from error
+    logger.warning("Upgrading the database. A copy of it as it was is %s", copy)

@@ -13,4 +13,4 @@ os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**32 - 1))
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # Before Ultralytics, which swaps Pillow's `open` for one that fails otherwise on a bad file.
-import plumewatch.vision.pictures  # noqa: F401
+import plumewatch.vision.imaging.pictures  # noqa: F401

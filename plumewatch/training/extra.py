@@ -1,6 +1,6 @@
 import importlib.util
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 
 def need_extra() -> None:

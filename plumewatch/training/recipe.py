@@ -7,26 +7,26 @@ from pathlib import Path
 
 from safetensors.torch import load_file
 
-from plumewatch.training.export import export_model
-from plumewatch.training.fitting import Curve, run_fits
-from plumewatch.training.learner import Fit
-from plumewatch.training.mining import with_mistakes
-from plumewatch.training.paper_b.search import search
-from plumewatch.training.trainer import write_weights
+from plumewatch.core.errors import InputError
+from plumewatch.core.progress import Notify, Progress
+from plumewatch.training.data.hard_negatives import with_mistakes
+from plumewatch.training.export.model_folder import export_model
+from plumewatch.training.loop.process import Curve, run_fits
+from plumewatch.training.loop.trainer import write_weights
+from plumewatch.training.models.mosaic_efficientnet.search import search
+from plumewatch.training.models.task import Fit
 from plumewatch.training.verifier.calibration import Material, calibrate_folds, with_policy
 from plumewatch.training.verifier.regression import fit_head
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.folds import a_third_held_out, fold_folder, folds_by_site, judges_of
+from plumewatch.vision.evaluation.folds import a_third_held_out, fold_folder, folds_by_site, held_out_by_model
+from plumewatch.vision.evaluation.replay import Replay, replay_all
+from plumewatch.vision.evaluation.thresholds import UNCALIBRATED, choose_threshold
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.manifest import MANIFEST, Manifest
+from plumewatch.vision.inference.presets import Family, Preset
+from plumewatch.vision.inference.verifier import Head
 from plumewatch.vision.labels.records import LabelledSequence
-from plumewatch.vision.manifest import MANIFEST, Manifest
-from plumewatch.vision.policy import Policy
-from plumewatch.vision.presets import Family, Preset
-from plumewatch.vision.replay import Replay, replay_all
-from plumewatch.vision.reporting import Notify, Progress
-from plumewatch.vision.thresholds import UNCALIBRATED, choose_threshold
-from plumewatch.vision.verifier import Head
+from plumewatch.vision.tracking.policy import Policy
 
 CHECKPOINTS = "checkpoints"
 PARTS = {Family.DEFAULT: ("mosaic", "yolo"), Family.YOLO: ("yolo",), Family.MOSAIC: ("mosaic",)}
@@ -109,8 +109,8 @@ def _from_the_start(recipe: Recipe) -> tuple[list[Fit], Policy]:
 def _with_verifier(recipe: Recipe, models: Sequence[Path]) -> Policy:
     """From the folds' detections, since networks make too few mistakes on what they trained on."""
     if recipe.folds:
-        judged = judges_of(models, recipe.sequences, recipe.measured)
-        material = calibrate_folds(judged, recipe.preset, recipe.progress, recipe.measured)
+        held_out_sets = held_out_by_model(models, recipe.sequences, recipe.measured)
+        material = calibrate_folds(held_out_sets, recipe.preset, recipe.progress, recipe.measured)
     else:
         material = Material.gather({models[0]: recipe.sequences}, recipe.preset, recipe.progress)
     recipe.progress("Fitting the verifier", 0, 0)

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from plumewatch.vision.arrays import Plane, Vector
-from plumewatch.vision.boxes import Box, Detection
-from plumewatch.vision.condition import Condition
-from plumewatch.vision.detector import Detector, Findings
-from plumewatch.vision.following import Glimpse, follow
-from plumewatch.vision.frames import Frame, is_dated
+from plumewatch.vision.channels.memory import Observation, Restart, ViewMemory, observe
 from plumewatch.vision.geometry.earth import Place
-from plumewatch.vision.inspection import Inspection, inspect
-from plumewatch.vision.looks import Look
-from plumewatch.vision.memory import Observation, Restart, ViewMemory, observe
-from plumewatch.vision.plume_source import find_source
-from plumewatch.vision.precedents import Verdicts, no_verdicts
-from plumewatch.vision.tracking import Track, Tracker, track
-from plumewatch.vision.verifier import CloseUps
+from plumewatch.vision.health.condition import Condition
+from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.inspection import Inspection, inspect
+from plumewatch.vision.imaging.arrays import Plane, Vector
+from plumewatch.vision.imaging.boxes import Box, Detection
+from plumewatch.vision.imaging.frames import Frame, is_dated
+from plumewatch.vision.inference.detector import Detector, Findings
+from plumewatch.vision.inference.verifier import CloseUps
+from plumewatch.vision.tracking.alarm_decision import NetworkOutput, decide
+from plumewatch.vision.tracking.plume_source import find_source
+from plumewatch.vision.tracking.precedents import Verdicts, no_verdicts
+from plumewatch.vision.tracking.tracker import Track, Tracker, track
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Decision:
     grid: Plane | None
     sources: dict[int, tuple[float, float]]
     """Where the plume of each alarm that shows in this frame leaves the ground."""
-    glimpse: Glimpse | None = None
+    output: NetworkOutput | None = None
     appearances: dict[int, Vector] = field(default_factory=dict, compare=False)
     """Of the alarms that the verifier looked at in this frame."""
 
@@ -55,7 +55,7 @@ class Recording:
     place: Place | None
     condition: Condition | None = None
 
-    def inspect(self, frame: Frame, look: Look) -> Inspection:
+    def inspect(self, frame: Frame, look: ImageStats) -> Inspection:
         inspection = inspect(
             self.condition, look, self.place if is_dated(frame.clock_s) else None, frame.scene_time, frame.scene_time
         )
@@ -99,11 +99,11 @@ def conclude(
     """A step's last part, which needs the tracks that the frame before left."""
     forgets, earlier = is_forgotten(seen, is_spoilt=is_spoilt), seen.memory.snapshots[:1]
     close_ups = CloseUps(detector.runtime, lambda: detector.image_of(frame.picture), earlier[0]) if earlier else None
-    glimpse = Glimpse(frame.clock_s, findings.detections, pixels=seen.channels[0].size, describe=close_ups)
+    output = NetworkOutput(frame.clock_s, findings.detections, pixels=seen.channels[0].size, describe=close_ups)
     if not forgets:
-        glimpse = replace(glimpse, restart=seen.restart, shift=seen.shift)
-    followed = follow(state.tracker, glimpse, detector.policy, state.sensitivity, state.verdicts)
-    tracked = followed.tracked
+        output = replace(output, restart=seen.restart, shift=seen.shift)
+    decided = decide(state.tracker, output, detector.policy, state.sensitivity, state.verdicts)
+    tracked = decided.tracked
     sources = {
         one.alarm: find_source(
             seen.memory.change, Box.around([one.origin, one.box]) if one in tracked.opened else one.box
@@ -120,8 +120,8 @@ def conclude(
         seen.restart,
         findings.grid,
         sources,
-        glimpse,
-        followed.appearances,
+        output,
+        decided.appearances,
     )
     return replace(state, memory=state.memory if forgets else seen.memory, tracker=tracked.tracker), decision
 

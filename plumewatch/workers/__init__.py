@@ -1,1 +1,1 @@
-"""What runs outside a request: Celery tasks, the sweep, and the demo's cameras."""
+"""What runs outside a request: Celery's tasks, the camera sources, and the demo's cameras."""

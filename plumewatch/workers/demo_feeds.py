@@ -10,19 +10,19 @@ from pathlib import Path
 from django.conf import settings
 from django.utils import timezone
 
-from plumewatch.apps.alarms.detection import pending_frames
 from plumewatch.apps.cameras.models import Camera, Footage, Site, View
+from plumewatch.apps.fleet.columns import LAYOUT
+from plumewatch.apps.fleet.imports import import_fleet
+from plumewatch.apps.frames.intake import store_frame
+from plumewatch.apps.frames.services import pending_frames
 from plumewatch.apps.maps.terrain import add_terrain
-from plumewatch.apps.sequences.intake import store_frame
-from plumewatch.apps.sources.columns import LAYOUT
-from plumewatch.apps.sources.importing import import_fleet
-from plumewatch.platform.tables import read_table
-from plumewatch.vision.errors import PictureError
-from plumewatch.vision.frames import Frame
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.core.errors import PictureError
+from plumewatch.core.tables import read_table
+from plumewatch.vision.imaging.frames import Frame
+from plumewatch.vision.imaging.pictures import encode_jpeg
+from plumewatch.vision.recordings.sources import Source, camera_list_near, is_named_for
 from plumewatch.vision.simulator.network import SimulatedView, simulated_network
 from plumewatch.vision.simulator.terrain import place_of
-from plumewatch.vision.sources import Source, camera_list_near, is_named_for
 
 logger = logging.getLogger(__name__)
 

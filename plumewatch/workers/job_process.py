@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 # By name, so that an import does not wait for torch to load.
 WORK = {
-    "import": "plumewatch.apps.datasets.importing.run_import",
-    "export": "plumewatch.apps.datasets.exporting.run_export",
-    "adopt": "plumewatch.apps.registry.storing.run_import",
-    "compare": "plumewatch.apps.registry.comparing.run_comparison",
+    "import": "plumewatch.apps.datasets.imports.run_import",
+    "export": "plumewatch.apps.datasets.exports.run_export",
+    "adopt": "plumewatch.apps.registry.storage.run_import",
+    "compare": "plumewatch.apps.registry.comparison.run_comparison",
     "train": "plumewatch.workers.training.run_training",
     "tune": "plumewatch.workers.training.run_training",
 }

@@ -1,96 +1,144 @@
-"""What each kind of process runs: everything when embedded, or one part of a cluster."""
+"""What a process runs beside its main thread, by its duties: all of them when embedded, or a cluster's share."""
 
 import logging
+import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any
 
+from celery import beat, signals
+from celery.worker import state
 from django.conf import settings
+from django.db import close_old_connections
 from django.utils import timezone
 from filelock import FileLock, Timeout
+from redbeat import RedBeatScheduler
+from redis import RedisError
 
-import plumewatch.workers.tasks  # noqa: F401
-from plumewatch.apps.alarms.leases import expire_all
-from plumewatch.apps.alarms.raising import wake_snoozed
-from plumewatch.apps.cluster.crew import DETECTOR, crew, forget_the_dead
-from plumewatch.apps.cluster.models import CHORES, DETECTION, PAGES, Kind, Process, queue_of
-from plumewatch.apps.cluster.monitor import outgoing_heartbeat
-from plumewatch.apps.datasets.removing import discard_abandoned
-from plumewatch.apps.health.assessing import assess
-from plumewatch.apps.jobs.models import Lane
-from plumewatch.apps.jobs.services import clear_old_files, wake_waiting
+from plumewatch.apps.detection.models import ViewLease
+from plumewatch.apps.frames.storage_check import check_storage
+from plumewatch.apps.jobs.models import JobQueue
+from plumewatch.apps.jobs.services import clear_old_checkpoints
 from plumewatch.apps.maps.terrain import fetch_terrain
-from plumewatch.apps.notifications.outbox import has_mail
-from plumewatch.apps.registry.live import detector_fault, starting_detector
-from plumewatch.apps.registry.services import keep_schedule
-from plumewatch.apps.sensitivity.noting import forget_old_suspects
-from plumewatch.apps.sequences.retention import tidy
-from plumewatch.platform import queue
-from plumewatch.platform.data_folder import last_address
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.runtimes import usable_cores
-from plumewatch.workers import launcher
-from plumewatch.workers.courier import Courier
-from plumewatch.workers.repeating import CLEAR_UP_EVERY_S, in_the_crew, repeating
-from plumewatch.workers.rota import rota
+from plumewatch.apps.membership.member import DETECTOR, member
+from plumewatch.apps.membership.models import PAGES, Kind, Process, queue_of
+from plumewatch.apps.registry.detectors import detector_fault, starting_detector
+from plumewatch.core.data_folder import last_address
+from plumewatch.core.errors import InputError
+from plumewatch.core.queue import CHORES, DETECTION, MESSAGES, broker_fault, run_here, serving_here
+from plumewatch.core.storage import OUTAGES, forget_old_copies
+from plumewatch.platform.celery import app
+from plumewatch.vision.inference.runtimes import usable_cores
+from plumewatch.workers import tasks
 from plumewatch.workers.sources.supervisor import RUNNERS, Supervisor
 
 logger = logging.getLogger(__name__)
 
-SWEEP_EVERY_S, MAIL_EVERY_S, ASSESS_EVERY_S, TIDY_EVERY_S, SUPERVISE_EVERY_S = 2.0, 1.0, 5.0, 30.0, 0.5
-HEARTBEAT_EVERY_S = 30.0
-QUEUES = (DETECTION, *Lane.values)
+WORKER_QUEUES = (DETECTION, *JobQueue.values)
 DEFAULT_THREADS = min(usable_cores(), 8)
+THREADS = {MESSAGES: 16, CHORES: 4, **dict.fromkeys(JobQueue.values, 1)}
 
 
-@contextmanager
-def everything(host: str) -> Iterator[None]:
+def everything(host: str) -> AbstractContextManager[None]:
     """For `up`, beside the web server. With a broker, workers elsewhere may share the work, and take the jobs."""
-    starting_detector()
-    duties = [PAGES, CHORES, *RUNNERS, *([DETECTION] if settings.REDIS_URL else QUEUES)]
-    with (
-        nullcontext() if settings.REDIS_URL else _alone(),
-        in_the_crew(Kind.EMBEDDED, duties, DEFAULT_THREADS),
-        _working(DEFAULT_THREADS),
-        _chores(),
-        _supervising(host),
-    ):
+    queues = [DETECTION] if settings.REDIS_URL else WORKER_QUEUES
+    return running(Kind.EMBEDDED, [PAGES, CHORES, *RUNNERS, *queues], host=host)
+
+
+@contextmanager
+def running(kind: Kind, duties: list[str], *, threads: int | None = None, host: str = "") -> Iterator[None]:
+    threads = (threads or DEFAULT_THREADS) if DETECTION in duties else 1
+    storage_check = partial(check_storage, stores_frames=kind in {Kind.EMBEDDED, Kind.WEB, Kind.SOURCES})
+    if DETECTION in duties:
+        starting_detector()
+    with ExitStack() as parts:
+
+        def repeat(every_s: float, work: Callable[[], None]) -> None:
+            parts.enter_context(_repeating(work, every_s))
+
+        if not settings.REDIS_URL:
+            parts.enter_context(_alone())
+        member.join(kind, duties, threads)
+        storage_check()
+        member.heartbeat()
+        parts.callback(_leave)
+        repeat(2, member.heartbeat)
+        repeat(2, storage_check)
+        repeat(600, forget_old_copies)
+        repeat(600, clear_old_checkpoints)
+        if DETECTION in duties:
+            tasks.detection_slots.release(threads)
+            repeat(5, partial(member.check, DETECTOR, detector_fault))
+            repeat(30, fetch_terrain)
+        if CHORES in duties:
+            # Whoever may do the chores sends messages too.
+            queues = {name: THREADS[name] for name in [*duties, MESSAGES] if name in THREADS}
+            queues |= {queue_of(member.name): threads} if DETECTION in duties else {}
+            parts.enter_context(serving_here(queues))
+            if settings.REDIS_URL:
+                parts.enter_context(_celery_worker(queues))
+                repeat(2, _celery_beat)
+            parts.callback(tasks.stopping.set)
+            repeat(1, partial(tasks.sweep, duties))
+            for name, entry in app.conf.beat_schedule.items():
+                repeat(entry["schedule"], partial(_chore_without_broker, name))
+        if RUNNERS.keys() & duties:
+            repeat(0.5, parts.enter_context(closing(Supervisor(host))).supervise)
         yield
 
 
-def run_worker(threads: int | None, queues: list[str]) -> None:
-    """Threads, not processes: they share the view memories, and the heavy work releases the GIL."""
-    starting_detector()
-    threads = threads or DEFAULT_THREADS
-    with in_the_crew(Kind.WORKER, [*queues, CHORES], threads), _working(threads), _chores():
-        listened = [queue_of(crew.name) if name == DETECTION else name for name in queues]
-        unsociable = dict.fromkeys(["without_gossip", "without_mingle", "without_heartbeat"], True)
-        # One more thread than may detect, so that wake-ups are taken off the broker however busy it is.
-        worker = queue.app.WorkController(pool_cls="threads", concurrency=threads + 1, queues=listened, **unsociable)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, _leave)
-        logger.info("Worker ready for %s", ", ".join(queues))
+@contextmanager
+def _celery_worker(threads_by_queue: dict[str, int]) -> Iterator[None]:
+    """Threads, not processes: they share the views' memories, and the heavy work releases the GIL."""
+
+    def work() -> None:
+        options = dict.fromkeys(["without_gossip", "without_mingle", "without_heartbeat"], True)
+        queues, threads = list(threads_by_queue), sum(threads_by_queue.values())
+        worker = app.WorkController(
+            hostname=f"plumewatch@{member.name}", pool_cls="threads", concurrency=threads, queues=queues, **options
+        )
         worker.start()
-        if rota.threads:
-            raise InputError("The worker has stopped on the fault above.")
 
+    @signals.worker_shutdown.connect
+    def stop_process(**sender: Any) -> None:
+        """After `celery control shutdown`, or a fault that Celery cannot get over."""
+        if not tasks.stopping.is_set():
+            os.kill(os.getpid(), signal.SIGTERM)
 
-def _leave(*cause: object) -> None:
-    rota.close()
-    raise SystemExit
-
-
-@contextmanager
-def scheduling() -> Iterator[None]:
-    with in_the_crew(Kind.SCHEDULER, [CHORES]), _chores():
+    (thread := threading.Thread(target=work, name="celery")).start()
+    try:
         yield
+    finally:
+        # A warm shutdown: running tasks are finished, and the others go back to the broker.
+        state.should_stop = 0
+        thread.join()
 
 
-@contextmanager
-def camera_sources(host: str, kinds: list[str]) -> Iterator[None]:
-    with in_the_crew(Kind.SOURCES, kinds), _supervising(host):
-        yield
+def _celery_beat() -> None:
+    """Every process stands by. RedBeat's lock lets one at a time send the chores."""
+    if not broker_fault():
+        with suppress(RedisError):
+            beat.Service(app, scheduler_cls=RedBeatScheduler).start()
+
+
+@signals.beat_init.connect
+def _restore_schedule(sender: beat.Service, **details: Any) -> None:
+    """It runs once RedBeat has the lock. The broker may have restarted, empty, while this process stood by."""
+    sender.scheduler.setup_schedule()
+
+
+def _chore_without_broker(name: str) -> None:
+    if member.leads(CHORES) and (not settings.REDIS_URL or broker_fault()):
+        run_here(CHORES, name)
+
+
+def _leave() -> None:
+    with suppress(*OUTAGES):
+        member.leave()
 
 
 @contextmanager
@@ -101,59 +149,33 @@ def _alone() -> Iterator[None]:
         raise InputError(f"Plumewatch is already running here, at {last_address(settings.DATA_FOLDER)}/.") from None
     with held:
         # Whatever a process holds is therefore a dead one's.
-        expire_all()
+        ViewLease.objects.exclude(holder=None).update(leased_until=timezone.now() - timedelta(seconds=1))
         Process.objects.all().delete()
         yield
 
 
 @contextmanager
-def _supervising(host: str) -> Iterator[None]:
-    with closing(Supervisor(host)) as supervisor, repeating(supervisor.supervision, SUPERVISE_EVERY_S):
-        yield
+def _repeating(work: Callable[[], None], every_s: float) -> Iterator[None]:
+    """For what each process must do for itself, which no queue can carry."""
+    stopped, name = threading.Event(), getattr(work, "func", work).__name__
 
+    def repeat() -> None:
+        is_held_up = False
+        while not stopped.is_set():
+            try:
+                work()
+                is_held_up = False
+            except OUTAGES as error:
+                if not is_held_up:
+                    logger.warning("%s waits for the database or storage: %s", name, error)
+                is_held_up = True
+            except Exception:
+                logger.exception("%s failed, and will be tried again", name)
+            close_old_connections()
+            stopped.wait(every_s)
 
-@contextmanager
-def _working(threads: int) -> Iterator[None]:
-    rota.threads, executor = threads, ThreadPoolExecutor(threads + 1, "task")
-    queue.run_tasks_on(executor)
-
-    def detector_check() -> None:
-        crew.check(DETECTOR, detector_fault)
-
+    threading.Thread(target=repeat, name=name, daemon=True).start()
     try:
-        with (
-            repeating(rota.sweep, SWEEP_EVERY_S),
-            repeating(detector_check, ASSESS_EVERY_S),
-            repeating(fetch_terrain, TIDY_EVERY_S),
-        ):
-            yield
-    finally:
-        rota.close()
-        launcher.stop_all()
-        queue.run_tasks_on(None)
-        executor.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _chores() -> Iterator[None]:
-    """One process does these, but every one that could delivers mail: its own alarms then go out at once."""
-    started = timezone.now()
-
-    def assessment() -> None:
-        assess(watching_since=started)
-
-    chores: dict[Callable[[], None], float] = {
-        wake_snoozed: SWEEP_EVERY_S,
-        wake_waiting: SWEEP_EVERY_S,
-        assessment: ASSESS_EVERY_S,
-        tidy: TIDY_EVERY_S,
-        outgoing_heartbeat: HEARTBEAT_EVERY_S,
-        **dict.fromkeys(
-            [keep_schedule, clear_old_files, discard_abandoned, forget_the_dead, forget_old_suspects], CLEAR_UP_EVERY_S
-        ),
-    }
-    with closing(Courier()) as courier, ExitStack() as running:
-        running.enter_context(repeating(courier.delivery_round, MAIL_EVERY_S, sooner=has_mail))
-        for chore, every_s in chores.items():
-            running.enter_context(repeating(chore, every_s, only_if=lambda: crew.leads(CHORES)))
         yield
+    finally:
+        stopped.set()

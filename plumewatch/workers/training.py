@@ -5,19 +5,19 @@ import shutil
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.datasets.cutting import cut_version
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.datasets.services import distances
+from plumewatch.apps.datasets.versions import cut_version
 from plumewatch.apps.jobs.runs import Run
-from plumewatch.apps.registry.comparing import compare, verdict_on
+from plumewatch.apps.registry.comparison import compare, verdict_on
 from plumewatch.apps.registry.models import Provenance, StoredModel
-from plumewatch.apps.registry.promoting import promote_if_better
-from plumewatch.apps.registry.storing import register
+from plumewatch.apps.registry.promotion import promote_if_better
+from plumewatch.apps.registry.storage import register
+from plumewatch.core.errors import InputError
 from plumewatch.training.extra import need_extra
 from plumewatch.vision.datasets.versions import compare as differences
-from plumewatch.vision.errors import InputError
+from plumewatch.vision.inference.presets import Preset
 from plumewatch.vision.labels.records import LabelledSequence, Split
-from plumewatch.vision.presets import Preset
 
 
 def run_training(run: Run) -> None:

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from plumewatch.vision.boxes import Box
+from plumewatch.vision.imaging.boxes import Box
 from tests.support import footage
 from tests.support.editor import Editor
 from tests.support.processes import eventually, needs_extra, run

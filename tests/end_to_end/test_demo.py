@@ -53,7 +53,8 @@ def test_an_install_outside_the_checkout_scans_and_demos_without_torch(tmp_path,
         [target] = tmp_path.glob("*.whl")
     programs = tmp_path / "venv/bin"
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-    subprocess.run([programs / "pip", "install", "--quiet", "--no-compile", target], check=True)
+    pinned = ["--constraint", ROOT / "constraints.txt"]
+    subprocess.run([programs / "pip", "install", "--quiet", "--no-compile", *pinned, target], check=True)
     assert not list(programs.parent.glob("lib/*/site-packages/torch"))
 
     # Nothing else is on the path, Node included.

@@ -12,8 +12,8 @@ from datetime import datetime, timedelta
 import httpx
 from PIL import Image
 
-from plumewatch.vision.frames import Frame
-from plumewatch.vision.pictures import Picture
+from plumewatch.vision.imaging.frames import Frame
+from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
 from tests.support import footage
 from tests.support.processes import PLUMEWATCH, eventually
@@ -22,10 +22,10 @@ from tests.support.servers import Postgres, Seaweed
 FIRE, FIRES = range(-4, 9), 5
 FRAME_EVERY_S, FIRE_EVERY_S = 1.0, 6.0
 CRASHING_DETECTOR = """
-import os, plumewatch.vision.detector as module
+import os, plumewatch.vision.inference.detector as module
 from plumewatch.cli import main
 detect = module.Detector.detect
-module.Detector.detect = lambda *given: os.abort() if given[-1].shape[-1] == 666 else detect(*given)
+module.Detector.detect = lambda *given: os.abort() if given[-1].shape[-2] < 300 else detect(*given)
 main()
 """
 
@@ -105,7 +105,7 @@ def test_a_frame_that_kills_the_process_is_set_aside_and_blocks_nothing(prepare)
     embedded = prepare()
     server = embedded.launch("web", [sys.executable, "-c", CRASHING_DETECTOR, "up", "--port", str(embedded.port)])
     embedded.connect()
-    poison = footage.encoded(Image.fromarray(footage.texture(666, 400)))
+    poison = footage.encoded(Image.fromarray(footage.texture(666, 222)))
     with suppress(httpx.TransportError):
         embedded.camera.post("frames/", files={"image": poison}, data={"captured_at": footage.at(-5).isoformat()})
     crashes = 0

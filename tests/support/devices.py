@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
 
 USER, PASSWORD = "viewer", "s3cret:/@%"

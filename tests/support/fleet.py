@@ -1,6 +1,6 @@
-from plumewatch.apps.sources.columns import LAYOUT
-from plumewatch.apps.sources.importing import import_fleet
-from plumewatch.platform.tables import read_table
+from plumewatch.apps.fleet.columns import LAYOUT
+from plumewatch.apps.fleet.imports import import_fleet
+from plumewatch.core.tables import read_table
 
 
 def import_cameras(content):

@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.frames import Frame
-from plumewatch.vision.manifest import model_folder
-from plumewatch.vision.pictures import Picture, encode_jpeg
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.imaging.frames import Frame
+from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
+from plumewatch.vision.inference.manifest import model_folder
 from plumewatch.vision.simulator.network import simulated_network
 
 NOON = datetime(2026, 7, 14, 12, tzinfo=UTC)

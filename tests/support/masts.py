@@ -5,13 +5,13 @@ from datetime import timedelta
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.alarms.recording import record
 from plumewatch.apps.cameras.models import Site
-from plumewatch.apps.sequences.intake import store_frame
-from plumewatch.vision.boxes import Box, Detection
+from plumewatch.apps.detection.results import record
+from plumewatch.apps.frames.intake import store_frame
 from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.pipeline import Decision
-from plumewatch.vision.tracking import Hold, Track, Tracker
+from plumewatch.vision.tracking.tracker import Hold, Track, Tracker
 from tests.support import footage
 
 WEST, EAST = Place(40, -8.1), Place(40, -7.9)

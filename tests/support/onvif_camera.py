@@ -10,7 +10,7 @@ from pathlib import Path
 import xmlschema
 from lxml import etree
 
-from plumewatch.vision.pictures import encode_jpeg
+from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
 from tests.support.devices import PASSWORD, USER, Handler, WebCamera
 

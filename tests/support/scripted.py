@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumewatch.vision.verifier import FEATURES, TOKEN_LENGTH, Head
+from plumewatch.vision.inference.verifier import FEATURES, TOKEN_LENGTH, Head
 
 SPOKEN_HEAD = Head(np.eye(FEATURES, dtype=np.float32)[0], 0, np.ones(FEATURES, np.float32))
 

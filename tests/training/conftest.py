@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from plumewatch.vision.datasets.reading import read_dataset
+from plumewatch.vision.datasets.reader import read_dataset
 from tests.support import footage
 
 if not (os.environ.get("CI") or importlib.util.find_spec("torch")):

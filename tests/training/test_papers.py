@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 import torch
 
-from plumewatch.training import fitting, trainer
-from plumewatch.training.learner import Fit
-from plumewatch.training.paper_a.augmentation import RUNS, TRANSFORMS, Augmentation, SequenceLook
-from plumewatch.training.paper_a.sampler import chosen_frames, windows
-from plumewatch.training.paper_b.attention import attend, lies_on
-from plumewatch.training.paper_b.learner import MosaicLearner
-from plumewatch.training.paper_b.network import Mosaic, cells_under
-from plumewatch.training.paper_b.search import search
-from plumewatch.training.trainer import learner_for
-from plumewatch.vision.boxes import Box
+from plumewatch.training.loop import process, trainer
+from plumewatch.training.loop.trainer import task_for
+from plumewatch.training.models.mosaic_efficientnet.attention import attend, lies_on
+from plumewatch.training.models.mosaic_efficientnet.network import Mosaic, cells_under
+from plumewatch.training.models.mosaic_efficientnet.search import search
+from plumewatch.training.models.mosaic_efficientnet.task import MosaicTask
+from plumewatch.training.models.multichannel_yolo.augmentation import RUNS, TRANSFORMS, Augmentation, SequenceLook
+from plumewatch.training.models.multichannel_yolo.sampler import chosen_frames, windows
+from plumewatch.training.models.task import Fit
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.inference.presets import NETWORKS, Preset, Tuning
 from plumewatch.vision.labels.records import LabelledFrame, Truth
-from plumewatch.vision.presets import NETWORKS, Preset, Tuning
 from tests.support import footage
 from tests.support.processes import run
 
@@ -66,20 +66,18 @@ def test_fog_is_drawn_for_each_series_and_noise_for_each_frame():
 @pytest.mark.parametrize("name", [name for name in NETWORKS if name != "default"])
 def test_every_network_builds_and_answers(sequence, tmp_path, name):
     preset = Preset.of(name)
-    network = trainer.learner_for(Fit("", preset, (sequence,), tmp_path)).build(pretrained=False).eval()
+    network = trainer.task_for(Fit("", preset, (sequence,), tmp_path)).build(pretrained=False).eval()
     with torch.no_grad():
         answer = network(torch.zeros(1, 5 if name.startswith("yolo") else 3, 96, 96, dtype=torch.uint8))
     assert answer.shape[1:] == {"yolo": (5, 189), "mosa": (7, 7), "plai": (1, 1)}[name[:4]]
 
 
 def test_a_yolo_starts_from_an_ultralytics_checkpoint_with_fewer_channels(sequence, tmp_path):
-    donor = (
-        trainer.learner_for(Fit("", Preset.of("yolov8n", "rgb"), (sequence,), tmp_path)).build(pretrained=False).yolo
-    )
+    donor = trainer.task_for(Fit("", Preset.of("yolov8n", "rgb"), (sequence,), tmp_path)).build(pretrained=False).yolo
     del donor.args
     torch.save({"model": donor}, tmp_path / "yolov8n.pt")
     fit = Fit("", Preset.of("yolov8n", "all"), (sequence,), tmp_path, start_from=tmp_path / "yolov8n.pt")
-    first = trainer.learner_for(fit).build(pretrained=False).yolo.model[0].conv.weight
+    first = trainer.task_for(fit).build(pretrained=False).yolo.model[0].conv.weight
     assert torch.equal(first[:, :3], donor.model[0].conv.weight)
 
 
@@ -109,12 +107,12 @@ def test_training_stops_seven_epochs_after_its_best_and_keeps_that_one(sequence,
         return {"score": -abs(len(snapshots) - 3)}
 
     snapshots = []
-    monkeypatch.setattr(MosaicLearner, "validate", validate)
-    monkeypatch.setattr(MosaicLearner, "loss", lambda self, network, device: network.head[-1].bias.sum())
+    monkeypatch.setattr(MosaicTask, "validate", validate)
+    monkeypatch.setattr(MosaicTask, "loss", lambda self, network, device: network.head[-1].bias.sum())
     fit = Fit(
         "mosaic", Preset.of("mosaic-b0", steps=1, imagenet=False), (sequence,), tmp_path / "a.safetensors", (sequence,)
     )
-    fitting.train_networks([fit])
+    process.train_networks([fit])
     assert len(snapshots) == 10
     assert torch.equal(trainer.load_network(fit, fit.weights).head[-1].bias, snapshots[2])
 
@@ -135,21 +133,23 @@ def test_the_search_stays_in_the_papers_ranges_repeats_itself_and_picks_the_best
     assert all(1e-6 <= one.learning_rate <= 1e-4 and one.batch in {8, 16, 32, 64, 128} for one in tried)
 
 
-@pytest.mark.parametrize(("paper", "shows"), [("a", ["Stage 3: replay", "yolo12n_rgb"]), ("b", ["Rectified", "ROC"])])
+@pytest.mark.parametrize(
+    ("paper", "shows"), [("a", ["Compositor 3: replay", "yolo12n_rgb"]), ("b", ["Rectified", "ROC"])]
+)
 def test_a_papers_experiments_end_in_a_report_and_are_not_run_twice(tmp_path, monkeypatch, paper, shows):
     from typer.testing import CliRunner
 
     from plumewatch.cli import app
 
     def in_this_process(fits, watcher):
-        trained.extend(fitting.train_networks([fit]) for fit in fits if not fit.weights.exists())
+        trained.extend(process.train_networks([fit]) for fit in fits if not fit.weights.exists())
 
     trained = []
     monkeypatch.setattr("plumewatch.training.recipe.run_fits", in_this_process)
-    monkeypatch.setattr("plumewatch.training.paper_a.learner.BATCH", 2)
-    monkeypatch.setattr("plumewatch.training.paper_b.learner.EPOCHS", {"small": 1})
-    for module in ("learner", "search"):
-        monkeypatch.setattr(f"plumewatch.training.paper_b.{module}.SMALL_BATCH", 2)
+    monkeypatch.setattr("plumewatch.training.models.multichannel_yolo.task.BATCH", 2)
+    monkeypatch.setattr("plumewatch.training.models.mosaic_efficientnet.task.EPOCHS", {"small": 1})
+    for module in ("task", "search"):
+        monkeypatch.setattr(f"plumewatch.training.models.mosaic_efficientnet.{module}.SMALL_BATCH", 2)
     footage.write_labelled(tmp_path / "data/train", ["20260714_A_aa-n", "20260714_B_bb-n"], range(-1, 3))
     footage.write_labelled(tmp_path / "data/val", ["20260714_C_cc-n"], range(-1, 3))
     command = [
@@ -176,6 +176,6 @@ def test_experiments_refuse_a_split_that_leaks(tmp_path):
 
 @pytest.mark.parametrize(("network", "decay", "floor"), [("yolov8n", 0.03, 0.005), ("default", 0.05, 0.002)])
 def test_the_defaults_settings_do_not_reach_paper_a(sequence, tmp_path, network, decay, floor):
-    learner = learner_for(Fit("yolo", Preset.of(network), (sequence,), tmp_path))
-    assert learner.optimiser(torch.nn.Linear(1, 1)).defaults["weight_decay"] == decay
-    assert learner.averaging_floor == floor
+    task = task_for(Fit("yolo", Preset.of(network), (sequence,), tmp_path))
+    assert task.optimiser(torch.nn.Linear(1, 1)).defaults["weight_decay"] == decay
+    assert task.averaging_floor == floor

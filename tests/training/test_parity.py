@@ -6,23 +6,23 @@ import numpy as np
 import pytest
 import torch
 
-from plumewatch.training.export import export_model
-from plumewatch.training.learner import Fit
-from plumewatch.training.paper_a.sampler import chosen_frames, windows
-from plumewatch.training.paper_b.learner import image_of, input_of
-from plumewatch.training.samples import WINDOW_PX
-from plumewatch.training.scenes import replay_as_filmed
-from plumewatch.training.trainer import learner_for, load_network, write_weights
-from plumewatch.vision import detector as detection
-from plumewatch.vision.data_models import DATA_MODELS
-from plumewatch.vision.datasets.exporting import Format, export
-from plumewatch.vision.frames import Frame
-from plumewatch.vision.manifest import model_folder
-from plumewatch.vision.pictures import Picture
+from plumewatch.training.data.samples import WINDOW_PX
+from plumewatch.training.data.scenes import replay_as_filmed
+from plumewatch.training.export.model_folder import export_model
+from plumewatch.training.loop.trainer import load_network, task_for, write_weights
+from plumewatch.training.models.mosaic_efficientnet.task import image_of, input_of
+from plumewatch.training.models.multichannel_yolo.sampler import chosen_frames, windows
+from plumewatch.training.models.task import Fit
+from plumewatch.vision.channels.data_models import DATA_MODELS
+from plumewatch.vision.datasets.writer import Format, export
+from plumewatch.vision.imaging.frames import Frame
+from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.vision.imaging.windows import cut_window, window_round
+from plumewatch.vision.inference import detector as detection
+from plumewatch.vision.inference.manifest import model_folder
+from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.inference.runtimes import Runtime
 from plumewatch.vision.pipeline import ViewState, step
-from plumewatch.vision.presets import Preset
-from plumewatch.vision.runtimes import Runtime
-from plumewatch.vision.windows import cut_window, window_round
 from tests.support import footage
 
 METRES = np.linspace(500, 30_000, 9 * 16, dtype=np.float32).reshape(9, 16)
@@ -32,7 +32,7 @@ def exported(preset, sequence, folder):
     """After a few batches, so that its answers depend on its input."""
     part = "yolo" if preset.network.startswith("yolo") else "mosaic"
     fit = Fit(part, preset, (sequence,), folder / "trained.safetensors")
-    network = learner_for(fit).build(pretrained=False).train()
+    network = task_for(fit).build(pretrained=False).train()
     for module in network.modules():
         module.momentum = 1.0
     with torch.no_grad():
@@ -100,7 +100,7 @@ def test_paper_b(sequence, tmp_path, live, name, cells):
 
 
 def test_the_default_and_the_weights_that_ship_beside_it(sequence, live, monkeypatch):
-    monkeypatch.setattr("plumewatch.training.scenes.stretch_of", lambda rng, one: one.frames)
+    monkeypatch.setattr("plumewatch.training.data.scenes.stretch_of", lambda rng, one: one.frames)
     folder = model_folder("default")
     calls = live(folder, sequence.frames)
     np.testing.assert_array_equal([one.channels for one in replay_as_filmed(None, sequence)], [one for one, _ in calls])

@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 import torch
 
-from plumewatch.training import fitting, trainer
-from plumewatch.training.learner import Fit
-from plumewatch.training.pool import Supply
-from plumewatch.training.samples import samples_of, scenes_of
-from plumewatch.training.scenes import replay_as_filmed
-from plumewatch.training.transplants import Transplant, plume_clip
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.detector import Detector
+from plumewatch.training.augmentation.copy_paste import Paste, plume_clip
+from plumewatch.training.data.pool import Supply
+from plumewatch.training.data.samples import samples_of, scenes_of
+from plumewatch.training.data.scenes import replay_as_filmed
+from plumewatch.training.loop import process, trainer
+from plumewatch.training.models.task import Fit
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.presets import Preset
 from plumewatch.vision.labels.records import Mark, Negative, Truth
-from plumewatch.vision.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
-from plumewatch.vision.presets import Preset
 from tests.support import footage
 from tests.support.processes import run
 
@@ -78,7 +78,7 @@ def test_a_rejection_teaches_that_its_region_is_clear_and_nothing_else(sequence,
 
 def test_a_transplanted_plume_shows_where_its_box_says_and_nowhere_far_from_it(sequence):
     clip, image = plume_clip(sequence), np.full((300, 400, 3), 90, np.uint8)
-    region, mark = Transplant(clip, (100, 200), first_frame=0).draw(image, 5)
+    region, mark = Paste(clip, (100, 200), first_frame=0).draw(image, 5)
     rows, columns = np.nonzero(np.abs(image[..., 1] - 90.0) > 12)
     assert mark.contrast > 12
     assert mark.box.holds(np.median(columns) / 400, np.median(rows) / 300)
@@ -106,8 +106,8 @@ def test_a_fit_that_is_cut_off_goes_on_from_its_checkpoint(sequence, tmp_path, m
     monkeypatch.setattr(trainer, "CHECKPOINT_EVERY_S", 0)
     monkeypatch.setattr(trainer.Trainer, "step", counted)
     with pytest.raises(KeyboardInterrupt):
-        fitting.train_networks([fit])
-    fitting.train_networks([fit])
+        process.train_networks([fit])
+    process.train_networks([fit])
     assert steps == [1, 2, 3, 3, 4]
     assert [point["step"] for point in json.loads(fit.curve.read_text())["points"]] == [1, 2, 3, 4]
 
@@ -122,7 +122,7 @@ def test_train_makes_a_model_that_runs_and_never_repeats_finished_work(tmp_path)
 
     detector = Detector(str(model))
     assert detector.manifest.training_sites == ("aa", "bb")
-    assert step(detector, ViewState(), footage.frame(0))[1].grid.shape == (45, 80)
+    assert step(detector, ViewState(), footage.frame(0))[1].grid.shape == (59, 104)
 
     again = run(*command)
     assert (again.returncode, "was set on" in again.stderr) == (0, False)

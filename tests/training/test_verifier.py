@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from plumewatch.training.cross_validation import cross_validate
-from plumewatch.training.transplants import plume_clip
+from plumewatch.training.augmentation.copy_paste import plume_clip
+from plumewatch.training.experiments.cross_validation import cross_validate
 from plumewatch.training.verifier.calibration import Material
 from plumewatch.training.verifier.examples import NEVER_RINGS, Example, truth_of
-from plumewatch.training.verifier.grafting import for_testing, for_training, refilmed
+from plumewatch.training.verifier.grafts import for_testing, for_training, refilmed
 from plumewatch.training.verifier.regression import Looks, fit_head
-from plumewatch.vision.boxes import Box, Detection
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.following import Glimpse
+from plumewatch.vision.evaluation.replay import Replay, ReplayedFrame, replay
+from plumewatch.vision.imaging.boxes import Box, Detection
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.manifest import Manifest, model_folder
+from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.inference.verifier import FEATURES
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Mark, Negative, Truth
-from plumewatch.vision.manifest import Manifest, model_folder
-from plumewatch.vision.presets import Preset
-from plumewatch.vision.replay import Judged, Replay, replay
-from plumewatch.vision.verifier import FEATURES
+from plumewatch.vision.tracking.alarm_decision import NetworkOutput
 from tests.support import footage
 from tests.support.processes import run
 
@@ -37,8 +37,10 @@ def scripted(site, fire, seed, tells=0):
         label = LabelledFrame("", 60 * minute, Truth.SMOKE if marks else Truth.CLEAR, marks)
         features = rng.normal(0, 1, FEATURES).astype(np.float16)
         features[100 * tells : 100 * tells + 100] += 1 if marks else -1
-        glimpse = Glimpse(label.time_s, (Detection(box, rng.uniform(0.7, 0.9)),), describe=lambda _, own=features: own)
-        frames.append(Judged(label, label.boxes, 0, (), (), 0, 0, 0, glimpse=glimpse))
+        output = NetworkOutput(
+            label.time_s, (Detection(box, rng.uniform(0.7, 0.9)),), describe=lambda _, own=features: own
+        )
+        frames.append(ReplayedFrame(label, label.boxes, 0, (), (), 0, 0, 0, output=output))
     return Replay(LabelledSequence(f"{site}{fire}", site, (fire,), tuple(one.label for one in frames)), tuple(frames))
 
 

@@ -9,11 +9,11 @@ from rest_framework.response import Response
 
 from plumewatch.apps.accounts import services
 from plumewatch.apps.accounts.models import Role, Token, User
-from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.cameras.models import Camera, Site
-from plumewatch.platform.api import valid
+from plumewatch.web.api import valid
+from plumewatch.web.site_filter import Visible
 
 
 class UserSerializer(serializers.ModelSerializer[User]):

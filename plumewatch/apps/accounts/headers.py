@@ -9,7 +9,7 @@ from django.http import HttpRequest, parse_cookie
 
 from plumewatch.apps.accounts.authentication import bearer_secret
 from plumewatch.apps.accounts.models import Token, User
-from plumewatch.apps.accounts.scope import Scope
+from plumewatch.core.scope import Scope
 
 
 def user_from_headers(raw_headers: list[tuple[bytes, bytes]]) -> User | None:

@@ -10,7 +10,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from plumewatch.apps.accounts.scope import EVERYWHERE, Scope
+from plumewatch.core.scope import EVERYWHERE, Scope
 
 
 class Role(models.TextChoices):
@@ -22,14 +22,14 @@ class Role(models.TextChoices):
 class User(AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.OPERATOR)
     sites = models.ManyToManyField(
-        "cameras.Site", through="Posting", related_name="+", blank=True, help_text="Leave empty for all."
+        "cameras.Site", through="SiteAccess", related_name="+", blank=True, help_text="Leave empty for all."
     )
     subject = models.CharField(max_length=600, blank=True)
     """Who they are to the single sign-on provider."""
 
     @cached_property
     def scope(self) -> Scope:
-        sites = frozenset(() if self.is_admin else self.postings.values_list("site", flat=True))
+        sites = frozenset(() if self.is_admin else self.site_access.values_list("site", flat=True))
         return Scope(sites, self.pk) if sites else EVERYWHERE
 
     @property
@@ -45,10 +45,10 @@ class User(AbstractUser):
         return self.role in {Role.OPERATOR, Role.ADMIN}
 
 
-class Posting(models.Model):
+class SiteAccess(models.Model):
     """Limits a person to a site. It protects the site, whose deletion could leave them with all the others."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="postings")
+    user = models.ForeignKey(User, models.CASCADE, related_name="site_access")
     site = models.ForeignKey("cameras.Site", models.PROTECT, related_name="+")
 
     class Meta:

@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts import two_step
 from plumewatch.apps.accounts.models import LoginLink, Role, Token, User, digest_of
-from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.cameras.models import Camera, Site
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 LINK_LASTS = timedelta(hours=24)
 

@@ -16,8 +16,8 @@ from django.views.decorators.cache import never_cache
 from joserfc.errors import JoseError
 from requests import RequestException
 
+from plumewatch.apps.accounts.login import admit, turn_away
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.accounts.signing_in import admit, turn_away
 
 logger = logging.getLogger(__name__)
 

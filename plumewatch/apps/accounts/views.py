@@ -9,11 +9,11 @@ from django.views.decorators.cache import never_cache
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from plumewatch.apps.accounts import services, two_step
+from plumewatch.apps.accounts.login import CAME_BY_LINK
 from plumewatch.apps.accounts.models import Role, Token, User
 from plumewatch.apps.accounts.permissions import admins_only, person
-from plumewatch.apps.accounts.signing_in import CAME_BY_LINK
-from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.cameras.models import Site
 
 

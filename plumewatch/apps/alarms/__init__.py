@@ -1,1 +1,1 @@
-"""Detections, the alarms that they open, and verdicts on those."""
+"""Alarms and the verdicts on them, with the incidents that group them and what suppresses them."""

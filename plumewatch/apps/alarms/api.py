@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.alarms import actions, exports
+from plumewatch.apps.alarms import exports, services
 from plumewatch.apps.alarms.filters import AlarmFilter
 from plumewatch.apps.alarms.models import Alarm, Verdict
 from plumewatch.apps.alarms.serializers import (
@@ -20,7 +20,7 @@ from plumewatch.apps.alarms.serializers import (
     SourceSerializer,
     VerdictSerializer,
 )
-from plumewatch.platform.api import AnyAccept, valid
+from plumewatch.web.api import AnyAccept, valid
 
 
 class Alarms(viewsets.ReadOnlyModelViewSet[Alarm]):
@@ -36,32 +36,32 @@ class Alarms(viewsets.ReadOnlyModelViewSet[Alarm]):
     @extend_schema(request=ByHandSerializer)
     def create(self, request: Request) -> Response:
         """Raise an alarm by hand."""
-        alarm = actions.raise_by_hand(user=person(request), **valid(ByHandSerializer, request))
+        alarm = services.raise_by_hand(user=person(request), **valid(ByHandSerializer, request))
         return Response(AlarmSerializer(alarm).data, status.HTTP_201_CREATED)
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def acknowledge(self, request: Request, pk: str) -> Response:
         """Say that someone is looking at it. That stops the flashing everywhere, and any escalation."""
-        return self._after(actions.acknowledge)
+        return self._after(services.acknowledge)
 
     @extend_schema(request=None)
     @action(["POST"], detail=True, writers=[Role.OPERATOR, Role.CURATOR])
     def undo(self, request: Request, pk: str) -> Response:
         """Take back its last snooze, verdict or acknowledgement."""
-        return self._after(actions.undo)
+        return self._after(services.undo)
 
     @extend_schema(request=SnoozeSerializer)
     @action(["POST"], detail=True)
     def snooze(self, request: Request, pk: str) -> Response:
         """Quiet its spot for a while."""
-        return self._after(actions.snooze, lasts=timedelta(**valid(SnoozeSerializer, request)))
+        return self._after(services.snooze, lasts=timedelta(**valid(SnoozeSerializer, request)))
 
     @extend_schema(request=SourceSerializer)
     @action(["POST"], detail=True)
     def source(self, request: Request, pk: str) -> Response:
         """Correct where its smoke leaves the ground, which the bearing is taken from."""
-        return self._after(actions.mark_source, **valid(SourceSerializer, request))
+        return self._after(services.mark_source, **valid(SourceSerializer, request))
 
     @extend_schema(responses={(200, "text/csv"): str}, filters=True)
     @action(detail=False, content_negotiation_class=AnyAccept, rate="export")
@@ -90,4 +90,6 @@ class Verdicts(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Verdict]):
 
     def perform_create(self, serializer: Any) -> None:
         fields = dict(serializer.validated_data)
-        serializer.instance = actions.give_verdict(alarm_id=fields.pop("alarm").pk, user=person(self.request), **fields)
+        serializer.instance = services.give_verdict(
+            alarm_id=fields.pop("alarm").pk, user=person(self.request), **fields
+        )

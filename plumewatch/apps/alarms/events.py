@@ -2,7 +2,7 @@ from typing import Literal
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.alarms.serializers import AlarmSerializer
-from plumewatch.platform.live import publish
+from plumewatch.web.events import publish
 
 
 def announce(alarm: Alarm, change: Literal["opened", "quieted", "updated", "answered"]) -> None:

@@ -11,10 +11,9 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
-from plumewatch.apps.maps.features import BEARING_DRAWN_M, line, point
-from plumewatch.platform.downloads import attachment
-from plumewatch.platform.tables import csv_download
+from plumewatch.apps.maps.geojson import BEARING_DRAWN_M, line, point
 from plumewatch.vision.geometry.earth import Place
+from plumewatch.web.downloads import attachment, csv_download
 
 COLUMNS = {
     "id": "id",

@@ -9,10 +9,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_filters import rest_framework as filters
 
-from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.alarms.models import Alarm, Reason, State
 from plumewatch.apps.cameras.models import Site, View
-from plumewatch.platform.validators import plausible_day
+from plumewatch.web.site_filter import visible
+from plumewatch.web.validators import plausible_day
 
 
 def start_of(day: date) -> datetime:

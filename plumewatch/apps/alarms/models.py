@@ -8,15 +8,16 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.cameras.models import Footage, View
-from plumewatch.apps.sequences.models import Frame, Sequence
-from plumewatch.vision.arrays import Vector
-from plumewatch.vision.boxes import Box
+from plumewatch.apps.cameras.models import Footage, Site, View, view_ids
+from plumewatch.apps.frames.models import Frame, Sequence
+from plumewatch.core.scope import Scope
 from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting, could_be_one_fire
 from plumewatch.vision.geometry.earth import DEGREE_M
 from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
-from plumewatch.vision.labels.resolving import Lesson
-from plumewatch.vision.precedents import Likeness
+from plumewatch.vision.imaging.arrays import Vector
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.labels.frame_labels import Lesson
+from plumewatch.vision.tracking.precedents import Likeness
 
 NEAR = 0.02
 """In a picture: the slack round a plume's box."""
@@ -28,19 +29,6 @@ def packed(appearance: Vector) -> bytes:
 
 def unpacked(appearance: bytes | memoryview | None) -> Vector | None:
     return np.frombuffer(appearance, "<f2") if appearance else None
-
-
-class Watch(models.Model):
-    """How far detection has got with a view, and which worker holds it."""
-
-    view = models.OneToOneField(View, models.CASCADE, primary_key=True, related_name="watch")
-    holder = models.UUIDField(null=True)
-    leased_until = models.DateTimeField(null=True)
-    turns = models.PositiveBigIntegerField(default=0)
-    timelines = models.JSONField(default=list)
-
-    def __str__(self) -> str:
-        return f"Watch on view {self.pk}"
 
 
 class Boxed(models.Model):
@@ -126,7 +114,7 @@ class Alarm(Boxed):
     lesson = models.CharField(max_length=8, blank=True, help_text="For training: `smoke`, `negative` or `unsure`.")
     is_reviewed = models.BooleanField(default=False, help_text="By a curator.")
 
-    quieted_by = models.ForeignKey("quieting.Quiet", models.PROTECT, null=True, related_name="alarms")
+    quieted_by = models.ForeignKey("quieting.Suppression", models.PROTECT, null=True, related_name="alarms")
     gave_way = models.CharField(max_length=16, choices=GaveWay, blank=True, help_text="Why it is not quiet.")
     is_look_alike = models.BooleanField(default=False, help_text="Whether it looks too like rejected alarms to ring.")
     appearance = models.BinaryField(null=True)
@@ -153,6 +141,13 @@ class Alarm(Boxed):
 
     def get_absolute_url(self) -> str:
         return reverse("alarm", args=[self.pk])
+
+    def sites_to_notify(self) -> list[Site]:
+        return [self.view.camera.site]
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(view__in=view_ids(scope))
 
     @property
     def is_new(self) -> bool:
@@ -240,3 +235,7 @@ class Verdict(models.Model):
 
     def __str__(self) -> str:
         return f"{self.alarm_id}: {self.decision}"
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(alarm__view__in=view_ids(scope))

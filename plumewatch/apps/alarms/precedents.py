@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.alarms.models import Alarm, Reason, State, unpacked
 from plumewatch.apps.cameras.models import View
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.precedents import FADES_S, Likeness, Precedent, Precedents, Verdicts
+from plumewatch.core.scope import Scope
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.tracking.precedents import FADES_S, Likeness, Precedent, Precedents, Verdicts
 
 REMEMBERED_FOR, MOST_REMEMBERED, PICTURES_SHOWN = timedelta(seconds=3 * FADES_S), 1000, 4
 

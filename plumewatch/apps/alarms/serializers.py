@@ -3,11 +3,11 @@ from typing import Any
 from django.urls import reverse
 from rest_framework import serializers
 
-from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.alarms.models import Alarm, Verdict
-from plumewatch.apps.quieting.services import LONGEST_SNOOZE_MIN
-from plumewatch.apps.sequences.models import Frame
-from plumewatch.platform.api import BoxField, Number
+from plumewatch.apps.alarms.suppression.services import LONGEST_SNOOZE_MIN
+from plumewatch.apps.frames.models import Frame
+from plumewatch.web.api import BoxField, Number
+from plumewatch.web.site_filter import Visible
 
 
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):

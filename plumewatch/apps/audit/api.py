@@ -2,9 +2,8 @@ from typing import Any
 
 from rest_framework import serializers, viewsets
 
-from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action, Entry
+from plumewatch.apps.audit.services import log_record
 
 
 class EntrySerializer(serializers.ModelSerializer[Entry]):
@@ -27,12 +26,12 @@ class Audited(viewsets.GenericViewSet[Any]):
     """Put it before DRF's mixins, to log each change that they make."""
 
     def perform_create(self, serializer: Any) -> None:
-        log_record(Action.ADDED, serializer.save(), person(self.request))
+        log_record(Action.ADDED, serializer.save(), self.request.user)
 
     def perform_update(self, serializer: Any) -> None:
         fields = ", ".join(serializer.validated_data)
-        log_record(Action.CHANGED, serializer.save(), person(self.request), f" ({fields})")
+        log_record(Action.CHANGED, serializer.save(), self.request.user, f" ({fields})")
 
     def perform_destroy(self, instance: Any) -> None:
         instance.delete()
-        log_record(Action.REMOVED, instance, person(self.request))
+        log_record(Action.REMOVED, instance, self.request.user)

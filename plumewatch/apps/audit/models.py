@@ -1,8 +1,9 @@
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from plumewatch.apps.accounts.models import User
+from plumewatch.core.scope import Scope
 
 
 class Action(models.TextChoices):
@@ -35,7 +36,9 @@ class Entry(models.Model):
     """Never changed or deleted."""
 
     time = models.DateTimeField(default=timezone.now)
-    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", help_text="Null for Plumewatch itself.")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", help_text="Null for Plumewatch itself."
+    )
     action = models.CharField(max_length=16, choices=Action)
     detail = models.TextField(blank=True)
     alarm = models.ForeignKey("alarms.Alarm", models.PROTECT, null=True, related_name="entries")
@@ -46,3 +49,7 @@ class Entry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action}: {self.detail}"
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return scope.by_first_of(cls, "alarm", "incident", otherwise=models.Q(user=scope.user_id or 0))

@@ -1,9 +1,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.audit.models import Entry
-from plumewatch.platform.pages import page_of
+from plumewatch.web.pages import page_of
+from plumewatch.web.site_filter import visible
 
 
 def log_page(request: HttpRequest) -> HttpResponse:

@@ -1,21 +1,25 @@
 from datetime import timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db import models
-from django.db.models.functions import Lower
+from django.db.models.functions import Abs, Cos, Lower, Radians
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from plumewatch.platform.validators import between, known_zone, printable
-from plumewatch.vision.capture_time import find_zone
-from plumewatch.vision.geometry.earth import Place
+from plumewatch.core.scope import Scope
+from plumewatch.core.zones import find_zone
+from plumewatch.vision.geometry.earth import DEGREE_M, Place
 from plumewatch.vision.geometry.pinhole import Pose
+from plumewatch.web.validators import between, known_zone, printable
 
 SILENT_AFTER = timedelta(minutes=10)
 SKIPS_SHOWN_FOR = timedelta(minutes=5)
 BLIND_AFTER_FRESH_STARTS = 4
 SKEW_SHOWN_FROM_S = 120
+SITE_REACH_M = 40_000
+"""A phoned-in fire or a planned burn concerns every site this near."""
 STEERED = "steered"
 """The preset under which pictures go while an operator has the head. They are shown, and not searched."""
 
@@ -40,6 +44,10 @@ class Site(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(pk__in=scope.sites)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -78,6 +86,7 @@ class Camera(models.Model):
     patrols_itself = models.BooleanField(default=False, help_text="Frames with no preset are sorted by what they show.")
     sensitivity = models.SmallIntegerField(default=0, editable=False, help_text="From -2 to 2; see /sensitivity/.")
     added_at = models.DateTimeField(default=timezone.now, editable=False)
+    archived_at = models.DateTimeField(null=True, editable=False, help_text="Since when it is switched off.")
     told_severity = models.PositiveSmallIntegerField(default=0, editable=False)
     """The worst that has been told of it since it was last well."""
 
@@ -96,6 +105,10 @@ class Camera(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(site__in=scope.sites)
 
 
 class Health(models.TextChoices):
@@ -168,6 +181,10 @@ class View(models.Model):
             return self.camera.name
         return gettext("%(camera)s, preset %(preset)s") % {"camera": self.camera.name, "preset": self.preset}
 
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(camera__site__in=scope.sites)
+
     @property
     def heading(self) -> float | None:
         """A preset does not inherit the camera's azimuth: a wrong bearing is worse than none."""
@@ -203,3 +220,20 @@ class View(models.Model):
         frame = self.latest_frame
         skew_s = (frame.captured_at - frame.received_at).total_seconds() if frame else 0
         return skew_s if abs(skew_s) >= SKEW_SHOWN_FROM_S and self.camera.footage == Footage.LIVE else None
+
+
+def view_ids(scope: Scope) -> models.QuerySet[Any]:
+    return scope.of(View.objects.all()).values("pk")
+
+
+def sites_near(scope: Scope, latitude: Any, longitude: Any) -> models.QuerySet[Any]:
+    """The coordinates are query expressions."""
+    north, east = Abs(models.F("latitude") - latitude), Abs(models.F("longitude") - longitude)
+    sites: models.QuerySet[Any] = scope.of(Site.objects.alias(north=north, east=east * Cos(Radians("latitude"))))
+    return sites.filter(north__lte=SITE_REACH_M / DEGREE_M, east__lte=SITE_REACH_M / DEGREE_M)
+
+
+def is_near_a_site(scope: Scope) -> models.Exists:
+    """For rows that have a latitude and a longitude."""
+    place = (models.ExpressionWrapper(models.OuterRef(name), models.FloatField()) for name in Place._fields)
+    return models.Exists(sites_near(scope, *place))

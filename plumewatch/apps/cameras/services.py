@@ -2,7 +2,7 @@ import re
 from contextlib import suppress
 
 from plumewatch.apps.cameras.models import STEERED, Camera, Site, View
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 MOST_PRESETS = 512
 READ_BY_INTAKE = (

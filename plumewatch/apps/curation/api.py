@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -10,73 +9,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
-from plumewatch.apps.accounts.narrowing import scope_of, visible
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.curation import assisting, queue, spot_checks
-from plumewatch.apps.curation.evidence import Evidence
-from plumewatch.apps.curation.labelling import author_of, save_sheet
+from plumewatch.apps.curation import queue, spot_checks
 from plumewatch.apps.curation.loops import loop_response
 from plumewatch.apps.curation.models import SpotCheck
-from plumewatch.apps.curation.reviewing import review
-from plumewatch.apps.curation.serializers import (
-    GroupSerializer,
-    LabelsSerializer,
-    PlumeSerializer,
-    ReviewSerializer,
-    SpotCheckSerializer,
-)
-from plumewatch.apps.sequences.models import Sequence
-from plumewatch.platform.api import AnyAccept, valid
+from plumewatch.apps.curation.reviews import review
+from plumewatch.apps.curation.serializers import GroupSerializer, ReviewSerializer, SpotCheckSerializer
+from plumewatch.web.api import AnyAccept, valid
+from plumewatch.web.site_filter import scope_of, visible
 
 LOOP_LEAD_IN, LOOP_LASTS = timedelta(minutes=3), timedelta(minutes=12)
-
-
-class Labels(viewsets.GenericViewSet[Sequence]):
-    """A sequence's labels, by the sequence's id. docs/curating.md describes the sheet."""
-
-    queryset = Sequence.objects.all()
-    serializer_class = LabelsSerializer
-    writers = [Role.CURATOR]
-
-    def retrieve(self, request: Request, pk: str) -> Response:
-        """The sheet, and what it and the verdicts make of each frame."""
-        evidence = Evidence.of(self.get_object())
-        frames = [
-            {
-                "id": key,
-                "at": frame.at,
-                "truth": frame.truth,
-                "marks": [mark._asdict() for mark in frame.marks],
-                "negatives": [one._asdict() for one in frame.negatives],
-            }
-            for key, frame in evidence.frames.items()
-        ]
-        labels = {
-            "revision": evidence.labelling.revision,
-            "changed_by": author_of(evidence.labelling) if evidence.labelling.revision else None,
-            "sheet": replace(evidence.sheet, plumes=tuple(evidence.plumes)),
-            "frames": frames,
-        }
-        return Response(LabelsSerializer(labels).data)
-
-    def update(self, request: Request, pk: str) -> Response:
-        """Replace the sheet. If `revision` is not the latest, someone else has saved: that answers 409."""
-        save_sheet(sequence=self.get_object(), user=person(request), **valid(LabelsSerializer, request))
-        return self.retrieve(request, pk)
-
-    @action(["POST"], detail=True, serializer_class=PlumeSerializer)
-    def trace(self, request: Request, pk: str) -> Response:
-        """The plume, followed from its keys back to its first frame and on to its last. Nothing is saved."""
-        traced = assisting.trace(Evidence.of(self.get_object()), **valid(PlumeSerializer, request))
-        return Response(PlumeSerializer({"plume": traced}).data)
-
-    @extend_schema(request=None, responses=PlumeSerializer(many=True))
-    @action(["POST"], detail=True, pagination_class=None)
-    def propose(self, request: Request, pk: str) -> Response:
-        """Plumes that the live model finds and nobody has outlined. Nothing is saved."""
-        plumes = assisting.propose(Evidence.of(self.get_object()))
-        return Response(PlumeSerializer([{"plume": plume} for plume in plumes], many=True).data)
 
 
 class Reviews(viewsets.GenericViewSet[Alarm]):

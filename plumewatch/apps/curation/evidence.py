@@ -10,13 +10,13 @@ from django.db.models import QuerySet
 
 from plumewatch.apps.alarms.models import Alarm, Detection, Reason
 from plumewatch.apps.curation.models import Labelling
-from plumewatch.apps.sequences.models import Frame, Sequence
-from plumewatch.vision import boxes
-from plumewatch.vision.boxes import Box
+from plumewatch.apps.frames.models import Frame, Sequence
+from plumewatch.vision.imaging import boxes
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.labels.frame_labels import Lesson, Sighted, resolve, standing_plumes
 from plumewatch.vision.labels.outlines import bounds, tidy
-from plumewatch.vision.labels.proposing import keys_of
+from plumewatch.vision.labels.proposals import keys_of
 from plumewatch.vision.labels.records import LabelledFrame, Origin
-from plumewatch.vision.labels.resolving import Lesson, Sighted, resolve, standing_plumes
 from plumewatch.vision.labels.sheets import Key, Plume, Sheet
 
 EPOCH = datetime.fromtimestamp(0, UTC)

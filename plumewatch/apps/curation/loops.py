@@ -6,14 +6,14 @@ from datetime import datetime
 import cv2
 from django.http import Http404, HttpResponse
 
-from plumewatch.apps.sequences.intake import DECODING
-from plumewatch.apps.sequences.models import Frame
-from plumewatch.vision.arrays import Pixels
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.errors import PictureError
-from plumewatch.vision.pictures import Picture, encode_loop
-from plumewatch.vision.sampling import evenly
-from plumewatch.vision.windows import close_up, resample
+from plumewatch.apps.frames.intake import DECODING
+from plumewatch.apps.frames.models import Frame
+from plumewatch.core.errors import PictureError
+from plumewatch.core.sampling import evenly
+from plumewatch.vision.imaging.arrays import Pixels
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.imaging.pictures import Picture, encode_loop
+from plumewatch.vision.imaging.windows import close_up, resample
 
 FRAMES = 9
 CLOSE_UP_PX, WHOLE_PIXELS = 288, 1280 * 720

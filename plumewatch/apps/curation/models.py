@@ -3,7 +3,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.sequences.models import Frame, Sequence
+from plumewatch.apps.cameras.models import view_ids
+from plumewatch.apps.frames.models import Frame, Sequence
+from plumewatch.core.scope import Scope
 from plumewatch.vision.labels.sheets import SHEET, Sheet
 
 
@@ -45,3 +47,7 @@ class SpotCheck(models.Model):
 
     def __str__(self) -> str:
         return f"Spot check {self.pk}"
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(frame__view__in=view_ids(scope))

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.alarms.models import Alarm, Reason, State, Verdict
-from plumewatch.vision.labels.resolving import Lesson
+from plumewatch.vision.labels.frame_labels import Lesson
 
 OVER_AFTER = timedelta(minutes=30)
 MOST_WEIGHED, MOST_RANKED, LARGEST_GROUP = 10_000, 600, 24
@@ -37,7 +37,7 @@ class Group:
         return _("Nobody has judged it")
 
     @property
-    def is_judged(self) -> bool:
+    def has_verdicts(self) -> bool:
         return all(alarm.state in {State.CONFIRMED, State.REJECTED} for alarm in self.alarms)
 
     def takes(self, alarm: Alarm) -> bool:

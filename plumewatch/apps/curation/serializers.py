@@ -2,45 +2,12 @@ import re
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
-from pydantic import TypeAdapter, ValidationError
 from rest_framework import serializers
 
 from plumewatch.apps.curation.models import Finding, SpotCheck
-from plumewatch.apps.curation.reviewing import ANSWERS
-from plumewatch.vision.errors import describe
-from plumewatch.vision.labels.sheets import SHEET, Plume
+from plumewatch.apps.curation.reviews import ANSWERS
 
 MOST_REVIEWED = 100
-
-
-@extend_schema_field(dict)
-class DocumentField(serializers.Field[Any, Any, Any, Any]):
-    def __init__(self, adapter: TypeAdapter[Any]) -> None:
-        super().__init__()
-        self._adapter = adapter
-
-    def __deepcopy__(self, memo: Any) -> "DocumentField":
-        return DocumentField(self._adapter)
-
-    def to_internal_value(self, data: Any) -> Any:
-        try:
-            return self._adapter.validate_python(data)
-        except ValidationError as error:
-            raise serializers.ValidationError(describe(error)) from error
-
-    def to_representation(self, value: Any) -> Any:
-        return self._adapter.dump_python(value, mode="json")
-
-
-class LabelsSerializer(serializers.Serializer[Any]):
-    revision = serializers.IntegerField(min_value=0)
-    changed_by = serializers.CharField(read_only=True, allow_null=True)
-    sheet = DocumentField(SHEET)
-    frames = serializers.JSONField(read_only=True)
-
-
-class PlumeSerializer(serializers.Serializer[Any]):
-    plume = DocumentField(TypeAdapter(Plume))
 
 
 @extend_schema_field(str)

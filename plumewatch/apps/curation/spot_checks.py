@@ -7,15 +7,14 @@ from django.db.models import Exists, Max, Min, OuterRef
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.curation.evidence import milliseconds
-from plumewatch.apps.curation.labelling import add_stretch
 from plumewatch.apps.curation.models import Finding, SpotCheck
-from plumewatch.apps.sequences.models import Frame, Progress, Sequence, Shelf
-from plumewatch.apps.sequences.services import keep_around
-from plumewatch.platform.errors import ConflictError
-from plumewatch.platform.locks import changing_alarms
-from plumewatch.vision.errors import InputError
+from plumewatch.apps.curation.services import add_stretch
+from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence, Tier
+from plumewatch.apps.frames.services import keep_around
+from plumewatch.core.database import alarms_lock
+from plumewatch.core.errors import ConflictError, InputError
+from plumewatch.core.scope import Scope
 from plumewatch.vision.labels.sheets import Says, Stretch
 
 DRAWN_AT_ONCE = 6
@@ -27,8 +26,8 @@ def draw(scope: Scope) -> list[SpotCheck]:
     """Those still unanswered stay, so that nobody can draw again until the easy ones come."""
     time = OuterRef("captured_at")
     kept = Sequence.objects.filter(view=OuterRef("view"), starts_at__lte=time, ends_at__gte=time)
-    recent = scope.of(Frame.objects.filter(shelf=Shelf.RECENT))
-    quiet = recent.filter(~Exists(kept), status=Progress.JUDGED, smoke=False).order_by("id")
+    recent = scope.of(Frame.objects.filter(tier=Tier.RECENT))
+    quiet = recent.filter(~Exists(kept), status=FrameStatus.PROCESSED, smoke=False).order_by("id")
     unanswered, span = scope.of(SpotCheck.objects.filter(finding="")), recent.aggregate(low=Min("id"), high=Max("id"))
     for _attempt in range(5 * DRAWN_AT_ONCE if span["low"] else 0):
         if unanswered.count() < DRAWN_AT_ONCE and (
@@ -40,7 +39,7 @@ def draw(scope: Scope) -> list[SpotCheck]:
     return list(unanswered.order_by("id"))
 
 
-@changing_alarms()
+@alarms_lock()
 def answer(*, check_id: int, finding: str, user: User) -> SpotCheck:
     """Its sequence is kept. Smoke is noted on the drawn frame alone, until someone outlines it."""
     check = SpotCheck.objects.select_related("frame__view").get(pk=check_id)

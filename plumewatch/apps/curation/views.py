@@ -12,16 +12,15 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
-from plumewatch.apps.accounts.narrowing import visible, visible_or_404
 from plumewatch.apps.accounts.permissions import curators_only
 from plumewatch.apps.alarms.models import Alarm, Reason
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.curation import queue
 from plumewatch.apps.curation.models import Finding, SpotCheck
-from plumewatch.apps.sequences.models import Sequence
-from plumewatch.apps.sequences.services import LEAD_IN
-from plumewatch.platform.validators import plausible_day
-from plumewatch.vision.metrics import poisson_interval
+from plumewatch.apps.frames.services import LEAD_IN
+from plumewatch.vision.evaluation.metrics import poisson_interval
+from plumewatch.web.site_filter import visible
+from plumewatch.web.validators import plausible_day
 
 GROUPS_SHOWN = 12
 ROUND_A_FIRE = timedelta(minutes=30)
@@ -39,12 +38,6 @@ def review(request: HttpRequest) -> HttpResponse:
     prefetch_related_objects([one.alarms[0] for one in shown], "view__camera__site", "frame")
     context = {"groups": shown, "waiting": alarms.count(), "is_unsure": is_unsure, "reasons": Reason.choices}
     return render(request, "curation/review.html", context | {"answered": request.GET.get("answered")})
-
-
-@curators_only
-def editor(request: HttpRequest, pk: int) -> HttpResponse:
-    sequence = visible_or_404(request, Sequence.objects.select_related("view__camera__site", "labelling"), pk=pk)
-    return render(request, "curation/editor.html", {"sequence": sequence})
 
 
 _searchable = (

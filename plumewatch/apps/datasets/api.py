@@ -11,7 +11,6 @@ from rest_framework.response import Response
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.datasets import services
-from plumewatch.apps.datasets.cutting import cut_version
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.datasets.serializers import (
     CutSerializer,
@@ -20,9 +19,10 @@ from plumewatch.apps.datasets.serializers import (
     ImportSerializer,
     VersionSerializer,
 )
+from plumewatch.apps.datasets.versions import cut_version
 from plumewatch.apps.jobs.api import STARTS_A_JOB, started
-from plumewatch.platform.api import valid
 from plumewatch.vision.datasets.versions import compare
+from plumewatch.web.api import valid
 
 
 class Datasets(viewsets.ReadOnlyModelViewSet[Version]):
@@ -57,7 +57,7 @@ class Datasets(viewsets.ReadOnlyModelViewSet[Version]):
 
     @extend_schema(request=ImportSerializer, responses=STARTS_A_JOB)
     @action(["POST"], detail=False, url_path="import", url_name="import", parser_classes=[MultiPartParser])
-    def take_in(self, request: Request) -> Response:
+    def import_files(self, request: Request) -> Response:
         """Start importing an archive, a video, or pictures with their label files."""
         job = services.start_import(valid(ImportSerializer, request), person(request))
         return started(job)

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Site
-from plumewatch.apps.sequences.models import Sequence
-from plumewatch.platform.storage import store
+from plumewatch.apps.frames.models import Sequence
+from plumewatch.core.storage import store
 from plumewatch.vision.datasets import versions
 from plumewatch.vision.datasets.summary import Summary
 from plumewatch.vision.labels.records import LabelledSequence, Split

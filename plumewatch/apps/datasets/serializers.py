@@ -2,12 +2,12 @@ from typing import Any
 
 from rest_framework import serializers
 
-from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.datasets.models import Version
-from plumewatch.platform.api import Names, Number
-from plumewatch.platform.validators import known_zone, printable
-from plumewatch.vision.data_models import DATA_MODELS
-from plumewatch.vision.datasets.exporting import Format
+from plumewatch.vision.channels.data_models import DATA_MODELS
+from plumewatch.vision.datasets.writer import Format
+from plumewatch.web.api import Names, Number
+from plumewatch.web.site_filter import Visible
+from plumewatch.web.validators import known_zone, printable
 
 
 class VersionSerializer(serializers.ModelSerializer[Version]):

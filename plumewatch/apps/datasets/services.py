@@ -12,9 +12,9 @@ from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.jobs import services as jobs
 from plumewatch.apps.jobs.models import Job, Task
 from plumewatch.apps.maps.terrain import distance_map
-from plumewatch.vision.arrays import Plane
-from plumewatch.vision.datasets.exporting import Format, check_export
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
+from plumewatch.vision.datasets.writer import Format, check_export
+from plumewatch.vision.imaging.arrays import Plane
 from plumewatch.vision.labels.records import LabelledSequence, Split
 
 

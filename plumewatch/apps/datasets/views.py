@@ -4,15 +4,15 @@ from django.shortcuts import get_object_or_404, render
 from plumewatch.apps.accounts.permissions import network_curators_only
 from plumewatch.apps.alarms.models import Reason
 from plumewatch.apps.cameras.models import Site
-from plumewatch.apps.datasets.cutting import labelled_sequences
 from plumewatch.apps.datasets.models import Use, Version
 from plumewatch.apps.datasets.services import with_flags
+from plumewatch.apps.datasets.versions import labelled_sequences
 from plumewatch.apps.jobs.models import Job, Task
-from plumewatch.platform.pages import page_of
-from plumewatch.vision.data_models import DATA_MODELS
+from plumewatch.vision.channels.data_models import DATA_MODELS
 from plumewatch.vision.datasets.summary import SIZE_EDGES_PX
 from plumewatch.vision.datasets.versions import compare
 from plumewatch.vision.labels.records import Split
+from plumewatch.web.pages import page_of
 
 JOBS_SHOWN, VERSIONS_PER_PAGE = 5, 20
 

@@ -4,8 +4,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from pydantic import ConfigDict, TypeAdapter
 
-from plumewatch.apps.cameras.models import View
-from plumewatch.vision.condition import Condition
+from plumewatch.apps.cameras.models import Site, View
+from plumewatch.core.scope import Scope
+from plumewatch.vision.health.condition import Condition
 
 _stored: TypeAdapter[Condition | None] = TypeAdapter(
     Condition | None, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
@@ -61,3 +62,10 @@ class Notice(models.Model):
             if self.view_id
             else reverse("storage" if self.topic == Topic.STORAGE else "cameras")
         )
+
+    def sites_to_notify(self) -> list[Site | None]:
+        return [self.site]
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(site__in=scope.sites)

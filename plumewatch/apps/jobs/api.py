@@ -12,9 +12,9 @@ from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.jobs import services
 from plumewatch.apps.jobs.models import Job
-from plumewatch.platform.api import AnyAccept
-from plumewatch.platform.downloads import download
-from plumewatch.platform.storage import store
+from plumewatch.core.storage import store
+from plumewatch.web.api import AnyAccept
+from plumewatch.web.downloads import download
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):

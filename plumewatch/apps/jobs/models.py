@@ -1,4 +1,5 @@
 import uuid
+from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
+from plumewatch.core.lease import Leasable, Lease
 
 
 class Task(models.TextChoices):
@@ -18,8 +20,8 @@ class Task(models.TextChoices):
     COMPARE = "compare", _("Comparison")
 
 
-class Lane(models.TextChoices):
-    """Each is a queue, and runs one job at a time."""
+class JobQueue(models.TextChoices):
+    """Each runs one job at a time, however many workers serve it."""
 
     DATA = "data"
     TRAINING = "training"
@@ -33,6 +35,7 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled", _("Cancelled")
 
 
+LEASE_LASTS = timedelta(seconds=60)
 UNFINISHED = (Status.WAITING, Status.RUNNING)
 
 
@@ -40,10 +43,10 @@ def work_folder() -> Path:
     return Path(settings.MEDIA_ROOT) / "work"
 
 
-class Job(models.Model):
+class Job(Leasable):
     key = models.UUIDField(default=uuid.uuid4)
     task = models.CharField(max_length=16, choices=Task)
-    lane = models.CharField(max_length=16, choices=Lane)
+    queue = models.CharField(max_length=16, choices=JobQueue)
     title = models.CharField(max_length=255)
     options = models.JSONField(default=dict)
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -56,8 +59,6 @@ class Job(models.Model):
     result = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
-    holder = models.UUIDField(null=True)
-    leased_until = models.DateTimeField(null=True)
     crashes = models.PositiveSmallIntegerField(default=0)
     has_files = models.BooleanField(default=True)
 
@@ -65,18 +66,23 @@ class Job(models.Model):
         return self.title
 
     @property
+    def lease(self) -> Lease:
+        """That of the attempt which is running it. Cancelling the job ends that too."""
+        return Lease(Job.objects.filter(pk=self.pk, status=Status.RUNNING), LEASE_LASTS, self.holder or uuid.uuid4())
+
+    @property
     def folder(self) -> Path:
         """For its checkpoints, on the machine that runs it."""
         return work_folder() / str(self.key)
 
     @property
-    def shelf(self) -> str:
+    def stored_folder(self) -> str:
         """In storage, for what was uploaded to it and what it wrote."""
         return f"jobs/{self.key}"
 
     @property
     def uploads(self) -> str:
-        return f"{self.shelf}/uploads"
+        return f"{self.stored_folder}/uploads"
 
     @property
     def is_unfinished(self) -> bool:
@@ -84,8 +90,8 @@ class Job(models.Model):
 
     @property
     def may_resume(self) -> bool:
-        return self.lane == Lane.TRAINING and self.has_files and self.status in {Status.FAILED, Status.CANCELLED}
+        return self.queue == JobQueue.TRAINING and self.has_files and self.status in {Status.FAILED, Status.CANCELLED}
 
     @property
     def download(self) -> str | None:
-        return f"{self.shelf}/{self.result['file']}" if self.has_files and "file" in self.result else None
+        return f"{self.stored_folder}/{self.result['file']}" if self.has_files and "file" in self.result else None

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from django.db import DatabaseError, close_old_connections, connection, transaction
-from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from filelock import FileLock
 
 from plumewatch.apps.jobs.models import Job, Status
-from plumewatch.apps.jobs.services import LEASE_LASTS, give_back
-from plumewatch.platform.storage import StorageError, store
-from plumewatch.vision.errors import InputError, ProcessDiedError, legible
-from plumewatch.vision.reporting import Progress
+from plumewatch.apps.jobs.services import give_back
+from plumewatch.core.errors import InputError, ProcessDiedError, legible
+from plumewatch.core.lease import LeaseLostError
+from plumewatch.core.progress import Progress
+from plumewatch.core.storage import StorageError, store
 
 logger = logging.getLogger(__name__)
 
@@ -26,15 +26,11 @@ REPORT_EVERY_S = 1.0
 MOST_NOTICES = 50
 
 
-class StoppedError(Exception):
-    """The job was cancelled, or given to another process."""
-
-
 class Run:
     def __init__(self, job: Job, watcher: Progress = lambda *report: None) -> None:
         self.job, self.scratch, self.lost = job, job.folder / "scratch", threading.Event()
         self._watcher = watcher
-        self._held = Job.objects.filter(pk=job.pk, status=Status.RUNNING, holder=job.holder)
+        self._lease = job.lease
         self._news: dict[str, Any] = {"notices": []}
 
     @property
@@ -47,7 +43,7 @@ class Run:
 
     def progress(self, step: str, done: int, total: int) -> None:
         if self.lost.is_set():
-            raise StoppedError
+            raise LeaseLostError
         self._news = self._news | {"step": legible(step)[:100], "done": done, "total": total}
         self._watcher(step, done, total)
 
@@ -64,7 +60,7 @@ class Run:
         with transaction.atomic():
             yield self.job
             if not self._end(Status.DONE, self.job.outcome, result=self.job.result):
-                raise StoppedError
+                raise LeaseLostError
 
     def perform(self, work: Callable[["Run"], None]) -> Job:
         self.job.folder.mkdir(parents=True, exist_ok=True)
@@ -74,7 +70,7 @@ class Run:
             self.scratch.mkdir()
             try:
                 work(self)
-            except StoppedError:
+            except LeaseLostError:
                 pass
             except KeyboardInterrupt:
                 self._end(Status.CANCELLED, "")
@@ -101,8 +97,8 @@ class Run:
         return self.job
 
     def _end(self, status: Status, outcome: str, **more: Any) -> bool:
-        return bool(
-            self._held.update(status=status, outcome=legible(outcome), finished_at=timezone.now(), **self._news | more)
+        return self._lease.release(
+            status=status, outcome=legible(outcome), finished_at=timezone.now(), **self._news | more
         )
 
     @contextmanager
@@ -112,9 +108,11 @@ class Run:
         def beat() -> None:
             while not over.wait(REPORT_EVERY_S):
                 close_old_connections()
-                with suppress(DatabaseError):
-                    if not self._held.update(leased_until=Now() + LEASE_LASTS, **self._news):
-                        self.lost.set()
+                try:
+                    with suppress(DatabaseError):
+                        self._lease.renew(**self._news)
+                except LeaseLostError:
+                    self.lost.set()
             connection.close()
 
         (thread := threading.Thread(target=beat, name="heartbeat", daemon=True)).start()

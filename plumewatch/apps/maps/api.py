@@ -8,17 +8,13 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
-from rest_framework.response import Response
 
-from plumewatch.apps.accounts.narrowing import scope_of
 from plumewatch.apps.audit.api import Audited
-from plumewatch.apps.maps import features
-from plumewatch.apps.maps.covering import views_covering
 from plumewatch.apps.maps.layers import clean_layer
 from plumewatch.apps.maps.models import Layer, TerrainFile
 from plumewatch.apps.maps.terrain import add_terrain
-from plumewatch.platform.api import AnyAccept, PlaceField, valid
-from plumewatch.platform.storage import store
+from plumewatch.core.storage import store
+from plumewatch.web.api import AnyAccept
 
 
 class TerrainSerializer(serializers.ModelSerializer[TerrainFile]):
@@ -72,40 +68,3 @@ class Layers(Audited, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewset
     def geojson(self, request: Request, pk: str) -> HttpResponse:
         headers = {"Cache-Control": "private, max-age=3600"}
         return HttpResponse(self.get_object().geojson, "application/geo+json", headers=headers)
-
-
-class PlaceSerializer(serializers.Serializer[Any]):
-    place = PlaceField()
-
-
-class CoverSerializer(serializers.Serializer[Any]):
-    view = serializers.IntegerField(source="view.pk")
-    camera = serializers.CharField(source="view.camera.name")
-    preset = serializers.CharField(source="view.preset")
-    bearing = serializers.FloatField()
-    distance_m = serializers.FloatField()
-    x = serializers.FloatField(help_text="Where in the picture to look.")
-    y = serializers.FloatField(allow_null=True)
-    hidden_m = serializers.FloatField(allow_null=True, help_text="How high smoke must rise to be seen.")
-
-
-class Map(viewsets.ViewSet):
-    @extend_schema(responses=dict)
-    @action(detail=False)
-    def masts(self, request: Request) -> Response:
-        """Every site that has a position, as GeoJSON."""
-        return Response(features.masts(scope_of(request)))
-
-    @extend_schema(responses=dict)
-    @action(detail=False)
-    def situation(self, request: Request) -> Response:
-        """The newest open incidents with their bearings and ellipses, and planned burns, as GeoJSON."""
-        return Response(features.situation(scope_of(request)))
-
-    @extend_schema(parameters=[PlaceSerializer], responses=CoverSerializer(many=True))
-    @action(detail=False)
-    def covering(self, request: Request) -> Response:
-        """The views that look at a place."""
-        return Response(
-            CoverSerializer(views_covering(scope_of(request), **valid(PlaceSerializer, request)), many=True).data
-        )

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from pyproj import Transformer
 from pyproj.exceptions import CRSError
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 MAX_BYTES, MOST_FEATURES = 32 * 2**20, 50_000
 NAME_KEYS = ("name", "title", "label")

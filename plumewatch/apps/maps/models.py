@@ -1,7 +1,8 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from plumewatch.platform.validators import printable
+from plumewatch.core.scope import Scope
+from plumewatch.web.validators import printable
 
 
 class TerrainFile(models.Model):
@@ -20,6 +21,10 @@ class TerrainFile(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q()
+
 
 class Layer(models.Model):
     """The service's own GeoJSON: districts, roads, water points."""
@@ -34,3 +39,7 @@ class Layer(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q()

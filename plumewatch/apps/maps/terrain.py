@@ -11,12 +11,12 @@ import shapely
 
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.maps.models import TerrainFile
-from plumewatch.platform.storage import store
-from plumewatch.vision.arrays import Plane
+from plumewatch.core.storage import store
 from plumewatch.vision.geometry.earth import DEGREE_M, Place
 from plumewatch.vision.geometry.panorama import DISTANCES_M, Panorama
 from plumewatch.vision.geometry.pinhole import Pose
 from plumewatch.vision.geometry.relief import inspect_terrain
+from plumewatch.vision.imaging.arrays import Plane
 
 DISTANCE_MAP_WIDTH = 320
 

@@ -1,1 +1,1 @@
-"""Rules for who is told what, and an outbox that keeps trying."""
+"""Rules for who is told what, and the outbox."""

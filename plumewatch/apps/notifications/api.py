@@ -8,21 +8,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
-from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.cameras.models import Site
-from plumewatch.apps.notifications import outbox
-from plumewatch.apps.notifications.channels import describe_address
-from plumewatch.apps.notifications.models import (
-    CHOOSABLE_EVENTS,
-    Channel,
-    Delivery,
-    Event,
-    Rule,
-    new_signing_secret,
-)
-from plumewatch.platform.sealing import seal
+from plumewatch.apps.notifications import services
+from plumewatch.apps.notifications.addresses import describe_address
+from plumewatch.apps.notifications.models import CHOOSABLE_EVENTS, Channel, Delivery, Event, Rule, new_signing_secret
+from plumewatch.core.encryption import encrypt
+from plumewatch.web.site_filter import Visible
 
 
 class RuleSerializer(serializers.ModelSerializer[Rule]):
@@ -54,11 +47,14 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
         if (given("from_time") is None) != (given("until_time") is None):
             raise serializers.ValidationError({"until_time": _("Give both hours, or neither.")})
         if address := attrs.pop("address", ""):
-            attrs |= {"shown_address": describe_address(given("channel"), address), "sealed_address": seal(address)}
+            attrs |= {
+                "shown_address": describe_address(given("channel"), address),
+                "encrypted_address": encrypt(address),
+            }
         elif given("channel") != getattr(self.instance, "channel", None):
             raise serializers.ValidationError({"address": _("Say where the messages go.")})
         if isinstance(self.instance, Rule) and given("channel") != Channel.APPRISE and not self.instance.signing_secret:
-            attrs["sealed_secret"] = new_signing_secret()
+            attrs["encrypted_secret"] = new_signing_secret()
         return attrs | {"server_url": self.context["request"].build_absolute_uri("/")[:300].rstrip("/")}
 
 
@@ -91,7 +87,7 @@ class Rules(Audited, viewsets.ModelViewSet[Rule]):
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
         """Send a test message, through the outbox like any other. It is tried once."""
-        return Response(DeliverySerializer(outbox.post(self.get_object(), Event.TEST)).data, status.HTTP_202_ACCEPTED)
+        return Response(DeliverySerializer(services.post(self.get_object(), Event.TEST)).data, status.HTTP_202_ACCEPTED)
 
 
 class Deliveries(viewsets.ReadOnlyModelViewSet[Delivery]):
@@ -106,5 +102,5 @@ class Deliveries(viewsets.ReadOnlyModelViewSet[Delivery]):
     @action(["POST"], detail=True)
     def retry(self, request: Request, pk: str) -> Response:
         """Try a message that failed again, now."""
-        outbox.retry(delivery=self.get_object(), user=person(request))
+        services.retry(delivery=self.get_object(), user=person(request))
         return Response(DeliverySerializer(self.get_object()).data)

@@ -11,11 +11,12 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.accounts.scope import Scope
 from plumewatch.apps.cameras.models import Site
-from plumewatch.platform.sealing import seal, unseal
-from plumewatch.platform.validators import printable
-from plumewatch.vision.errors import InputError
+from plumewatch.core.encryption import decrypt, encrypt
+from plumewatch.core.errors import InputError
+from plumewatch.core.lease import Leasable
+from plumewatch.core.scope import Scope
+from plumewatch.web.validators import printable
 
 FAILURE_SHOWS_FOR = timedelta(hours=12)
 
@@ -48,16 +49,16 @@ class Channel(models.TextChoices):
 
 
 def new_signing_secret() -> str:
-    return seal("whsec_" + base64.b64encode(secrets.token_bytes(32)).decode())
+    return encrypt("whsec_" + base64.b64encode(secrets.token_bytes(32)).decode())
 
 
 class Rule(models.Model):
     name = models.CharField(max_length=100, validators=[printable])
     enabled = models.BooleanField(default=True)
     channel = models.CharField(max_length=16, choices=Channel)
-    sealed_address = models.TextField()
+    encrypted_address = models.TextField()
     shown_address = models.CharField(max_length=200, help_text="The address without what may be secret in it.")
-    sealed_secret = models.TextField(default=new_signing_secret)
+    encrypted_secret = models.TextField(default=new_signing_secret)
     events = models.JSONField()
     escalate_after_min = models.PositiveIntegerField(
         default=5,
@@ -91,7 +92,7 @@ class Rule(models.Model):
     @property
     def signing_secret(self) -> str | None:
         with suppress(InputError):
-            return None if self.channel == Channel.APPRISE else unseal(self.sealed_secret)
+            return None if self.channel == Channel.APPRISE else decrypt(self.encrypted_secret)
         return None
 
     @property
@@ -142,7 +143,7 @@ class Deliveries(models.QuerySet["Delivery"]):
         return self.filter(models.Q(status=Outcome.WAITING) | given_up).exclude(error="").exclude(event=Event.TEST)
 
 
-class Delivery(models.Model):
+class Delivery(Leasable):
     """One message for one rule, written in the same transaction as what it tells of."""
 
     key = models.UUIDField(default=uuid.uuid4, help_text="The same on every attempt, so a receiver can drop repeats.")
@@ -165,3 +166,7 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"{self.rule}: {self.get_event_display()}"
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return scope.by_first_of(cls, "alarm", "incident", "notice", otherwise=models.Q(pk=None))

@@ -2,12 +2,12 @@ from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from plumewatch.apps.accounts.narrowing import visible
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.accounts.services import people
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.notifications.models import CHOOSABLE_EVENTS, Channel, Delivery, Event, Outcome, Rule
-from plumewatch.platform.pages import page_of
+from plumewatch.web.pages import page_of
+from plumewatch.web.site_filter import visible
 
 FAILING_SHOWN = 50
 

@@ -10,17 +10,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.jobs.api import STARTS_A_JOB, started
-from plumewatch.apps.registry import promoting, serializers, services
+from plumewatch.apps.registry import promotion, serializers, services
 from plumewatch.apps.registry.models import Deployment, Schedule, StoredModel
 from plumewatch.apps.registry.shadow import set_shadow
-from plumewatch.apps.registry.storing import archive_of, starting_model
-from plumewatch.platform.api import AnyAccept, valid
-from plumewatch.platform.downloads import download
-from plumewatch.vision.foreign.importing import HUB
-from plumewatch.vision.presets import Preset
+from plumewatch.apps.registry.storage import archive_of, starting_model
+from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.model_import.importer import HUB
+from plumewatch.web.api import AnyAccept, valid
+from plumewatch.web.downloads import download
 
 
 class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
@@ -51,7 +51,7 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
 
     @extend_schema(request=serializers.ModelImportSerializer, responses=STARTS_A_JOB)
     @action(["POST"], detail=False, url_path="import", url_name="import")
-    def take_in(self, request: Request) -> Response:
+    def import_files(self, request: Request) -> Response:
         """Import a model. No code in its files is run."""
         claims = valid(serializers.ModelImportSerializer, request)
         repository, file = claims.pop("repository").removeprefix(HUB), claims.pop("file", None)
@@ -98,10 +98,10 @@ class Promotions(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Deployme
     spans_all_sites = True
 
     def perform_create(self, serializer: Any) -> None:
-        serializer.instance = promoting.promote(**serializer.validated_data, user=person(self.request))
+        serializer.instance = promotion.promote(**serializer.validated_data, user=person(self.request))
 
     @extend_schema(request=None)
     @action(["POST"], detail=True, url_path="roll-back")
     def roll_back(self, request: Request, pk: str) -> Response:
         """Its cameras go back to the model that they had."""
-        return Response(serializers.PromotionSerializer(promoting.roll_back(self.get_object(), person(request))).data)
+        return Response(serializers.PromotionSerializer(promotion.roll_back(self.get_object(), person(request))).data)

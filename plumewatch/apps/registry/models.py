@@ -13,18 +13,18 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Boxed
 from plumewatch.apps.cameras.models import Camera, View
 from plumewatch.apps.datasets.models import Use, Uses, Version
-from plumewatch.apps.sequences.models import Frame
-from plumewatch.platform.storage import store
-from plumewatch.platform.validators import between
-from plumewatch.vision.comparison import Standings
-from plumewatch.vision.errors import InputError
+from plumewatch.apps.frames.models import Frame
+from plumewatch.core.errors import InputError
+from plumewatch.core.storage import store
+from plumewatch.vision.evaluation.comparison import Standings
+from plumewatch.vision.inference.manifest import MANIFEST, Manifest
 from plumewatch.vision.labels.records import Split
-from plumewatch.vision.manifest import MANIFEST, Manifest
+from plumewatch.web.validators import between
 
 STANDINGS = TypeAdapter(Standings)
 
 
-def shelf_of(digest: str) -> str:
+def storage_folder(digest: str) -> str:
     """A model's folder in storage."""
     return f"models/{digest}"
 
@@ -64,7 +64,7 @@ class StoredModel(models.Model):
 
     @property
     def folder(self) -> Path:
-        return store().folder(shelf_of(self.digest))
+        return store().folder(storage_folder(self.digest))
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -72,7 +72,7 @@ class StoredModel(models.Model):
 
     @property
     def has_files(self) -> bool:
-        needed = {f"{shelf_of(self.digest)}/{name}" for name in (MANIFEST, *self.manifest.files)}
+        needed = {f"{storage_folder(self.digest)}/{name}" for name in (MANIFEST, *self.manifest.files)}
         return store().present(needed) == needed
 
     def check_files(self) -> None:
@@ -135,8 +135,8 @@ class Comparison(models.Model):
         return bool(self.standings and self.standings.live.fires.fires)
 
 
-class ShadowWatch(models.Model):
-    model = models.ForeignKey(StoredModel, models.CASCADE, related_name="shadow_watches")
+class ShadowState(models.Model):
+    model = models.ForeignKey(StoredModel, models.CASCADE, related_name="shadow_states")
     view = models.ForeignKey(View, models.CASCADE, related_name="+")
     timelines = models.JSONField(default=list)
     frames = models.PositiveBigIntegerField(default=0)

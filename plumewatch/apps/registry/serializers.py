@@ -6,11 +6,11 @@ from rest_framework import serializers
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.registry.models import Comparison, Deployment, Schedule, StoredModel
-from plumewatch.platform.api import Names, Number
-from plumewatch.platform.validators import printable
-from plumewatch.vision.data_models import DATA_MODELS
-from plumewatch.vision.foreign.importing import HUB
-from plumewatch.vision.presets import NETWORKS
+from plumewatch.vision.channels.data_models import DATA_MODELS
+from plumewatch.vision.inference.presets import NETWORKS
+from plumewatch.vision.model_import.importer import HUB
+from plumewatch.web.api import Names, Number
+from plumewatch.web.validators import printable
 
 
 def _text(most: int = 100, **options: Any) -> serializers.CharField:

@@ -14,12 +14,12 @@ from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.apps.curation.models import Labelling
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.jobs import services as jobs
-from plumewatch.apps.jobs.models import UNFINISHED, Job, Lane, Task
+from plumewatch.apps.jobs.models import UNFINISHED, Job, JobQueue, Task
 from plumewatch.apps.registry.models import Schedule, StoredModel
-from plumewatch.apps.registry.promoting import general_model
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.foreign.importing import HUB
-from plumewatch.vision.presets import Preset
+from plumewatch.apps.registry.promotion import general_model
+from plumewatch.core.errors import InputError
+from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.model_import.importer import HUB
 
 
 def with_flags() -> QuerySet[StoredModel]:
@@ -35,7 +35,7 @@ def start_training(
     """With no version, one is cut when the job begins."""
     options = {"preset": preset.model_dump(), "version": version and version.pk, "name": name, "licence": licence}
     title = _("Training of %(name)s") % {"name": name or preset.network}
-    return jobs.start(Task.TRAIN, title, options, user, lane=Lane.TRAINING, here=here)
+    return jobs.start(Task.TRAIN, title, options, user, queue=JobQueue.TRAINING, here=here)
 
 
 def start_tuning(
@@ -52,12 +52,12 @@ def start_tuning(
         raise InputError(_("%(model)s is being fine-tuned already.") % {"model": parent})
     options = {"preset": preset.model_dump(), "version": None, "parent": parent.pk, "promotes": promotes}
     title = _("Fine-tuning of %(name)s") % {"name": parent}
-    return jobs.start(Task.TUNE, title, options, user, lane=Lane.TRAINING, here=here)
+    return jobs.start(Task.TUNE, title, options, user, queue=JobQueue.TRAINING, here=here)
 
 
 def start_comparison(model: StoredModel, user: User | None, *, here: bool = False) -> Job:
     title = _("Comparison of %(name)s") % {"name": model}
-    return jobs.start(Task.COMPARE, title, {"model": model.pk}, user, lane=Lane.TRAINING, here=here)
+    return jobs.start(Task.COMPARE, title, {"model": model.pk}, user, queue=JobQueue.TRAINING, here=here)
 
 
 def start_import(

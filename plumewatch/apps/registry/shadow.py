@@ -1,7 +1,6 @@
 """Runs a candidate on live frames after the live model. It raises no alarm, and gives way when detection is behind."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -10,23 +9,14 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.alarms import timelines
 from plumewatch.apps.alarms.models import NEAR, Alarm
-from plumewatch.apps.audit.log import log_record
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.registry.live import stored_detector
-from plumewatch.apps.registry.models import ShadowAlarm, ShadowWatch, StoredModel
-from plumewatch.apps.sequences.models import Frame
-from plumewatch.platform.locks import MODELS_LOCK, exclusively
-from plumewatch.vision.frames import Frame as Footage
-from plumewatch.vision.pipeline import step
+from plumewatch.apps.audit.services import log_record
+from plumewatch.apps.registry.models import ShadowAlarm, StoredModel
+from plumewatch.core.database import MODELS_LOCK, exclusively
 
-GIVES_WAY_AFTER = timedelta(seconds=5)
 SAME_PLUME_WITHIN = timedelta(minutes=10)
 MOST_TALLIED = 2000
-
-# Its own, so that it never pushes a live one out.
-memories = timelines.Memories(share=0.25)
 
 
 @exclusively(MODELS_LOCK)
@@ -34,29 +24,10 @@ def set_shadow(model: StoredModel, *, is_on: bool, user: User | None) -> None:
     """One at a time, since each costs as much as detection itself. Its tally starts afresh."""
     StoredModel.objects.filter(**({} if is_on else {"pk": model.pk})).update(shadow_since=None)
     if is_on:
-        model.shadow_watches.all().delete()
+        model.shadow_states.all().delete()
         model.shadow_alarms.all().delete()
         StoredModel.objects.filter(pk=model.pk).update(shadow_since=timezone.now())
     log_record(Action.CHANGED, model, user, " (shadow on)" if is_on else " (shadow off)")
-
-
-def follow(frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> None:
-    """Call it while holding the view's lease."""
-    is_behind = timezone.now() - frame.received_at > GIVES_WAY_AFTER
-    if is_behind or not (model := StoredModel.objects.exclude(shadow_since=None).only("digest").first()):
-        return
-    detector = stored_detector(model.digest)
-    watch, _ = ShadowWatch.objects.get_or_create(model=model, view=frame.view)
-    known = timelines.load(watch.timelines)
-    timeline = timelines.timeline_for(known, footage.clock_s)
-    before = memories.recall(detector, frame.view, timeline, keep_alive)
-    state, decision = step(detector, before, footage, is_spoilt=frame.is_spoilt)
-    memories.keep(detector, timeline, state.memory)
-    watch.timelines = timelines.dump(timelines.with_latest(known, timelines.Timeline(state.tracker, timeline.key)))
-    watch.frames += 1
-    watch.save()
-    for track in decision.opened:
-        ShadowAlarm.objects.create(model=model, frame=frame, score=decision.score, **track.box.clipped()._asdict())
 
 
 @dataclass(frozen=True)
@@ -92,4 +63,4 @@ def tally(model: StoredModel) -> Tally | None:
         matched |= twins
         only_shadow += [] if twins else [one]
     only_live = [alarm for alarm in live if alarm.pk not in matched and alarm.raised_at >= since]
-    return Tally(model.shadow_watches.aggregate(sum=Sum("frames"))["sum"] or 0, len(matched), only_shadow, only_live)
+    return Tally(model.shadow_states.aggregate(sum=Sum("frames"))["sum"] or 0, len(matched), only_shadow, only_live)

@@ -4,24 +4,24 @@ from django.shortcuts import get_object_or_404, render
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Camera
-from plumewatch.apps.datasets.cutting import TEACHING
 from plumewatch.apps.datasets.models import Version
+from plumewatch.apps.datasets.versions import TEACHING
 from plumewatch.apps.jobs.models import Job, Task
-from plumewatch.apps.registry import promoting, shadow
+from plumewatch.apps.registry import promotion, shadow
 from plumewatch.apps.registry.models import Comparison, Deployment, Schedule
 from plumewatch.apps.registry.services import with_flags
-from plumewatch.apps.sequences.images import CACHED
-from plumewatch.platform.pages import page_of
-from plumewatch.platform.storage import store
-from plumewatch.vision.data_models import DATA_MODELS
-from plumewatch.vision.presets import NETWORKS
+from plumewatch.core.storage import store
+from plumewatch.vision.channels.data_models import DATA_MODELS
+from plumewatch.vision.inference.presets import NETWORKS
+from plumewatch.web.downloads import CACHED
+from plumewatch.web.pages import page_of
 
 MODELS_PER_PAGE, JOBS_SHOWN = 20, 4
 
 
 @admins_only
 def model_list(request: HttpRequest) -> HttpResponse:
-    live, general = promoting.live_models(), promoting.general_model()
+    live, general = promotion.live_models(), promotion.general_model()
     unlearnt = Alarm.objects.filter(lesson__in=TEACHING).exclude(uses__version__descendants=general)
     context = {
         "live": live,
@@ -41,9 +41,9 @@ def model_list(request: HttpRequest) -> HttpResponse:
 
 @admins_only
 def model_page(request: HttpRequest, pk: int) -> HttpResponse:
-    model, live = get_object_or_404(with_flags(), pk=pk), promoting.live_models()
+    model, live = get_object_or_404(with_flags(), pk=pk), promotion.live_models()
     rivals = [one for one in live if one != model]
-    comparisons = [(one, promoting.latest_comparison(model, one)) for one in rivals]
+    comparisons = [(one, promotion.latest_comparison(model, one)) for one in rivals]
     # Once it is live, what it was promoted on stays in view.
     comparisons = comparisons or [(one.live, one) for one in model.comparisons.order_by("-id")[:1]]
     context = {
@@ -51,7 +51,7 @@ def model_page(request: HttpRequest, pk: int) -> HttpResponse:
         "watches": live.get(model),
         "comparisons": comparisons,
         "may_promote": bool(rivals),
-        "doubts": promoting.doubts(model),
+        "doubts": promotion.doubts(model),
         "overturned": Alarm.objects.filter(pk__in=model.overturned_uses().values("alarm"))[:50],
         "shadow": shadow.tally(model),
         "cameras": Camera.objects.order_by("name"),

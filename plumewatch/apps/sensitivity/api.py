@@ -6,12 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from plumewatch.apps.accounts.narrowing import Visible
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.sensitivity.services import choose, forecast
-from plumewatch.platform.api import valid
-from plumewatch.vision.policy import SENSITIVITIES
+from plumewatch.vision.tracking.policy import SENSITIVITIES
+from plumewatch.web.api import valid
+from plumewatch.web.site_filter import Visible
 
 
 class WhichSerializer(serializers.Serializer[Any]):

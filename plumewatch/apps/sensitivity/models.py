@@ -4,7 +4,7 @@ from django.utils import timezone
 from plumewatch.apps.cameras.models import View
 
 
-class Suspect(models.Model):
+class Candidate(models.Model):
     """A plume that opened an alarm, or would have on a more sensitive camera."""
 
     view = models.ForeignKey(View, models.CASCADE, related_name="+", db_index=False)
@@ -20,4 +20,4 @@ class Suspect(models.Model):
         constraints = [models.UniqueConstraint(fields=["view", "first_seen_at", "number"], name="suspect_once")]
 
     def __str__(self) -> str:
-        return f"Suspect {self.pk}"
+        return f"Candidate {self.pk}"

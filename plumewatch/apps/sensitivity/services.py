@@ -11,12 +11,12 @@ from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import State
-from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.services import log
 from plumewatch.apps.cameras.models import Camera
-from plumewatch.apps.sensitivity.models import Suspect
-from plumewatch.apps.sensitivity.noting import KEPT_FOR
-from plumewatch.vision.policy import SENSITIVITIES
+from plumewatch.apps.sensitivity.candidates import KEPT_FOR
+from plumewatch.apps.sensitivity.models import Candidate
+from plumewatch.vision.tracking.policy import SENSITIVITIES
 
 LABELS = dict(zip(SENSITIVITIES, [_("Lowest"), _("Low"), _("Standard"), _("High"), _("Highest")], strict=True))
 SHORTEST_RECORD = timedelta(hours=1)
@@ -44,7 +44,7 @@ def forecast(camera: Camera | None) -> Forecast:
     cameras, now = _chosen(camera), timezone.now()
     since = max(cameras.aggregate(first=Min("added_at"))["first"] or now, now - KEPT_FOR)
     days = max(now - since, SHORTEST_RECORD) / timedelta(days=1)
-    suspects = Suspect.objects.filter(noted_at__gte=since, **({"view__camera": camera} if camera else {}))
+    suspects = Candidate.objects.filter(noted_at__gte=since, **({"view__camera": camera} if camera else {}))
     counts = list(
         suspects.exclude(alarm__state=State.QUIETED)
         .values_list("rings_from")

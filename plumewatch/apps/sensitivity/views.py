@@ -1,10 +1,10 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from plumewatch.apps.accounts.narrowing import visible_or_404
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.sensitivity.services import LABELS, forecast
+from plumewatch.web.site_filter import visible_or_404
 
 MOST_LISTED = 200
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.sources.addresses import SourceError
-from plumewatch.vision.sources import PICTURE_SUFFIXES
+from plumewatch.apps.sources.errors import SourceError
+from plumewatch.vision.recordings.sources import PICTURE_SUFFIXES
 
 
 def pictures_in(folder: Path, among: Iterable[Path] | None = None) -> list[tuple[int, Path]]:

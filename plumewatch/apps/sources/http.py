@@ -11,9 +11,10 @@ from typing import Any
 import httpx
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.sources.addresses import LoginError, SourceError, check_url, resolve
+from plumewatch.apps.sources.errors import LoginError, SourceError
 from plumewatch.apps.sources.models import Connection
-from plumewatch.vision.pictures import MAX_BYTES
+from plumewatch.core.addresses import check_url, resolve
+from plumewatch.vision.imaging.pictures import MAX_BYTES
 
 SILENCE_S, WHOLE_REPLY_S = 10.0, 30.0
 MOST_REDIRECTS = 3

@@ -2,8 +2,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.cameras.models import Camera
-from plumewatch.platform.sealing import unseal
-from plumewatch.platform.validators import between, printable
+from plumewatch.core.encryption import decrypt
+from plumewatch.web.validators import between, printable
 
 
 class Source(models.TextChoices):
@@ -28,11 +28,11 @@ FETCHED = (*SCHEMES, Source.FOLDER)
 class Connection(models.Model):
     camera = models.OneToOneField(Camera, models.CASCADE, primary_key=True, related_name="connection")
     source = models.CharField(max_length=16, choices=Source, default=Source.UPLOAD)
-    sealed_url = models.TextField(blank=True)
+    encrypted_url = models.TextField(blank=True)
     """All of it is encrypted, since many cameras take their password in the query."""
     shown_url = models.TextField(blank=True)
     username = models.CharField(max_length=100, blank=True, validators=[printable])
-    sealed_password = models.TextField(blank=True)
+    encrypted_password = models.TextField(blank=True)
     trust_certificate = models.BooleanField(default=False)
     interval_s = models.FloatField(default=30, validators=between(0.5, 300))
     presets = models.CharField(max_length=1000, blank=True, validators=[printable])
@@ -57,8 +57,8 @@ class Connection(models.Model):
 
     @property
     def url(self) -> str:
-        return unseal(self.sealed_url) if self.sealed_url else ""
+        return decrypt(self.encrypted_url) if self.encrypted_url else ""
 
     @property
     def password(self) -> str:
-        return unseal(self.sealed_password) if self.sealed_password else ""
+        return decrypt(self.encrypted_password) if self.encrypted_password else ""

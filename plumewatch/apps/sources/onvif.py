@@ -15,7 +15,7 @@ import zeep
 from django.utils.translation import gettext as _
 from zeep.wsse.username import UsernameToken
 
-from plumewatch.apps.sources.addresses import LoginError, SourceError
+from plumewatch.apps.sources.errors import LoginError, SourceError
 from plumewatch.apps.sources.http import CameraClient
 from plumewatch.apps.sources.models import Connection
 

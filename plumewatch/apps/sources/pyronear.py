@@ -16,13 +16,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from plumewatch.apps.accounts.models import Token
+from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.cameras.models import Camera
-from plumewatch.apps.cluster.views import healthz
-from plumewatch.apps.quieting.models import Kind, Quiet
-from plumewatch.apps.sequences.intake import store_frame
-from plumewatch.apps.sequences.models import Frame
-from plumewatch.apps.sequences.serializers import CaptureTimeField
-from plumewatch.vision.boxes import Box
+from plumewatch.apps.frames.intake import store_frame
+from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.frames.serializers import CaptureTimeField
+from plumewatch.vision.imaging.boxes import Box
 
 _NUMBER = r"\s*(-?\d*\.?\d+(?:e-?\d+)?)\s*"
 _BOX = rf"[(\[]{','.join([_NUMBER] * 5)}[)\]]"
@@ -121,7 +120,7 @@ class Still(_Station):
 class Masks(_Station):
     def get(self, request: Request, pose: int) -> Response:
         """Masks alone. A snooze would hide smoke inside the station, where no growth or further mast can lift it."""
-        masks = Quiet.objects.standing().filter(kind=Kind.MASK, view__camera=self.camera, view__preset=str(pose))
+        masks = Suppression.objects.standing().filter(kind=Kind.MASK, view__camera=self.camera, view__preset=str(pose))
         return Response(
             [
                 {"id": mask.pk, "pose_id": pose, "mask": _bounds(mask.outline), "created_at": mask.created_at}
@@ -145,7 +144,6 @@ def _bounds(outline: Any) -> str:
 
 
 urlpatterns = [
-    path("status", healthz),
     path("api/v1/login/validate", Login.as_view()),
     path("api/v1/poses/", Poses.as_view()),
     path("api/v1/poses/<int:pose>/image", Still.as_view()),

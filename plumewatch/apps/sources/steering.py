@@ -9,11 +9,11 @@ from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.audit.log import log
 from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.services import log
 from plumewatch.apps.cameras.models import STEERED, Camera
 from plumewatch.apps.sources.models import Connection, Source
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 STEERING_LASTS = timedelta(minutes=2)
 ZOOM_ON_ALARM = 0.15

@@ -11,10 +11,11 @@ from urllib.parse import SplitResult, quote
 import av
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.sources.addresses import LoginError, SourceError, check_url, resolve
+from plumewatch.apps.sources.errors import LoginError, SourceError
 from plumewatch.apps.sources.http import MOST_REDIRECTS, SILENCE_S, WHOLE_REPLY_S, CameraClient
 from plumewatch.apps.sources.models import Connection
-from plumewatch.vision.pictures import MAX_BYTES, MAX_PIXELS, encode_jpeg
+from plumewatch.core.addresses import check_url, resolve
+from plumewatch.vision.imaging.pictures import MAX_BYTES, MAX_PIXELS, encode_jpeg
 
 KEY_FRAMES_FROM_S = 4.0
 """At this interval and above, the frames between key frames are not even decoded."""

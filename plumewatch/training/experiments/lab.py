@@ -8,26 +8,26 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
-from plumewatch.training.learner import Fit, batch_of, best_device
-from plumewatch.training.paper_a.learner import WINDOW_PX_BY_BUDGET
-from plumewatch.training.paper_a.sampler import windows
-from plumewatch.training.paper_b.attention import attend, lies_on
-from plumewatch.training.paper_b.learner import image_of, input_of, judged_shots
-from plumewatch.training.paper_b.network import cells_under
+from plumewatch.core.errors import InputError
+from plumewatch.core.files import replacing
+from plumewatch.core.progress import Progress
+from plumewatch.training.loop.trainer import load_network
+from plumewatch.training.models.mosaic_efficientnet.attention import attend, lies_on
+from plumewatch.training.models.mosaic_efficientnet.network import cells_under
+from plumewatch.training.models.mosaic_efficientnet.task import image_of, input_of, labelled_shots
+from plumewatch.training.models.multichannel_yolo.sampler import windows
+from plumewatch.training.models.multichannel_yolo.task import WINDOW_PX_BY_BUDGET
+from plumewatch.training.models.task import Fit, batch_of, best_device
 from plumewatch.training.recipe import Recipe, train
-from plumewatch.training.trainer import load_network
 from plumewatch.vision.datasets.inputs import Distances, distances_for
 from plumewatch.vision.datasets.splits import refuse_leaks
 from plumewatch.vision.datasets.versions import digest_of
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.evaluation import BoxFigures, Report, box_figures, evaluate
-from plumewatch.vision.files import replacing
+from plumewatch.vision.evaluation.replay import replay_all
+from plumewatch.vision.evaluation.report import BoxFigures, Report, box_figures, evaluate
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.manifest import Manifest, digest_of_model
+from plumewatch.vision.inference.presets import Budget, Preset
 from plumewatch.vision.labels.records import LabelledSequence, Split
-from plumewatch.vision.manifest import Manifest, digest_of_model
-from plumewatch.vision.presets import Budget, Preset
-from plumewatch.vision.replay import replay_all
-from plumewatch.vision.reporting import Progress
 
 Figures = TypeVar("Figures")
 
@@ -63,7 +63,7 @@ class Lab:
         self.validation, self.test = self.validation or test, test or self.validation
         self.folder, self.budget, self.settings = folder, budget, settings
         self._distances, self._progress = distances, progress
-        self._judged_on = digest_of(self.validation + self.test)[:8]
+        self._tested_on = digest_of(self.validation + self.test)[:8]
 
     @property
     def has_distances(self) -> bool:
@@ -116,7 +116,7 @@ class Lab:
             preset, weights, device = Manifest.read(model).preset, model / "mosaic.safetensors", best_device()
             assert preset
             network: Any = load_network(Fit("mosaic", preset, (), weights), weights).to(device)
-            glances, shots = [], judged_shots(self.test)
+            glances, shots = [], labelled_shots(self.test)
             for done, shot in enumerate(shots):
                 self._progress(f"{model.name}: Grad-CAM", done, len(shots))
                 (frame, sequence), (grid, attention) = (
@@ -131,7 +131,7 @@ class Lab:
         return self._kept(model, "glances", TypeAdapter(list[Glance]), measure)
 
     def _kept(self, model: Path, what: str, kind: TypeAdapter[Figures], measure: Callable[[], Figures]) -> Figures:
-        file = self.folder / "figures" / f"{digest_of_model(model)[:8]}-{what}-{self._judged_on}.json"
+        file = self.folder / "figures" / f"{digest_of_model(model)[:8]}-{what}-{self._tested_on}.json"
         if not file.exists():
             with replacing(file) as partial:
                 partial.write_bytes(kind.dump_json(measure()))

@@ -7,7 +7,7 @@ from pathlib import Path
 from plumewatch.training.experiments.lab import Lab
 from plumewatch.training.experiments.report import Chart, Line, Section, Table
 from plumewatch.training.recipe import CHECKPOINTS
-from plumewatch.vision.evaluation import Report
+from plumewatch.vision.evaluation.report import Report
 from plumewatch.vision.labels.records import LabelledSequence
 
 

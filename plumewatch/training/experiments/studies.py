@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from plumewatch.core.errors import InputError
 from plumewatch.training.experiments.lab import Glance, Lab
 from plumewatch.training.experiments.report import Chart, Line, Section, Table
 from plumewatch.training.experiments.sections import curves, learning, replays, rounded
-from plumewatch.training.paper_b.learner import tuning_of
-from plumewatch.vision.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.manifest import Manifest
-from plumewatch.vision.metrics import partial_auroc, roc
-from plumewatch.vision.presets import BASELINES, MOSAICS, Tuning
+from plumewatch.training.models.mosaic_efficientnet.task import tuning_of
+from plumewatch.vision.channels.data_models import DATA_MODELS, DEFAULT_DATA_MODEL
+from plumewatch.vision.evaluation.metrics import partial_auroc, roc
+from plumewatch.vision.inference.manifest import Manifest
+from plumewatch.vision.inference.presets import BASELINES, MOSAICS, Tuning
 
 COMPARED_DATA_MODELS = ("rgb", "temporal", "rgb-temporal", "rgb-foreground")
 SEARCH_TRIALS = 10
 
 
-def paper_a(lab: Lab) -> list[Section]:
+def multichannel_yolo(lab: Lab) -> list[Section]:
     sizes = "nsml" if lab.budget == "full" else "n"
     papers = [name for name in DATA_MODELS if name != DEFAULT_DATA_MODEL]
     data_models = [name for name in papers if lab.has_distances or "distance" not in DATA_MODELS[name]]
@@ -38,14 +38,16 @@ def paper_a(lab: Lab) -> list[Section]:
     if len(data_models) < len(papers):
         text += " Those with distance are left out, since not every view has terrain and a calibration."
     return [
-        Section("Stage 1: data models", text, on_windows(list(first.values()))),
-        Section("Stage 2: augmentation", f"The best, {best}, against YOLOv8, 11 and 12 on RGB.", on_windows(second)),
-        replays({model.name: lab.replayed(model) for model in second}, "Stage 3: replay"),
+        Section("Compositor 1: data models", text, on_windows(list(first.values()))),
+        Section(
+            "Compositor 2: augmentation", f"The best, {best}, against YOLOv8, 11 and 12 on RGB.", on_windows(second)
+        ),
+        replays({model.name: lab.replayed(model) for model in second}, "Compositor 3: replay"),
         learning(second),
     ]
 
 
-def paper_b(lab: Lab) -> list[Section]:
+def mosaic_efficientnet(lab: Lab) -> list[Section]:
     if lab.budget == "full":
         models = [lab.model(name, trials=SEARCH_TRIALS) for name in MOSAICS + BASELINES]
     else:

@@ -10,8 +10,8 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from plumewatch.training.export import export_network
-from plumewatch.vision.verifier import BACKBONE, SIDE_PX
+from plumewatch.training.export.model_folder import export_network
+from plumewatch.vision.inference.verifier import BACKBONE, SIDE_PX
 
 SOURCE = "vit_small_patch14_reg4_dinov2.lvd142m"
 DEPTHS = (5, 8)

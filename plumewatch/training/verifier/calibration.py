@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from plumewatch.core.progress import Progress
 from plumewatch.training.verifier.examples import NEVER_RINGS, examples_of
 from plumewatch.training.verifier.regression import Looks, fit_head, fit_rule
 from plumewatch.vision.datasets.inputs import no_distances
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.folds import site_groups
+from plumewatch.vision.evaluation.folds import site_groups
+from plumewatch.vision.evaluation.replay import Replay, replay_all
+from plumewatch.vision.evaluation.thresholds import UNCALIBRATED, choose_threshold
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.manifest import MANIFEST, Manifest
+from plumewatch.vision.inference.presets import Family, Preset
+from plumewatch.vision.inference.verifier import Head
 from plumewatch.vision.labels.records import LabelledSequence
-from plumewatch.vision.manifest import MANIFEST, Manifest
-from plumewatch.vision.policy import Policy
-from plumewatch.vision.presets import Family, Preset
-from plumewatch.vision.replay import Replay, replay_all
-from plumewatch.vision.reporting import Progress
-from plumewatch.vision.thresholds import UNCALIBRATED, choose_threshold
-from plumewatch.vision.verifier import Head
+from plumewatch.vision.tracking.policy import Policy
 
 HEAD_FILE, INNER_FOLDS = "verifier.npz", 4
 MOST_STAGED = {"full": 700, "small": 150}
@@ -85,28 +85,28 @@ class Material:
 
 
 def calibrate_folds(
-    judged: Mapping[Path, Sequence[LabelledSequence]],
+    held_out_sets: Mapping[Path, Sequence[LabelledSequence]],
     preset: Preset,
     progress: Progress,
     measured: Sequence[LabelledSequence] = (),
 ) -> Material:
     """Each fold gets a policy that owes nothing to the sequences that it judges. Gives the material of them all."""
-    material = Material.gather(judged, preset, progress, measured)
-    for done, (folder, held_out) in enumerate(judged.items()):
-        progress("Fitting the folds' verifiers", done, len(judged))
+    material = Material.gather(held_out_sets, preset, progress, measured)
+    for done, (folder, held_out) in enumerate(held_out_sets.items()):
+        progress("Fitting the folds' verifiers", done, len(held_out_sets))
         _rewrite(folder, material.without(held_out))
     return material
 
 
 def refit_run(
     run: Path,
-    judged: Mapping[Path, Sequence[LabelledSequence]],
+    held_out_sets: Mapping[Path, Sequence[LabelledSequence]],
     preset: Preset,
     progress: Progress,
     measured: Sequence[LabelledSequence],
 ) -> None:
     """A run's folds, and its model of all sites if that is there."""
-    material = calibrate_folds(judged, preset, progress, measured)
+    material = calibrate_folds(held_out_sets, preset, progress, measured)
     if (run / MANIFEST).exists():
         _rewrite(run, material)
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plumewatch.training.scenes import DRIFTS_FOR_S, with_drift
-from plumewatch.training.transplants import plume_clip
-from plumewatch.training.verifier.grafting import for_training, refilmed
-from plumewatch.vision.arrays import Vector
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.detector import Detector
-from plumewatch.vision.following import Verified
+from plumewatch.core.progress import Progress
+from plumewatch.training.augmentation.copy_paste import plume_clip
+from plumewatch.training.data.scenes import DRIFTS_FOR_S, with_drift
+from plumewatch.training.verifier.grafts import for_training, refilmed
+from plumewatch.vision.evaluation.replay import ANYWHERE, Replay, ReplayedFrame, on_every_core, replay
+from plumewatch.vision.imaging.arrays import Vector
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.verifier import FEATURES, Head
 from plumewatch.vision.labels.records import LabelledSequence
-from plumewatch.vision.policy import Policy
-from plumewatch.vision.replay import ANYWHERE, Judged, Replay, on_every_core, replay
-from plumewatch.vision.reporting import Progress
-from plumewatch.vision.rule import Rule
-from plumewatch.vision.verifier import FEATURES, Head
+from plumewatch.vision.tracking.alarm_decision import Verified
+from plumewatch.vision.tracking.policy import Policy
+from plumewatch.vision.tracking.rule import Rule
 
 EARLY_FOR_S = 720.0
 """Later smoke has long since rung."""
@@ -39,14 +39,14 @@ class Example:
 
     def looks(self, head: Head = BLANK_HEAD) -> list[tuple[Verified, bool]]:
         """Each with whether it was at smoke."""
-        followed = self.replay.followed(replace(NEVER_RINGS, head=head))
+        decided = self.replay.decided(replace(NEVER_RINGS, head=head))
         looks = (
-            (one, truth_of(self.replay, frame, one.box)) for frame, made in followed if made for one in made.verified
+            (one, truth_of(self.replay, frame, one.box)) for frame, made in decided if made for one in made.verified
         )
         return [(one, truth) for one, truth in looks if truth is not None]
 
 
-def truth_of(made: Replay, frame: Judged, box: Box) -> bool | None:
+def truth_of(made: Replay, frame: ReplayedFrame, box: Box) -> bool | None:
     """Whether a box holds early smoke. None where that is in doubt, as beside a plume."""
     sequence, label = made.sequence, frame.label
     if frame.is_on_plume(box):
@@ -98,20 +98,20 @@ def _numbers(host: LabelledSequence) -> range:
 def _described(made: Replay) -> Replay:
     """With the features of all its useful looks at hand, and no pixels."""
 
-    def recorded(frame: Judged) -> Judged:
-        if not (frame.glimpse and (describe := frame.glimpse.describe)):
+    def recorded(frame: ReplayedFrame) -> ReplayedFrame:
+        if not (frame.output and (describe := frame.output.describe)):
             return frame
 
         def noting(box: Box) -> Vector:
             return known.setdefault(box, _UNUSED if truth_of(made, frame, box) is None else describe(box))
 
         known = noted.setdefault(frame.label.at, {})
-        return replace(frame, glimpse=replace(frame.glimpse, describe=noting))
+        return replace(frame, output=replace(frame.output, describe=noting))
 
     noted: dict[int, dict[Box, Vector]] = {}
     Example(replace(made, frames=tuple(map(recorded, made.frames))), True, True).looks()
     frames = (
-        replace(one, glimpse=replace(one.glimpse, describe=noted[one.label.at].__getitem__)) if one.glimpse else one
+        replace(one, output=replace(one.output, describe=noted[one.label.at].__getitem__)) if one.output else one
         for one in made.frames
     )
     return replace(made, frames=tuple(frames))

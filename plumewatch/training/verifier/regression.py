@@ -9,10 +9,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from plumewatch.training.verifier.examples import Example
-from plumewatch.vision.arrays import Plane, Vector
-from plumewatch.vision.odds import shifted
-from plumewatch.vision.rule import Cues, Rule
-from plumewatch.vision.verifier import Head
+from plumewatch.vision.imaging.arrays import Plane, Vector
+from plumewatch.vision.inference.odds import shifted
+from plumewatch.vision.inference.verifier import Head
+from plumewatch.vision.tracking.rule import Cues, Rule
 
 HEAD_FREEDOM, RULE_FREEDOM = 5e-4, 1.0
 """The inverse strengths of their L2 penalties."""

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plumewatch.training.transplants import Clip, plume_clip
-from plumewatch.training.verifier.grafting import for_testing
-from plumewatch.vision.arrays import Vector
-from plumewatch.vision.boxes import Box
-from plumewatch.vision.detector import Detector
+from plumewatch.core.progress import Progress
+from plumewatch.training.augmentation.copy_paste import Clip, plume_clip
+from plumewatch.training.verifier.grafts import for_testing
+from plumewatch.vision.evaluation.replay import Replay, on_every_core, replay
+from plumewatch.vision.imaging.arrays import Vector
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
-from plumewatch.vision.precedents import Likeness, Precedent, Precedents
-from plumewatch.vision.replay import Replay, on_every_core, replay
-from plumewatch.vision.reporting import Progress
+from plumewatch.vision.tracking.precedents import Likeness, Precedent, Precedents
 
 GRAFTS_PER_SEQUENCE, GRAFTS_PER_REJECTION = 4, 3
 
@@ -64,7 +64,7 @@ def rejecting_each(clear: Sequence[Replay], sensitivity: int, grafts: Grafts, pr
         return Precedents(precedents).likeness(box, appearance)
 
     for one in sorted(clear, key=lambda one: one.sequence.name):
-        for frame, followed in one.followed(one.policy, sensitivity, verdicts):
+        for frame, followed in one.decided(one.policy, sensitivity, verdicts):
             for track in followed.rung if followed else ():
                 appearance = followed.appearances.get(track.alarm or 0) if followed else None
                 precedents.append(Precedent(len(precedents), False, 0, track.box.area, appearance))

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 
 SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 MOST_FILES, MOST_BYTES, MOST_DEPTH = 1_000_000, 200 * 2**30, 32

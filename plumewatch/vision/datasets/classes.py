@@ -2,8 +2,8 @@
 
 import re
 
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.reporting import Notify
+from plumewatch.core.errors import InputError
+from plumewatch.core.progress import Notify
 
 SMOKE = {"smoke", "smokes", "plume", "smoke plume", "wildfire smoke", "fumo", "humo", "fumée", "fumee", "rauch", "dim"}
 NOT_SMOKE = {"fire", "flame", "flames", "cloud", "clouds", "fog", "haze", "dust", "no smoke", "nosmoke", "background"}

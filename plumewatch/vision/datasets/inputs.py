@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from plumewatch.vision.arrays import Channels, Pixels, Plane
-from plumewatch.vision.data_models import DATA_MODELS
-from plumewatch.vision.errors import InputError, PictureError
+from plumewatch.core.errors import InputError, PictureError
+from plumewatch.vision.channels.data_models import DATA_MODELS
+from plumewatch.vision.channels.memory import observe
+from plumewatch.vision.imaging.arrays import Channels, Pixels, Plane
+from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
-from plumewatch.vision.memory import observe
-from plumewatch.vision.pictures import Picture
 
 Distances = Callable[[LabelledSequence], Plane | None]
 """Gives metres to the terrain at each pixel, where that is known."""

@@ -9,13 +9,13 @@ from xml.etree.ElementTree import ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from plumewatch.vision.datasets import coco, cvat, voc, yolo
-from plumewatch.vision.datasets.drawings import Page, text_of
-from plumewatch.vision.datasets.matching import PictureIndex, key_of, nearest
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
+from plumewatch.vision.datasets.formats import coco, cvat, voc, yolo
+from plumewatch.vision.datasets.formats.annotations import Page, text_of
+from plumewatch.vision.datasets.picture_index import PictureIndex, key_of, nearest
+from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.labels.outlines import bounds
-from plumewatch.vision.pictures import Picture
-from plumewatch.vision.sources import natural_order
+from plumewatch.vision.recordings.sources import natural_order
 
 MOST_LABEL_BYTES = 512 * 2**20
 FRAME_NAME = re.compile(r"frame_(\d{1,9})", re.IGNORECASE)

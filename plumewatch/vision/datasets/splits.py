@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence, Split
 
 HELD_OUT_SHARE = 0.25

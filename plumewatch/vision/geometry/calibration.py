@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 from plumewatch.vision.geometry.earth import turn
 from plumewatch.vision.geometry.pinhole import Pose
 

@@ -5,7 +5,7 @@ import re
 
 from pyproj import Transformer
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 from plumewatch.vision.geometry.earth import Place
 
 BANDS = "CDEFGHJKLMNPQRSTUVWXX"

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 import shapely
 
-from plumewatch.vision.arrays import Plane
 from plumewatch.vision.geometry.earth import Place, apparent_elevation, rise_along, turn
 from plumewatch.vision.geometry.pinhole import Pose
 from plumewatch.vision.geometry.relief import ground_heights
 from plumewatch.vision.geometry.triangulation import Sight
+from plumewatch.vision.imaging.arrays import Plane
 
 # The first stretch is left out: a surface model has the mast's own roof and trees there.
 DISTANCES_M = np.concatenate([np.arange(150, 15_000, 20.0), np.arange(15_000, 60_001, 60.0)])

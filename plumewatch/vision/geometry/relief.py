@@ -17,7 +17,7 @@ from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 from scipy.ndimage import map_coordinates
 
-from plumewatch.vision.errors import InputError
+from plumewatch.core.errors import InputError
 from plumewatch.vision.geometry.earth import DEGREE_M
 
 MOST_CELLS_READ = 3000

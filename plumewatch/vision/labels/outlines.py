@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from plumewatch.vision.boxes import Box
+from plumewatch.vision.imaging.boxes import Box
 
 Outline = tuple[float, ...]
 DECIMALS = 5

@@ -6,8 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from plumewatch.vision.boxes import Box
 from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.labels.outlines import Outline, bounds
 
 

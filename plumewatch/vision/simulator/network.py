@@ -7,9 +7,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from plumewatch.vision.annotation import CAPTION_PX, caption_strip
-from plumewatch.vision.arrays import Pixels, Plane
-from plumewatch.vision.plumes import Plume
+from plumewatch.vision.imaging.arrays import Pixels, Plane
+from plumewatch.vision.imaging.overlay import CAPTION_PX, caption_strip
+from plumewatch.vision.simulator.plumes import Plume
 from plumewatch.vision.simulator.terrain import Lens, Point, Terrain
 
 SIZE = (1280, 720)

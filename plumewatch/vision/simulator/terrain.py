@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 import rasterio
 
-from plumewatch.vision.arrays import Pixels, Plane
 from plumewatch.vision.geometry.earth import Place
-from plumewatch.vision.plumes import standardised
+from plumewatch.vision.imaging.arrays import Pixels, Plane
+from plumewatch.vision.simulator.plumes import standardised
 
 CELLS, CELL_M = 1024, 30.0
 RELIEF_M = 1000.0

@@ -17,11 +17,11 @@ from pyftpdlib.handlers import TLS_DTPHandler, TLS_FTPHandler
 from pyftpdlib.ioloop import IOLoop
 from pyftpdlib.servers import FTPServer
 
-from plumewatch.platform.certificate import own_certificate
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.pictures import MAX_BYTES
-from plumewatch.vision.sources import PICTURE_SUFFIXES
-from plumewatch.workers.sources.inlet import Inlet
+from plumewatch.core.errors import InputError
+from plumewatch.vision.imaging.pictures import MAX_BYTES
+from plumewatch.vision.recordings.sources import PICTURE_SUFFIXES
+from plumewatch.workers.sources.certificate import own_certificate
+from plumewatch.workers.sources.feed import CameraFeed
 
 logger = logging.getLogger(__name__)
 
@@ -31,38 +31,38 @@ LEFTOVERS_LAST_S = 600
 STARTED_AT = time.time()
 
 
-def _folder(inlet: Inlet, name: str) -> Path:
-    folder: Path = settings.DATA_FOLDER / "ftp" / str(inlet.connection.pk) / name
+def _folder(feed: CameraFeed, name: str) -> Path:
+    folder: Path = settings.DATA_FOLDER / "ftp" / str(feed.connection.pk) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def store_uploads(inlet: Inlet) -> None:
+def store_uploads(feed: CameraFeed) -> None:
     """A camera's thread. An upload stays on disk until its frame is stored, so that none is lost."""
-    received, home, tidied_at = _folder(inlet, "received"), _folder(inlet, "home"), 0.0
+    received, home, tidied_at = _folder(feed, "received"), _folder(feed, "home"), 0.0
     # The camera is told that an upload is safe just before it is set aside, and a crash may fall in between.
     for file in sorted(home.rglob("*")):
         with suppress(FileNotFoundError):
             if file.stat().st_mtime < STARTED_AT:
-                _set_aside(inlet, file)
-    while not inlet.stopped.wait(0.2):
+                _set_aside(feed, file)
+    while not feed.stopped.wait(0.2):
         for upload in sorted(received.glob("*/picture")):
             try:
-                inlet.store(upload.read_bytes(), name=upload.with_name("name").read_text(encoding="utf-8"))
+                feed.store(upload.read_bytes(), name=upload.with_name("name").read_text(encoding="utf-8"))
             except InputError as error:
-                inlet.report(str(error))
+                feed.report(str(error))
             shutil.rmtree(upload.parent)
         if time.monotonic() - tidied_at > LEFTOVERS_LAST_S:
             tidied_at = time.monotonic()
             _remove_leftovers(home)
 
 
-def _set_aside(inlet: Inlet, file: Path) -> None:
+def _set_aside(feed: CameraFeed, file: Path) -> None:
     """Before the session's next command, since many cameras use one name for every picture."""
     if file.suffix.lower() in PICTURE_SUFFIXES and file.is_file() and not _is_stand_in(file):
-        slot = _folder(inlet, "received") / str(time.time_ns())
+        slot = _folder(feed, "received") / str(time.time_ns())
         slot.mkdir()
-        name = file.relative_to(_folder(inlet, "home")).as_posix()
+        name = file.relative_to(_folder(feed, "home")).as_posix()
         (slot / "name").write_text(name, encoding="utf-8", errors="replace")
         size = file.stat().st_size
         file.replace(slot / "picture")
@@ -90,14 +90,14 @@ def _remove_leftovers(home: Path) -> None:
 class _Accounts(DummyAuthorizer):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
-        self.inlets: dict[str, Inlet] = {}
+        self.feeds: dict[str, CameraFeed] = {}
 
     def validate_authentication(self, username: str, password: str, handler: Any) -> None:
         with suppress(InputError):
-            inlet = self.inlets.get(username.lower())
-            if inlet and hmac.compare_digest(password.encode(errors="replace"), inlet.connection.password.encode()):
-                handler.inlet = inlet
-                self.user_table[username] = {"home": str(_folder(inlet, "home")), "perm": PERMISSIONS, "operms": {}}
+            feed = self.feeds.get(username.lower())
+            if feed and hmac.compare_digest(password.encode(errors="replace"), feed.connection.password.encode()):
+                handler.feed = feed
+                self.user_table[username] = {"home": str(_folder(feed, "home")), "perm": PERMISSIONS, "operms": {}}
                 self.user_table[username] |= {"msg_login": "Welcome.", "msg_quit": "Goodbye."}
                 return
         raise AuthenticationFailed
@@ -115,18 +115,18 @@ class _Transfer(TLS_DTPHandler):  # type: ignore[misc]
 class _Session(TLS_FTPHandler):  # type: ignore[misc]
     banner = "Plumewatch"
     dtp_handler = _Transfer
-    inlet: Inlet
+    feed: CameraFeed
 
     def pre_process_command(self, line: str, cmd: str, arg: str) -> None:
         # The account was changed or removed.
-        if self.authenticated and self.inlet.stopped.is_set():
+        if self.authenticated and self.feed.stopped.is_set():
             self.respond("421 Sign in again.")
             self.close_when_done()
         else:
             super().pre_process_command(line, cmd, arg)
 
     def on_file_received(self, file: str) -> None:
-        _set_aside(self.inlet, Path(file))
+        _set_aside(self.feed, Path(file))
 
     def on_incomplete_file_received(self, file: str) -> None:
         Path(file).unlink(missing_ok=True)
@@ -134,7 +134,7 @@ class _Session(TLS_FTPHandler):  # type: ignore[misc]
     def ftp_RNTO(self, path: str) -> Any:  # noqa: N802
         """Some cameras upload under a passing name, and only then give the real one."""
         renamed = super().ftp_RNTO(path)
-        _set_aside(self.inlet, Path(path))
+        _set_aside(self.feed, Path(path))
         return renamed
 
 

@@ -10,21 +10,21 @@ from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import STEERED
 from plumewatch.apps.cameras.services import plain_preset, view_of
-from plumewatch.apps.sources.addresses import LoginError, SourceError
+from plumewatch.apps.sources.errors import LoginError, SourceError
 from plumewatch.apps.sources.http import CameraClient
 from plumewatch.apps.sources.onvif import Head
-from plumewatch.vision.errors import InputError
-from plumewatch.vision.pictures import Picture
-from plumewatch.workers.sources.inlet import Inlet, with_database
+from plumewatch.core.errors import InputError
+from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.workers.sources.feed import CameraFeed, with_database
 
 FRAME_EVERY_S = 1.0
 MOST_UNLISTED_PRESETS = 16
 USUAL_FOV = 60.0
 
 
-def patrol(inlet: Inlet) -> None:
-    with closing(CameraClient(inlet.connection)) as http:
-        _Patrol(inlet, Head(inlet.connection, http)).run()
+def patrol(feed: CameraFeed) -> None:
+    with closing(CameraClient(feed.connection)) as http:
+        _Patrol(feed, Head(feed.connection, http)).run()
 
 
 def choose_presets(offered: dict[str, str], listed: str) -> list[str]:
@@ -44,8 +44,8 @@ def choose_presets(offered: dict[str, str], listed: str) -> list[str]:
 
 
 class _Patrol:
-    def __init__(self, inlet: Inlet, head: Head) -> None:
-        self._inlet, self._head, self._connection = inlet, head, inlet.connection
+    def __init__(self, feed: CameraFeed, head: Head) -> None:
+        self._inlet, self._head, self._connection = feed, head, feed.connection
         self._presets = choose_presets(head.presets(), self._connection.presets)
         self._aspect = 16 / 9
 

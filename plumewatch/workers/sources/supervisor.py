@@ -8,20 +8,20 @@ from contextlib import suppress
 
 from django.conf import settings
 
-from plumewatch.apps.cluster.crew import crew
-from plumewatch.apps.sources.addresses import LoginError
+from plumewatch.apps.membership.member import member
+from plumewatch.apps.sources.errors import LoginError
 from plumewatch.apps.sources.models import Connection, Source
-from plumewatch.vision.errors import InputError
-from plumewatch.workers.repeating import OUTAGES
+from plumewatch.core.errors import InputError
+from plumewatch.core.storage import OUTAGES
+from plumewatch.workers.sources.feed import CameraFeed
+from plumewatch.workers.sources.folder import watch_folder
 from plumewatch.workers.sources.ftp import FtpServer, store_uploads
-from plumewatch.workers.sources.inlet import Inlet
 from plumewatch.workers.sources.patrol import patrol
-from plumewatch.workers.sources.pulling import poll_snapshots, sample_stream
-from plumewatch.workers.sources.watching import watch_folder
+from plumewatch.workers.sources.poller import poll_snapshots, sample_stream
 
 logger = logging.getLogger(__name__)
 
-RUNNERS: dict[str, Callable[[Inlet], None]] = {
+RUNNERS: dict[str, Callable[[CameraFeed], None]] = {
     Source.SNAPSHOT: poll_snapshots,
     Source.STREAM: sample_stream,
     Source.ONVIF: patrol,
@@ -37,56 +37,56 @@ class Supervisor:
     """One process leads for each kind of source, and any other stands by."""
 
     def __init__(self, host: str) -> None:
-        self._host, self._inlets = host, dict[int, Inlet]()
+        self._host, self._feeds = host, dict[int, CameraFeed]()
         self._ftp: FtpServer | None = None
 
-    def supervision(self) -> None:
-        own = Connection.objects.filter(source__in=list(filter(crew.leads, RUNNERS)))
+    def supervise(self) -> None:
+        own = Connection.objects.filter(source__in=list(filter(member.leads, RUNNERS)))
         wanted = {row[0]: row[1:] for row in own.values_list("pk", "revision", "order", "steered_until")}
-        for pk, inlet in list(self._inlets.items()):
-            if pk in wanted and wanted[pk][0] == inlet.connection.revision:
-                inlet.connection.order, inlet.connection.steered_until = wanted[pk][1:]
+        for pk, feed in list(self._feeds.items()):
+            if pk in wanted and wanted[pk][0] == feed.connection.revision:
+                feed.connection.order, feed.connection.steered_until = wanted[pk][1:]
             else:
-                self._inlets.pop(pk).stopped.set()
-        if wanted.keys() - self._inlets.keys():
+                self._feeds.pop(pk).stopped.set()
+        if wanted.keys() - self._feeds.keys():
             for connection in own.select_related("camera"):
-                if connection.pk not in self._inlets:
-                    inlet = self._inlets[connection.pk] = Inlet(connection)
+                if connection.pk not in self._feeds:
+                    feed = self._feeds[connection.pk] = CameraFeed(connection)
                     threading.Thread(
-                        target=_keep_running, args=[inlet], name=f"camera-{connection.pk}", daemon=True
+                        target=_keep_running, args=[feed], name=f"camera-{connection.pk}", daemon=True
                     ).start()
         self._serve_ftp()
 
     def close(self) -> None:
-        for inlet in list(self._inlets.values()):
-            inlet.stopped.set()
+        for feed in list(self._feeds.values()):
+            feed.stopped.set()
         if self._ftp:
             self._ftp.close()
 
     def _serve_ftp(self) -> None:
         """No port is opened until a camera needs it."""
-        inlets = [inlet for inlet in self._inlets.values() if inlet.connection.source == Source.FTP]
-        if inlets and not self._ftp:
+        feeds = [feed for feed in self._feeds.values() if feed.connection.source == Source.FTP]
+        if feeds and not self._ftp:
             try:
                 self._ftp, fault = FtpServer(self._host), ""
             except OSError as error:
                 fault = f"The FTP server cannot start on port {settings.FTP_PORT}: {error.strerror or error}"
-            for inlet in inlets:
-                inlet.report(fault)
-        if self._ftp and not crew.leads(Source.FTP):
+            for feed in feeds:
+                feed.report(fault)
+        if self._ftp and not member.leads(Source.FTP):
             self._ftp.close()
             self._ftp = None
         if self._ftp:
-            self._ftp.accounts.inlets = {one.connection.ftp_account: one for one in inlets}
+            self._ftp.accounts.feeds = {one.connection.ftp_account: one for one in feeds}
 
 
-def _keep_running(inlet: Inlet) -> None:
-    while not inlet.stopped.is_set():
+def _keep_running(feed: CameraFeed) -> None:
+    while not feed.stopped.is_set():
         pause_s = RETRY_S
         try:
-            RUNNERS[inlet.connection.source](inlet)
+            RUNNERS[feed.connection.source](feed)
         except Exception as error:
-            if inlet.stopped.is_set():
+            if feed.stopped.is_set():
                 return
             pause_s = RETRY_LOGIN_S if isinstance(error, LoginError) else RETRY_S
             # Only our own messages are known to hold no password.
@@ -95,8 +95,8 @@ def _keep_running(inlet: Inlet) -> None:
                 cause = "The picture cannot be stored just now."
             elif not isinstance(error, InputError):
                 logger.error(
-                    "%s: %s\n%s", inlet.connection.camera, cause, "".join(traceback.format_tb(error.__traceback__))
+                    "%s: %s\n%s", feed.connection.camera, cause, "".join(traceback.format_tb(error.__traceback__))
                 )
             with suppress(*OUTAGES):
-                inlet.report(cause)
-        inlet.stopped.wait(pause_s)
+                feed.report(cause)
+        feed.stopped.wait(pause_s)

@@ -4,7 +4,7 @@ import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
 
-import plumewatch.platform.validators
+import plumewatch.web.validators
 
 
 class Migration(migrations.Migration):
@@ -34,7 +34,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(-90),
                             django.core.validators.MaxValueValidator(90),
                         ],
@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(-180),
                             django.core.validators.MaxValueValidator(180),
                         ],
@@ -59,7 +59,7 @@ class Migration(migrations.Migration):
                         help_text="Of the cameras, above sea level.",
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(-500),
                             django.core.validators.MaxValueValidator(9000),
                         ],
@@ -71,7 +71,7 @@ class Migration(migrations.Migration):
                         default="UTC",
                         help_text="The zone of capture times that name none.",
                         max_length=64,
-                        validators=[plumewatch.platform.validators.known_zone],
+                        validators=[plumewatch.web.validators.known_zone],
                     ),
                 ),
             ],
@@ -107,7 +107,7 @@ class Migration(migrations.Migration):
                         help_text="Where a fixed camera points, from true north.",
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0),
                             django.core.validators.MaxValueValidator(360),
                         ],
@@ -120,7 +120,7 @@ class Migration(migrations.Migration):
                         help_text="The horizontal field of view, in degrees.",
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0.1),
                             django.core.validators.MaxValueValidator(179),
                         ],
@@ -172,7 +172,7 @@ class Migration(migrations.Migration):
                         help_text="Overrides the camera's.",
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0),
                             django.core.validators.MaxValueValidator(360),
                         ],
@@ -185,7 +185,7 @@ class Migration(migrations.Migration):
                         help_text="Overrides the camera's.",
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0.1),
                             django.core.validators.MaxValueValidator(179),
                         ],
@@ -198,7 +198,7 @@ class Migration(migrations.Migration):
                         help_text="Positive upwards.",
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(-80),
                             django.core.validators.MaxValueValidator(80),
                         ],
@@ -210,7 +210,7 @@ class Migration(migrations.Migration):
                         default=0,
                         help_text="Positive when the right side dips.",
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(-45),
                             django.core.validators.MaxValueValidator(45),
                         ],
@@ -223,7 +223,7 @@ class Migration(migrations.Migration):
                         help_text="In degrees; null if never calibrated.",
                         null=True,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0.01),
                             django.core.validators.MaxValueValidator(45),
                         ],

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import plumewatch.platform.validators
+import plumewatch.web.validators
 
 
 class Migration(migrations.Migration):
@@ -29,7 +29,7 @@ class Migration(migrations.Migration):
                         default=0,
                         help_text="0 for never.",
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0),
                             django.core.validators.MaxValueValidator(365),
                         ],

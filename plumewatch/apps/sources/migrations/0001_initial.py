@@ -2,7 +2,7 @@ import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
 
-import plumewatch.platform.validators
+import plumewatch.web.validators
 
 
 class Migration(migrations.Migration):
@@ -63,7 +63,7 @@ class Migration(migrations.Migration):
                     models.FloatField(
                         default=30,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0.5),
                             django.core.validators.MaxValueValidator(300),
                         ],
@@ -86,7 +86,7 @@ class Migration(migrations.Migration):
                     models.FloatField(
                         default=5,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(0),
                             django.core.validators.MaxValueValidator(60),
                         ],
@@ -97,7 +97,7 @@ class Migration(migrations.Migration):
                     models.FloatField(
                         default=8,
                         validators=[
-                            plumewatch.platform.validators.finite,
+                            plumewatch.web.validators.finite,
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(30),
                         ],

@@ -37,9 +37,17 @@ export function request(form, submitter) {
   return { method, headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(Object.fromEntries(values)) };
 }
 
+/** The same request without `ask_first`, which makes the server ask before it does something doubtful. */
+function confirmed(options) {
+  if (!(options.body instanceof FormData)) return { ...options, body: JSON.stringify({ ...JSON.parse(options.body), ask_first: undefined }) };
+  options.body.delete("ask_first");
+  return options;
+}
+
 async function send(form, address, options) {
   const response = await fetch(address, options);
   const answer = response.status === 204 ? {} : await response.json();
+  if (answer.needs_confirmation) return confirm(answer.detail) && send(form, address, confirmed(options));
   const answered = new CustomEvent("answered", { detail: { ok: response.ok, answer }, cancelable: true });
   // A page that shows the answer itself cancels this.
   if (!form.dispatchEvent(answered)) return;

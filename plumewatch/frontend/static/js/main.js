@@ -1,9 +1,9 @@
 import { callAttention } from "./attention.js";
 import "./forms.js";
 import "./keys.js";
-import { listen } from "./link.js";
-import "./picking.js";
-import "./player.js";
+import { listen } from "./socket.js";
+import "./picker.js";
+import "./player/player.js";
 import { arrive, refresh, visit } from "./regions.js";
 import { showSizes } from "./sizes.js";
 import { setClock, showTimes } from "./times.js";
@@ -18,7 +18,7 @@ function afterChange() {
   const address = document.querySelector("#stage")?.dataset.address;
   if (address && location.pathname === "/") history.replaceState(history.state, "", address);
   // Leaflet is large, so it comes after the picture.
-  if (document.querySelector("fire-map")) import("./map.js").catch(() => {});
+  if (document.querySelector("fire-map")) import("./map/map.js").catch(() => {});
 }
 
 document.addEventListener("click", (event) => {

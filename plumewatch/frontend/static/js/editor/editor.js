@@ -1,10 +1,10 @@
 // The label editor: joins the player, the tools and the store. Shapes between keyframes come from the server.
 
 import { fill, say } from "../forms.js";
-import "../player.js";
-import { ARROWS } from "../viewport.js";
-import { clamp, handlesOf, moved, reshaper, stretched } from "./dragging.js";
-import { colourOf, drawLanes } from "./lanes.js";
+import "../player/player.js";
+import { ARROWS } from "../player/viewport.js";
+import { clamp, handlesOf, moved, reshaper, stretched } from "./drag.js";
+import { colourOf, drawLanes } from "./timeline.js";
 import { bounds, keyAt, plumeUnder, withClear, withKey, withKeysWhere, withPlume, withStretch } from "./sheet.js";
 import { Store, call } from "./store.js";
 

@@ -1,0 +1,144 @@
+"""Decides whether a plume rings, stays quiet, or rings again. Call these inside `alarms_lock`."""
+
+import logging
+from datetime import timedelta
+
+from django.db.models import F, Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.alarms.bearings import set_bearing
+from plumewatch.apps.alarms.events import announce
+from plumewatch.apps.alarms.incidents.grouping import regroup
+from plumewatch.apps.alarms.incidents.models import OVER_STAGES, Stage
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State
+from plumewatch.apps.alarms.suppression.models import Kind, Suppression
+from plumewatch.apps.alarms.suppression.rules import MARKED_GROWTH, find_suppression, is_seen_from_elsewhere
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.services import log
+from plumewatch.apps.frames.services import keep_around
+from plumewatch.apps.notifications.models import Event
+from plumewatch.apps.notifications.services import notify
+from plumewatch.core.database import alarms_lock, best_effort
+
+logger = logging.getLogger(__name__)
+
+MOST_RECONSIDERED = 50
+STILL_SHOWING = timedelta(minutes=5)
+CARRIED_OVER = (
+    *("view", "frame", "track", "model", "score", "x0", "y0", "x1", "y1", "source_x", "source_y"),
+    *("last_seen_at", "heard_at", "appearance"),
+)
+
+Point = tuple[float, float]
+
+
+def admit(alarm: Alarm) -> None:
+    """A plume that is not stored yet rings, unless something suppressions it."""
+    with best_effort():
+        set_bearing(alarm)
+    if not (suppression := _suppression_of(alarm)) and not _is_held(alarm):
+        return ring(alarm)
+    alarm.state, alarm.quieted_by = State.QUIETED, suppression
+    alarm.save()
+    log(Action.QUIETED, suppression or _("It looks like rejected alarms"), alarm=alarm)
+    return announce(alarm, "quieted")
+
+
+def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
+    """Let a plume that was answered or quieted ring if nothing holds it now. Returns the alarm that follows it."""
+    if alarm.state == State.OPEN:
+        return alarm
+    earlier_cause = alarm.gave_way
+    if alarm.state == State.CONFIRMED:
+        is_over = alarm.incident and alarm.incident.state in OVER_STAGES
+        if not is_over or alarm.box.area < MARKED_GROWTH * alarm.base_area:
+            return alarm
+        alarm.gave_way = GaveWay.GREW
+    elif _suppression_of(alarm) or _is_held(alarm):
+        alarm.gave_way = earlier_cause
+        return alarm
+    # A verdict stands for what was seen then.
+    following = alarm if alarm.state == State.QUIETED else _successor(alarm)
+    following.gave_way = alarm.gave_way or GaveWay.ENDED
+    if source and not following.rises_from(following.box):
+        following.source_x, following.source_y = source
+    with best_effort():
+        set_bearing(following)
+    ring(following)
+    return following
+
+
+def ring(alarm: Alarm, user: User | None = None) -> None:
+    """When it was raised, and how soon it was answered, are those of its first ring."""
+    has_rung, now = alarm.rang_at is not None, timezone.now()
+    alarm.state, alarm.quieted_by, alarm.rang_at = State.OPEN, None, now
+    alarm.raised_at = alarm.raised_at if has_rung else now
+    alarm.acknowledged_at = alarm.acknowledged_by = None
+    if alarm.incident and alarm.incident.state == Stage.CLOSED:
+        alarm.incident = None
+    alarm.save()
+    logger.info("Alarm %d: smoke in %s", alarm.pk, alarm.view, extra={"alarm": alarm.pk, "view": alarm.view_id})
+    why = f" ({alarm.get_gave_way_display()})" if alarm.gave_way else ""
+    log(Action.RANG_AGAIN if has_rung else Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
+    with best_effort():
+        regroup(alarm)
+    with best_effort():
+        notify(Event.RAISED, alarm)
+        notify(Event.UNACKNOWLEDGED, alarm)
+    announce(alarm, "opened")
+    if alarm.gave_way != GaveWay.FURTHER_MAST:
+        with best_effort():
+            _ring_suppressed_elsewhere(alarm)
+
+
+def wake_snoozed() -> None:
+    """A snoozed alarm still needs its verdict, even if its camera has died or a person raised it."""
+    over = Suppression.objects.filter(kind=Kind.SNOOZE, ends_at__lte=timezone.now(), alarm__quieted_by=F("pk"))
+    for pk in over.values_list("alarm", flat=True):
+        with alarms_lock():
+            if alarm := Alarm.objects.filter(pk=pk, state=State.QUIETED).first():
+                alarm.gave_way = GaveWay.ENDED
+                ring(alarm)
+
+
+def _suppression_of(alarm: Alarm) -> Suppression | None:
+    suppression = None
+    with best_effort():
+        suppression, alarm.gave_way = find_suppression(alarm)
+    return suppression
+
+
+def _is_held(alarm: Alarm) -> bool:
+    """The tracker ends a hold as the plume grows or lasts. Only here is it known whether another mast sees it."""
+    with best_effort():
+        if alarm.is_look_alike and is_seen_from_elsewhere(alarm):
+            alarm.gave_way = GaveWay.FURTHER_MAST
+            return False
+        return alarm.is_look_alike
+    return False
+
+
+def _ring_suppressed_elsewhere(alarm: Alarm) -> None:
+    """At once, and not on their next frame, which a patrol may take minutes to bring."""
+    still_showing = Q(heard_at__gte=alarm.heard_at - STILL_SHOWING, track__isnull=False)
+    suppressed = (
+        alarm.contemporaries().filter(Q(state=State.QUIETED, track=None) | still_showing).exclude(state__in=LIVE_STATES)
+    )
+    for other in suppressed[:MOST_RECONSIDERED]:
+        successors = other.view.alarms.filter(track=other.track, pk__gt=other.pk).exclude(track=None)
+        if alarm.could_be_same_fire(other) and not successors.exists():
+            reconsider(other)
+
+
+def _successor(alarm: Alarm) -> Alarm:
+    now_seen = alarm.last_seen_at
+    return Alarm(
+        **{name: getattr(alarm, name) for name in CARRIED_OVER},
+        sequence=keep_around(view=alarm.view, first=now_seen, last=now_seen),
+        first_seen_at=now_seen,
+        opened_at=now_seen,
+        largest_area=alarm.box.area,
+        base_area=alarm.box.area,
+    )

@@ -1,0 +1,189 @@
+"""What people do to an alarm."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.accounts.models import User
+from plumewatch.apps.alarms.bearings import set_bearing
+from plumewatch.apps.alarms.events import announce
+from plumewatch.apps.alarms.incidents.grouping import regroup
+from plumewatch.apps.alarms.incidents.models import OPEN_STAGES
+from plumewatch.apps.alarms.lifecycle import ring
+from plumewatch.apps.alarms.models import NEAR, Alarm, Decision, State, Verdict
+from plumewatch.apps.alarms.suppression.models import Kind
+from plumewatch.apps.alarms.suppression.services import REJECTION_LASTS, suppress_spot
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.audit.services import log
+from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.frames.services import LEAD_OUT, keep_around
+from plumewatch.apps.notifications.models import Event
+from plumewatch.apps.notifications.services import correct, notify
+from plumewatch.core.database import alarms_lock
+from plumewatch.core.errors import ConflictError, InputError, NotAllowedError
+from plumewatch.vision.imaging.boxes import Box
+
+HISTORY_AFTER = timedelta(hours=12)
+
+
+@alarms_lock()
+def acknowledge(*, alarm_id: int, user: User) -> Alarm:
+    alarm = _current(alarm_id)
+    if alarm.is_new:
+        _mark_seen(alarm, user, timezone.now())
+        alarm.save()
+        log(Action.ACKNOWLEDGED, user=user, alarm=alarm)
+        announce(alarm, "updated")
+    return alarm
+
+
+@alarms_lock()
+def give_verdict(*, alarm_id: int, user: User, decision: str, reason: str = "", overturn: bool = False) -> Verdict:
+    """Without `overturn`, a verdict never replaces a different one, which its giver may not have seen."""
+    if reason and decision != Decision.REJECTED:
+        raise InputError(_("Only a rejection has a reason."))
+    alarm = _current(alarm_id)
+    if standing := alarm.standing_verdict:
+        if standing.decision == decision and not (overturn and standing.reason != reason):
+            return standing
+        if not overturn:
+            answer = {"user": standing.user, "decision": standing.get_decision_display()}
+            raise ConflictError(_("%(user)s has already answered this alarm: %(decision)s.") % answer)
+        _check_may_overturn(user, standing)
+    verdict = alarm.verdicts.create(
+        user=user, decision=decision, reason=reason, reviewed_by=user if user.may_curate else None
+    )
+    if alarm.is_new:
+        _mark_seen(alarm, user, verdict.given_at)
+    log(Action(decision), verdict.get_reason_display(), user=user, alarm=alarm)
+    _apply_verdict(alarm, verdict)
+    return verdict
+
+
+@alarms_lock()
+def snooze(*, alarm_id: int, user: User, lasts: timedelta) -> Alarm:
+    """Quiet the alarm's spot. An alarm that still needs a verdict leaves the queue meanwhile."""
+    alarm = _current(alarm_id)
+    if alarm.state == State.CONFIRMED:
+        raise InputError(_("A confirmed fire cannot be snoozed."))
+    suppression = suppress_spot(Kind.SNOOZE, alarm, user, lasts)
+    log(Action.QUIETED, suppression, user=user, alarm=alarm)
+    if alarm.state != State.REJECTED:
+        if alarm.is_new:
+            _mark_seen(alarm, user, suppression.created_at)
+        alarm.state, alarm.quieted_by = State.QUIETED, suppression
+        alarm.save()
+        regroup(alarm)
+        announce(alarm, "quieted")
+    return alarm
+
+
+@alarms_lock()
+def undo(*, alarm_id: int, user: User) -> Alarm:
+    """Take back the last thing done to the alarm: a snooze, a verdict or an acknowledgement."""
+    alarm, now = _current(alarm_id), timezone.now()
+    snoozes, verdict = alarm.suppressions.filter(kind=Kind.SNOOZE, ends_at__gt=now), alarm.standing_verdict
+    if verdict and not snoozes.filter(created_at__gt=verdict.given_at).exists():
+        _check_may_overturn(user, verdict)
+        verdict.undone_at = now
+        verdict.save()
+        log(Action.UNDONE, verdict.get_decision_display(), user=user, alarm=alarm)
+        _apply_verdict(alarm, alarm.standing_verdict)
+        if alarm.state == State.OPEN:
+            ring(alarm, user)
+    elif not user.may_operate:
+        raise NotAllowedError(_("A curator may undo only a verdict."))
+    elif snoozes.update(ends_at=now):
+        log(Action.UNDONE, Kind.SNOOZE.label, user=user, alarm=alarm)
+        if alarm.state == State.QUIETED:
+            ring(alarm, user)
+    elif alarm.state == State.OPEN and alarm.acknowledged_at:
+        log(Action.UNDONE, Action.ACKNOWLEDGED.label, user=user, alarm=alarm)
+        _mark_unseen(alarm)
+        alarm.save()
+        announce(alarm, "updated")
+    else:
+        raise InputError(_("There is nothing to undo."))
+    return alarm
+
+
+@alarms_lock()
+def raise_by_hand(*, frame: Frame, x: float, y: float, user: User) -> Alarm:
+    """`x` and `y` are where the smoke leaves the ground. It rings for everyone, unless that plume already does."""
+    time = frame.captured_at
+    showing = frame.view.alarms.filter(
+        state=State.OPEN, last_seen_at__gte=time - LEAD_OUT, first_seen_at__lte=time + LEAD_OUT
+    )
+    if known := next((one for one in showing if one.box.grown(NEAR, NEAR).holds(x, y)), None):
+        return known
+    sequence = keep_around(view=frame.view, first=time, last=time)
+    alarm = Alarm(view=frame.view, sequence=sequence, frame=frame, source_x=x, source_y=y)
+    alarm.heard_at = frame.received_at
+    alarm.first_seen_at = alarm.opened_at = alarm.last_seen_at = time
+    alarm.box = Box(x - 0.02, y - 0.04 * frame.aspect, x + 0.02, y + 0.004)
+    alarm.largest_area = alarm.base_area = alarm.box.area
+    set_bearing(alarm)
+    ring(alarm, user)
+    return alarm
+
+
+@alarms_lock()
+def mark_source(*, alarm_id: int, x: float, y: float, user: User) -> Alarm:
+    alarm = _current(alarm_id)
+    alarm.source_x, alarm.source_y = x, y
+    set_bearing(alarm)
+    alarm.save()
+    log(Action.SOURCE_MARKED, "" if alarm.bearing is None else f"{alarm.bearing}°", user=user, alarm=alarm)
+    regroup(alarm)
+    announce(alarm, "updated")
+    return alarm
+
+
+def may_overturn(user: User, verdict: Verdict) -> bool:
+    return user.may_curate or verdict.user_id == user.pk
+
+
+def _check_may_overturn(user: User, verdict: Verdict) -> None:
+    if not may_overturn(user, verdict):
+        raise NotAllowedError(_("Only a curator or an admin may overturn someone else's verdict."))
+
+
+def _current(alarm_id: int) -> Alarm:
+    """Read under the lock, since a worker or another operator may just have changed it."""
+    return Alarm.objects.select_related("view__camera__site", "frame").get(pk=alarm_id)
+
+
+def _apply_verdict(alarm: Alarm, verdict: Verdict | None) -> None:
+    before, now = alarm.state, timezone.now()
+    alarm.state, alarm.reason = (verdict.decision, verdict.reason) if verdict else (State.OPEN, "")
+    alarm.quieted_by = None
+    alarm.learn_from(verdict)
+    alarm.save()
+    ended = [Kind.REJECTION] if alarm.state == State.REJECTED else [Kind.REJECTION, Kind.SNOOZE]
+    alarm.suppressions.filter(kind__in=ended, ends_at__gt=now).update(ends_at=now)
+    # A curator who corrects last week's alarm must not quiet the view today.
+    if verdict and alarm.state == State.REJECTED and now - alarm.frame.received_at < REJECTION_LASTS:
+        suppress_spot(Kind.REJECTION, alarm, verdict.user, REJECTION_LASTS)
+    # Nor may that put a fire on the map, or call out a crew.
+    is_history = now - alarm.heard_at > HISTORY_AFTER
+    if not is_history or (alarm.incident and alarm.incident.state in OPEN_STAGES):
+        regroup(alarm)
+    if before == State.CONFIRMED != alarm.state:
+        correct([Event.CONFIRMED], Event.RETRACTED, alarm)
+    elif before == State.REJECTED != alarm.state and not is_history:
+        correct([Event.REJECTED], Event.REOPENED, alarm)
+    if verdict and before != alarm.state and not is_history:
+        notify(Event(verdict.decision), alarm)
+    announce(alarm, "answered")
+
+
+def _mark_seen(alarm: Alarm, user: User, time: datetime) -> None:
+    alarm.acknowledged_at, alarm.acknowledged_by = time, user
+    if alarm.response_s is None:
+        alarm.response_s = (time - alarm.raised_at).total_seconds()
+
+
+def _mark_unseen(alarm: Alarm) -> None:
+    alarm.acknowledged_at = alarm.acknowledged_by = alarm.response_s = None
+    notify(Event.UNACKNOWLEDGED, alarm)

@@ -1,1 +1,0 @@
-"""The processes that run an installation: who is there, who does what, and whether all is well."""

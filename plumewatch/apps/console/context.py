@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from plumewatch.apps.cameras.models import Camera, Footage
+from plumewatch.apps.operations.status import current_status
+from plumewatch.web.site_filter import scope_of
+
+
+def status(request: HttpRequest) -> dict[str, Any]:
+    return {"status": SimpleLazyObject(lambda: current_status(scope_of(request)))}
+
+
+def footage(request: HttpRequest) -> dict[str, Any]:
+    """Lets every page say so when some cameras are not live."""
+    return {"staged_footage": Camera.objects.exclude(footage=Footage.LIVE).values_list("footage", flat=True).distinct()}

@@ -1,0 +1,51 @@
+"""The fires and burns that the map draws."""
+
+from django.db.models import Prefetch
+from django.urls import reverse
+
+from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
+from plumewatch.apps.alarms.suppression.models import Kind, Suppression
+from plumewatch.apps.maps.geojson import BEARING_DRAWN_M, Json, collection, ellipse, feature, line, point
+from plumewatch.core.scope import Scope
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.triangulation import Fix
+
+INCIDENTS_DRAWN, BURNS_DRAWN = 25, 100
+
+
+def situation(scope: Scope, *, incident: Incident | None = None, alarm: Alarm | None = None) -> Json:
+    """Open incidents and planned burns. The incident and alarm that a page is about are marked as its `focus`."""
+    live = scope.of(Alarm.objects.filter(state__in=LIVE_STATES)).select_related("view__camera__site").order_by("id")
+    newest = scope.of(Incident.objects.filter(state__in=OPEN_STAGES)).order_by("-id")
+    shown = list(newest.values_list("pk", flat=True)[:INCIDENTS_DRAWN])
+    incidents = Incident.objects.filter(pk__in=shown + ([incident.pk] if incident else []))
+    features = []
+    for one in incidents.prefetch_related(Prefetch("alarms", live, "live")):
+        is_focus = one == incident and (not alarm or alarm.state in LIVE_STATES)
+        for member in one.live:
+            features += _bearing(member, one.place, focus=is_focus)
+        if one.fix:
+            features.append(feature("ellipse", ellipse(one.fix), one, focus=is_focus))
+        if one.place:
+            features.append(feature("fire", point(one.place), one, focus=is_focus, url=one.get_absolute_url()))
+    if alarm and alarm.state not in LIVE_STATES:
+        features += _bearing(alarm, None, focus=True)
+    for burn in scope.of(Suppression.objects.standing()).filter(kind=Kind.BURN)[:BURNS_DRAWN]:
+        if burn.place and burn.radius_m:
+            circle = Fix(burn.place, burn.radius_m, burn.radius_m, 0)
+            features.append(feature("burn", ellipse(circle), burn, url=reverse("suppressions")))
+    return collection(features)
+
+
+def _bearing(alarm: Alarm, fire: Place | None, *, focus: bool) -> list[Json]:
+    if not (sighting := alarm.sighting):
+        return []
+    mast = sighting.sight.mast
+    length_m = 1.2 * mast.towards(fire)[1] if fire else BEARING_DRAWN_M
+    label = f"{alarm.view.camera.site} {alarm.bearing}°"
+    return [
+        feature(
+            "bearing", line(mast, sighting.sight.bearing, length_m), label, focus=focus, url=alarm.get_absolute_url()
+        )
+    ]

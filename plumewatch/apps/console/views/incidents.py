@@ -1,0 +1,79 @@
+from typing import Any
+
+from django.db.models import Count, Min, Prefetch, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident, Stage
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.suppression.models import Kind, Suppression
+from plumewatch.apps.audit.models import Action, Entry
+from plumewatch.apps.console.situation import situation
+from plumewatch.web.pages import page_of
+from plumewatch.web.site_filter import scope_of, visible
+
+INCIDENTS_PER_PAGE, MERGEABLE_SHOWN, QUIETS_SHOWN = 30, 50, 50
+SETTABLE = (Stage.DISPATCHED, Stage.CONTAINED, Stage.CLOSED)
+_alarms = Alarm.objects.select_related("view__camera__site", "frame").order_by("id")
+
+
+def handover(request: HttpRequest) -> HttpResponse:
+    """What the next shift must know; with `?closed`, the fires that are over."""
+    is_past = "closed" in request.GET
+    page = page_of(
+        request, _incidents(request).filter(state__in=[Stage.CLOSED] if is_past else OPEN_STAGES), INCIDENTS_PER_PAGE
+    )
+    shown = Incident.objects.filter(Q(pk__in=[one.pk for one in page]) | Q(merged_into__in=list(page)))
+    notes = (
+        Entry.objects.filter(action__in=[Action.NOTE, Action.REPORTED], incident__in=shown)
+        .select_related("user", "incident")
+        .order_by("id")
+    )
+    latest = {note.incident.merged_into_id or note.incident_id: note for note in notes if note.incident}
+    context = {
+        "page": page,
+        "rows": [(incident, latest.get(incident.pk)) for incident in page],
+        "is_past": is_past,
+        "now": timezone.now(),
+        "suppressions": visible(request, Suppression.objects.standing()).filter(kind__in=[Kind.SNOOZE, Kind.BURN])[
+            :QUIETS_SHOWN
+        ],
+    }
+    return render(request, "incidents/handover.html", context)
+
+
+def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
+    context = _incident_context(request, pk)
+    others = visible(request, Incident.objects.filter(state__in=OPEN_STAGES)).exclude(pk=context["incident"].pk)
+    context |= {
+        "owners": context["incident"].possible_owners(),
+        "stages": SETTABLE,
+        "mergeable": others.order_by("-id")[:MERGEABLE_SHOWN],
+    }
+    return render(request, "incidents/incident.html", context)
+
+
+def report(request: HttpRequest, pk: int) -> HttpResponse:
+    return render(request, "incidents/report.html", _incident_context(request, pk) | {"now": timezone.now()})
+
+
+def _incidents(request: HttpRequest) -> QuerySet[Incident]:
+    """A fire that other sites see too is shown, without their alarms."""
+    own_alarms = Prefetch("alarms", visible(request, _alarms))
+    return visible(request, Incident.objects.select_related("owner").prefetch_related(own_alarms).order_by("-id"))
+
+
+def _incident_context(request: HttpRequest, pk: int) -> dict[str, Any]:
+    incident = get_object_or_404(_incidents(request), pk=pk)
+    if incident.merged_into_id:
+        incident = get_object_or_404(_incidents(request), pk=incident.merged_into_id)
+    own = [incident.pk, *incident.absorbed.values_list("pk", flat=True)]
+    entries = Entry.objects.filter(Q(incident__in=own) | Q(alarm__in=[alarm.pk for alarm in incident.alarms.all()]))
+    sent = entries.filter(action=Action.NOTIFIED)
+    return {
+        "incident": incident,
+        "timeline": entries.exclude(action=Action.NOTIFIED).select_related("user").order_by("id"),
+        "told": sent.values("detail").annotate(first=Min("time"), times=Count("id")).order_by("first"),
+        "features": situation(scope_of(request), incident=incident),
+    }

@@ -1,0 +1,1 @@
+"""Writes the messages that wait in the outbox, and sends them."""

@@ -1,0 +1,125 @@
+"""What a delivery says. It is put together when it is sent, so that it carries the best position so far."""
+
+import logging
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.alarms.incidents.models import Incident
+from plumewatch.apps.alarms.models import Alarm, State
+from plumewatch.apps.audit.models import Action
+from plumewatch.apps.cameras.models import Camera, Footage
+from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.health.models import Notice
+from plumewatch.apps.notifications.models import Delivery, Event
+from plumewatch.core.errors import PictureError
+from plumewatch.vision.geometry import notation
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.imaging.overlay import annotate
+from plumewatch.vision.imaging.pictures import encode_jpeg
+from plumewatch.web.filters import compass, distance
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Message:
+    delivery: Delivery
+    alarm: Alarm | None
+    incident: Incident | None
+    title: str
+    text: str
+    link: str
+    picture: bytes | None
+
+    is_exercise: bool
+
+
+def compose(delivery: Delivery) -> Message:
+    if delivery.notice:
+        return _of_notice(delivery, delivery.notice)
+    incident = delivery.alarm.incident if delivery.alarm else delivery.incident
+    incident = (incident.merged_into or incident) if incident else None
+    alarms = list(delivery.rule.scope.of(incident.live_alarms())) if incident else []
+    alarm = delivery.alarm or next(iter(alarms), None)
+    subject = delivery.alarm or incident
+    link = _link(delivery, subject)
+
+    title = delivery.get_event_display()
+    lines = [] if subject else [_("This is a test of the rule “%(rule)s”. There is no fire.") % {"rule": delivery.rule}]
+    if alarm:
+        title = f"{title}: {alarm.view.camera.site} {compass(alarm.bearing)}".strip()
+        lines.append(_sighting(alarm))
+        if alarm.state == State.REJECTED:
+            lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display() or _("unstated")})
+            lines += [_("This concerns that one alarm. The incident stands:")] * bool(incident and incident.is_open)
+        lines += [_sighting(other) for other in alarms if other != alarm]
+    elif incident:
+        title = f"{_('Fire phoned in') if delivery.event == Event.RAISED else title}: {incident}"
+        lines += incident.entries.filter(action=Action.REPORTED).values_list("detail", flat=True)
+    if incident:
+        lines += _about(incident)
+    picture = _picture(alarm.frame, alarm.box, f"{alarm.view}   {compass(alarm.bearing)}") if alarm else None
+    staged, text = _staged_footage(alarm), "\n".join([*lines, link])
+    return Message(delivery, alarm, incident, _marked(title, staged), text, link, picture, is_exercise=bool(staged))
+
+
+def _of_notice(delivery: Delivery, notice: Notice) -> Message:
+    link, staged = _link(delivery, notice), _staged_footage(None)
+    picture = _picture(notice.frame, Box(*notice.box), str(notice)) if notice.frame and notice.box else None
+    return Message(
+        delivery, None, None, _marked(str(notice)[:150], staged), f"{notice}\n{link}", link, picture, bool(staged)
+    )
+
+
+def _link(delivery: Delivery, subject: Alarm | Incident | Notice | None) -> str:
+    path = subject.get_absolute_url() if subject else reverse("console")
+    return f"{settings.PUBLIC_URL or delivery.rule.server_url}{path}"
+
+
+def _marked(title: str, staged: str | None) -> str:
+    return f"[{Footage(staged).label.upper()}] {title}" if staged else title
+
+
+def _staged_footage(alarm: Alarm | None) -> str | None:
+    """With no alarm to go by, it is an exercise only if no camera at all is live."""
+    kinds = {alarm.view.camera.footage} if alarm else set(Camera.objects.values_list("footage", flat=True).distinct())
+    return None if Footage.LIVE in kinds else min(kinds, default=None)
+
+
+def _sighting(alarm: Alarm) -> str:
+    site = alarm.view.camera.site
+    return _("%(site)s (%(view)s): bearing %(bearing)s, first seen %(time)s") % {
+        "site": site,
+        "view": alarm.view,
+        "bearing": (compass(alarm.bearing) or _("unknown"))
+        + (_(" (unreliable: the camera is stuck or has moved)") if alarm.misaim else ""),
+        "time": _spelt(alarm.first_seen_at.astimezone(site.zone)),
+    }
+
+
+def _about(incident: Incident) -> list[str]:
+    lines = [_("Position: not known yet")]
+    if place := incident.place:
+        error = f", ± {distance(incident.major_m)}" if incident.major_m else ""
+        position = f"{notation.decimal(place)} ({incident.get_method_display()}{error})"
+        lines = [_("Position: %(place)s") % {"place": position}, notation.dms(place), f"UTM {notation.utm(place)}"]
+    facts = [incident, incident.get_state_display(), incident.reference, incident.owner]
+    return [*lines, " · ".join(str(fact) for fact in facts if fact)]
+
+
+def _picture(frame: Frame, box: Box, caption: str) -> bytes | None:
+    try:
+        return encode_jpeg(
+            annotate(frame.picture(), box, f"{caption}   {_spelt(frame.captured_at.astimezone(UTC))}"), 82
+        )
+    except (OSError, PictureError):
+        logger.exception("A message goes without the picture of frame %d", frame.pk)
+        return None
+
+
+def _spelt(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S %Z}"

@@ -1,0 +1,1 @@
+"""Runs the detector on stored frames, and stores what it finds."""

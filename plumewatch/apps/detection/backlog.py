@@ -1,0 +1,42 @@
+"""Which of a view's waiting frames to pass over when detection is behind. Never the newest."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from plumewatch.apps.detection.timelines import Timeline, timeline_for
+
+LATE_AFTER_S = THINNED_TO_S = 30.0
+OVERLOADED_AFTER_S = 15.0
+"""A view that waits this long for its turn has a worker with more than it can do."""
+STALE_AFTER_S = 300.0
+
+
+class Waiting(NamedTuple):
+    pk: int
+    captured_s: float
+    received_s: float
+
+
+def to_skip(frames: Sequence[Waiting], known: list[Timeline], now_s: float, waited_s: float) -> list[int]:
+    """`frames` are in capture order, and `waited_s` is how long the view waited for this turn.
+
+    Late frames are thinned to one in 30 s of capture time, which still finds a fire. A pressed worker
+    keeps one for each such wait: of live frames that is the newest alone, however many views there are.
+    """
+    is_overloaded = waited_s >= OVERLOADED_AFTER_S
+    spacing_s, kept, skipped = waited_s if is_overloaded else THINNED_TO_S, frames[-1], []
+    last_arrival = max(frames, key=lambda frame: frame.received_s)
+    for frame in reversed(frames[:-1]):
+        processed_s = timeline_for(known, frame.captured_s).tracker.time_s
+        is_crowded = kept.captured_s - frame.captured_s < spacing_s or (
+            processed_s is not None and frame.captured_s - processed_s < spacing_s
+        )
+        if is_overloaded:
+            is_spare = is_crowded or last_arrival.received_s - frame.received_s > STALE_AFTER_S
+        else:
+            is_spare = is_crowded and now_s - frame.received_s >= LATE_AFTER_S
+        if is_spare and frame is not last_arrival:
+            skipped.append(frame.pk)
+        else:
+            kept = frame
+    return skipped

@@ -1,0 +1,117 @@
+"""Stores what the detector decided about a frame, and opens or extends its alarms."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import cv2
+
+from plumewatch.apps.alarms.events import announce
+from plumewatch.apps.alarms.lifecycle import admit, reconsider
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection, State, packed
+from plumewatch.apps.alarms.suppression.rules import YOUNG_FOR
+from plumewatch.apps.cameras.models import SILENT_AFTER, Health, View
+from plumewatch.apps.frames.models import Frame, FrameStatus
+from plumewatch.apps.frames.services import LEAD_IN, LEAD_OUT, keep_around
+from plumewatch.core.database import alarms_lock
+from plumewatch.vision.imaging.arrays import Vector
+from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.pipeline import Decision
+from plumewatch.vision.tracking.tracker import Track, Tracker
+
+FAINTEST_HEAT = 0.05
+
+
+class _Sighting(NamedTuple):
+    frame: Frame
+    track: Track
+    score: float
+    source: tuple[float, float]
+    appearance: Vector | None
+
+
+def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str) -> dict[int | None, Alarm]:
+    """Gives the alarms that show in the frame, by their tracks' numbers."""
+    frame.status, frame.score, frame.smoke = FrameStatus.PROCESSED, decision.score, decision.smoke
+    if decision.grid is not None and decision.grid.max() >= FAINTEST_HEAT:
+        frame.heat = cv2.imencode(".png", cv2.convertScaleAbs(decision.grid, alpha=255))[1].tobytes()
+    frame.save(update_fields=["status", "score", "smoke", "heat", "is_spoilt"])
+    alarms: dict[int | None, Alarm] = {}
+    for track in tracker.tracks:
+        if track.alarm and (source := decision.sources.get(track.alarm)):
+            score = max(found.score for found in decision.detections if found.alarm == track.alarm)
+            sighting = _Sighting(frame, track, score, source, decision.appearances.get(track.alarm))
+            with alarms_lock():
+                if not (alarm := frame.view.alarms.filter(track=track.alarm).order_by("id").last()):
+                    alarm = _open(sighting, model)
+                elif track.last_seen_s == frame.captured_at.timestamp():
+                    alarm = _extend(alarm, sighting)
+            alarms[track.alarm] = alarm
+    Detection.objects.bulk_create(
+        Detection(frame=frame, alarm=alarms.get(found.alarm), score=found.score, **found.box._asdict())
+        for found in decision.detections
+    )
+    if decision.restart or frame.view.fresh_starts:
+        count_fresh_start(frame.view, is_fresh=bool(decision.restart))
+    return alarms
+
+
+def count_fresh_start(view: View, *, is_fresh: bool = True) -> None:
+    view.fresh_starts = view.fresh_starts + 1 if is_fresh else 0
+    view.save(update_fields=["fresh_starts"])
+
+
+def _open(sighting: _Sighting, model: str) -> Alarm:
+    frame, track, _, source, _ = sighting
+    if frame.view.misaim == Health.STUCK:
+        # Every preset of a stuck head shows the same plume.
+        siblings = Alarm.objects.filter(
+            view__camera=frame.view.camera_id, heard_at__gte=frame.received_at - SILENT_AFTER
+        )
+        if twin := next(
+            (
+                one
+                for one in siblings.filter(state__in=LIVE_STATES).exclude(view=frame.view).order_by("-id")
+                if one.box.overlaps(track.box)
+            ),
+            None,
+        ):
+            return twin
+    by_hand = frame.view.alarms.filter(track=None, state__in=LIVE_STATES, last_seen_at__gte=frame.captured_at - LEAD_IN)
+    if marked := next((alarm for alarm in by_hand if alarm.rises_from(Box.around([track.origin, track.box]))), None):
+        marked.track = track.alarm
+        return _extend(marked, sighting)
+    first_seen_at = min(datetime.fromtimestamp(track.first_seen_s, UTC), frame.captured_at)
+    alarm = Alarm(
+        view=frame.view,
+        sequence=keep_around(view=frame.view, first=first_seen_at, last=frame.captured_at),
+        track=track.alarm,
+        model=model,
+        source_x=source[0],
+        source_y=source[1],
+        first_seen_at=first_seen_at,
+        opened_at=frame.captured_at,
+    )
+    _see(alarm, sighting)
+    admit(alarm)
+    return alarm
+
+
+def _extend(alarm: Alarm, sighting: _Sighting) -> Alarm:
+    _see(alarm, sighting)
+    following = reconsider(alarm, sighting.source)
+    if following is alarm:
+        alarm.save()
+        alarm.sequence.reach(sighting.frame.captured_at + LEAD_OUT)
+        announce(alarm, "updated")
+    return following
+
+
+def _see(alarm: Alarm, sighting: _Sighting) -> None:
+    frame, track, score, _, appearance = sighting
+    alarm.is_look_alike = bool(track.hold)
+    if appearance is not None:
+        alarm.appearance = packed(appearance)
+    alarm.frame, alarm.box, alarm.last_seen_at, alarm.heard_at = frame, track.box, frame.captured_at, frame.received_at
+    alarm.score, alarm.largest_area = max(alarm.score or 0, score), max(alarm.largest_area, track.box.area)
+    if frame.captured_at - alarm.opened_at <= YOUNG_FOR and alarm.state != State.CONFIRMED:
+        alarm.base_area = alarm.largest_area

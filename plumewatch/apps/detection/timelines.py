@@ -1,0 +1,159 @@
+"""A view's tracker and memory, kept apart for each run of capture times.
+
+A camera may upload yesterday's files between its live ones, or have its clock reset. With
+one memory, each such jump would wipe what the live frames are compared with.
+"""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from django.conf import settings
+from pydantic import TypeAdapter
+
+from plumewatch.apps.alarms.precedents import verdicts_for
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.frames.models import Frame, FrameStatus
+from plumewatch.apps.maps.terrain import distance_map
+from plumewatch.core import metrics
+from plumewatch.core.errors import PictureError
+from plumewatch.core.storage import store
+from plumewatch.vision.channels.data_models import DEFAULT_DATA_MODEL
+from plumewatch.vision.channels.memory import LONG_GAP_S, ViewMemory
+from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.pipeline import ViewState, remember
+from plumewatch.vision.tracking.nuisances import Nuisances
+from plumewatch.vision.tracking.tracker import Tracker
+
+KEPT = 3
+OUT_OF_ORDER_S = 120.0
+REBUILD_EVERY_S, FRAMES_REMEMBERED, FRAMES_RECALLED_BRIEFLY = 25.0, 40, 6
+IDLE_AFTER_S = 300.0
+
+
+@dataclass(frozen=True)
+class Timeline:
+    tracker: Tracker
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def distance_s(self, time_s: float) -> float:
+        """How far a frame lies from this timeline's last one; infinite if it cannot follow it."""
+        ahead_s = time_s - (self.tracker.time_s or 0)
+        return abs(ahead_s) if -OUT_OF_ORDER_S <= ahead_s <= LONG_GAP_S else float("inf")
+
+
+_stored = TypeAdapter(list[Timeline])
+
+
+def load(stored: Any) -> list[Timeline]:
+    return _stored.validate_python(stored)
+
+
+def dump(timelines: list[Timeline]) -> Any:
+    return _stored.dump_python(timelines, mode="json")
+
+
+def timeline_for(timelines: list[Timeline], time_s: float) -> Timeline:
+    """The one that a frame continues, or a new one. Alarm numbers and nuisances run on across them all."""
+    nearest = min(timelines, key=lambda timeline: timeline.distance_s(time_s), default=None)
+    opened = max((timeline.tracker.alarms_opened for timeline in timelines), default=0)
+    if nearest is None or nearest.distance_s(time_s) > LONG_GAP_S:
+        learnt = timelines[0].tracker.nuisances if timelines else Nuisances()
+        return Timeline(Tracker(alarms_opened=opened, nuisances=learnt))
+    return Timeline(replace(nearest.tracker, alarms_opened=opened), nearest.key)
+
+
+def with_latest(timelines: list[Timeline], latest: Timeline) -> list[Timeline]:
+    return [latest, *(timeline for timeline in timelines if timeline.key != latest.key)][:KEPT]
+
+
+class Memories:
+    """This process's view memories. One is megabytes, so it is rebuilt from stored frames and never shipped."""
+
+    def __init__(self, share: float = 1) -> None:
+        """`share` of the memory that the settings allow."""
+        self._share, self._bytes = share, 0
+        self._kept: dict[str, tuple[ViewMemory, float]] = {}
+        """With the time of its last use, the longest unused first."""
+        self._lock = threading.Lock()
+
+    def keep(self, detector: Detector, timeline: Timeline, memory: ViewMemory | None) -> None:
+        """With no room, those in use stay. Views come round in turn, so pushing one out would lose them all."""
+        key, now = _key(detector, timeline), time.monotonic()
+        with self._lock:
+            self._drop(key)
+            most = self._share * settings.MEMORY_BYTES - (memory.size if memory else 0)
+            while oldest := next(iter(self._kept), None):
+                if now - self._kept[oldest][1] < (IDLE_AFTER_S if self._bytes > most else LONG_GAP_S):
+                    break
+                self._drop(oldest)
+            if memory and self._bytes <= most:
+                self._kept[key] = memory, now
+                self._count(memory.size)
+            elif memory:
+                metrics.MEMORIES_REFUSED.inc()
+
+    def recall(
+        self,
+        detector: Detector,
+        view: View,
+        timeline: Timeline,
+        keep_alive: Callable[[], None],
+        *,
+        briefly: bool = False,
+    ) -> ViewState:
+        """The timeline's state, with whatever other workers or other models judged meanwhile added to its memory."""
+        (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
+        distance_m = distance_map(view) if detector.manifest.needs_distances else None
+        state = ViewState(memory, timeline.tracker, distance_m, view.camera.sensitivity, verdicts_for(view))
+        if until_s is None or (state.memory and state.memory.time_s >= until_s):
+            return state
+        after_s = max(until_s - LONG_GAP_S, state.memory.time_s if state.memory else 0)
+        missed = _missed_frames(view.pk, after_s, until_s, detector.manifest.data_model)
+        for frame in missed[-FRAMES_RECALLED_BRIEFLY:] if briefly else missed:
+            try:
+                state = remember(detector, state, frame.for_detection())
+            except (OSError, PictureError):
+                # One old frame is no loss to a memory. All of them would be.
+                if store().fault():
+                    raise
+            keep_alive()
+        return state
+
+    def _drop(self, key: str) -> None:
+        if key in self._kept:
+            self._count(-self._kept.pop(key)[0].size)
+
+    def _count(self, size: int) -> None:
+        self._bytes += size
+        metrics.MEMORY_BYTES.inc(size)
+
+
+memories = Memories()
+
+
+def _key(detector: Detector, timeline: Timeline) -> str:
+    """Models with the same input share a memory, so a promotion among them costs nothing."""
+    manifest = detector.manifest
+    sizing = manifest.max_pixels, manifest.grows_to_pixels, manifest.enlarges
+    return f"{timeline.key} {manifest.data_model} {sizing} {detector.takes_snapshots}"
+
+
+def _missed_frames(view_id: int, after_s: float, until_s: float, data_model: str) -> list[Frame]:
+    """The default channels fade by time, so a few frames will do. The paper's fade by frame, and need each one."""
+    after, until = (datetime.fromtimestamp(time_s, UTC) for time_s in (after_s, until_s))
+    processed = Frame.objects.filter(
+        view=view_id, status=FrameStatus.PROCESSED, captured_at__gt=after, captured_at__lte=until
+    )
+    chosen: list[Frame] = []
+    newest_first = processed.filter(is_spoilt=False).only("file", "captured_at", "series").order_by("-captured_at")
+    if data_model != DEFAULT_DATA_MODEL:
+        return list(newest_first[:FRAMES_REMEMBERED])[::-1]
+    for frame in newest_first:
+        if not chosen or (chosen[-1].captured_at - frame.captured_at).total_seconds() >= REBUILD_EVERY_S:
+            chosen.append(frame)
+    return chosen[::-1]

@@ -1,0 +1,1 @@
+"""Kept sequences, and the editor for their labels."""

@@ -1,0 +1,1 @@
+"""Camera setup: the forms, the camera list and calibration."""

@@ -1,0 +1,177 @@
+import base64
+from dataclasses import asdict, replace
+
+from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from plumewatch.apps.accounts.models import Role
+from plumewatch.apps.accounts.permissions import AdminsOnly, person
+from plumewatch.apps.audit.api import Audited
+from plumewatch.apps.cameras.models import Camera, Site, View
+from plumewatch.apps.fleet import columns
+from plumewatch.apps.fleet.calibration import calibrate_view
+from plumewatch.apps.fleet.connections import configure
+from plumewatch.apps.fleet.exports import fleet_rows
+from plumewatch.apps.fleet.imports import import_fleet
+from plumewatch.apps.fleet.serializers import (
+    CalibrationSerializer,
+    CameraSerializer,
+    ListSerializer,
+    RowSerializer,
+    SiteSerializer,
+    SteeringSerializer,
+    ViewSerializer,
+)
+from plumewatch.apps.fleet.services import accept_view
+from plumewatch.apps.maps import coverage
+from plumewatch.apps.sources import steering
+from plumewatch.apps.sources.models import Connection
+from plumewatch.apps.sources.probe import probe
+from plumewatch.core.errors import ConflictError, InputError
+from plumewatch.core.tables import Row, read_table
+from plumewatch.vision.imaging.pictures import encode_jpeg
+from plumewatch.web.api import AnyAccept, valid
+from plumewatch.web.downloads import csv_download, xlsx_download
+
+MOST_VIEWS_DRAWN = 32
+
+
+class Sites(Audited, viewsets.ModelViewSet[Site]):
+    """Masts. Only admins change them."""
+
+    queryset = Site.objects.all()
+    serializer_class = SiteSerializer
+
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def coverage(self, request: Request, pk: str) -> Response:
+        """What its views see, as GeoJSON."""
+        views = View.objects.filter(camera__site=self.get_object(), is_imported=False).select_related(
+            "camera__site", "latest_frame"
+        )
+        return Response(coverage.coverage(list(views[:MOST_VIEWS_DRAWN])))
+
+
+class Cameras(Audited, viewsets.ModelViewSet[Camera]):
+    """Cameras with their views. Only admins change them."""
+
+    queryset = Camera.objects.prefetch_related("views__latest_frame")
+    serializer_class = CameraSerializer
+    filterset_fields = ["site", "name"]
+    # An action may only override an attribute that exists.
+    writers: list[str] = []
+
+    @extend_schema(request=SteeringSerializer, responses={202: dict})
+    @action(["POST"], detail=True, writers=[Role.OPERATOR])
+    def steer(self, request: Request, pk: str) -> Response:
+        """Take over an ONVIF patrol. It resumes two minutes after the last order."""
+        steering.steer(camera=self.get_object(), user=person(request), **valid(SteeringSerializer, request))
+        return Response({"id": self.get_object().pk}, status.HTTP_202_ACCEPTED)
+
+
+class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
+    """A camera's presets. Each appears with its first frame; an admin then sets where it points."""
+
+    queryset = View.objects.filter(is_imported=False).select_related("camera", "latest_frame")
+    serializer_class = ViewSerializer
+    filterset_fields = ["camera", "health"]
+
+    @extend_schema(responses=dict)
+    @action(detail=True)
+    def coverage(self, request: Request, pk: str) -> Response:
+        """As GeoJSON: the wedge that it looks along and, with terrain, the ground that it sees and its skyline."""
+        return Response(coverage.coverage([self.get_object()]))
+
+    @extend_schema(request=CalibrationSerializer)
+    @action(["POST"], detail=True)
+    def calibrate(self, request: Request, pk: str) -> Response:
+        """Fit its pose to landmarks."""
+        view = calibrate_view(view=self.get_object(), user=person(request), **valid(CalibrationSerializer, request))
+        return Response(ViewSerializer(view).data)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def accept(self, request: Request, pk: str) -> Response:
+        """Take what it shows now as how it should look. If it had moved, its calibration is dropped."""
+        accept_view(view=self.get_object(), user=person(request))
+        return Response(ViewSerializer(self.get_object()).data)
+
+
+PREVIEW_PIXELS = 960 * 540
+
+
+class Fleet(viewsets.ViewSet):
+    """Cameras together with their sites and connections. Only for admins. Passwords go in, and never come out."""
+
+    permission_classes = [AdminsOnly]
+
+    @extend_schema(request=RowSerializer, responses=dict)
+    def create(self, request: Request) -> Response:
+        """Add or change one camera."""
+        row, is_new = _row(request)
+        named = Camera.objects.filter(name__iexact=row.cells.get("camera", ""))
+        if is_new and named.exists():
+            raise ConflictError(_("There is already a camera with that name."))
+        [outcome] = import_fleet([row], user=person(request)).rows
+        if outcome.error:
+            raise InputError(outcome.error)
+        return Response(
+            {"id": named.get().pk}, status.HTTP_201_CREATED if outcome.result == "added" else status.HTTP_200_OK
+        )
+
+    @extend_schema(request=RowSerializer, responses=dict)
+    @action(["POST"], detail=False)
+    def test(self, request: Request) -> Response:
+        """Fetch one picture with these settings, without saving them. It comes back as a JPEG in base64."""
+        row, is_new = _row(request)
+        known = None if is_new else Connection.objects.filter(camera__name__iexact=row.cells.get("camera", "")).first()
+        connection = known or Connection()
+        for name, value in configure(connection, row).items():
+            setattr(connection, name, value)
+        found = probe(connection)
+        picture = base64.b64encode(encode_jpeg(found.picture.reduced(PREVIEW_PIXELS))).decode()
+        size = {"width": found.picture.width, "height": found.picture.height}
+        return Response(size | {"picture": picture, "seconds": round(found.seconds, 2), "presets": found.presets})
+
+    @extend_schema(request=ListSerializer, responses={200: dict, 400: dict})
+    @action(["POST"], detail=False, url_path="import", url_name="import")
+    def import_list(self, request: Request) -> Response:
+        """Import a camera list: every row, or none. The answer says what became of each."""
+        given = valid(ListSerializer, request)
+        columns.check_size(given["file"].size)
+        report = import_fleet(
+            read_table(given["file"].read(), columns.LAYOUT), user=person(request), preview=given["preview"]
+        )
+        is_faulty = bool(report.counts["faulty"])
+        answer = {
+            "imported": not (is_faulty or given["preview"]),
+            "counts": report.counts,
+            "ignored": report.ignored,
+            "rows": [asdict(row) for row in report.rows],
+        }
+        return Response(
+            answer, status.HTTP_400_BAD_REQUEST if is_faulty and not given["preview"] else status.HTTP_200_OK
+        )
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=False, content_negotiation_class=AnyAccept)
+    def csv(self, request: Request) -> HttpResponse:
+        """The camera list, ready to be edited and imported again."""
+        return csv_download("cameras.csv", fleet_rows())
+
+    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    @action(detail=False, content_negotiation_class=AnyAccept)
+    def xlsx(self, request: Request) -> HttpResponse:
+        return xlsx_download("cameras.xlsx", fleet_rows())
+
+
+def _row(request: Request) -> tuple[Row, bool]:
+    given = valid(RowSerializer, request)
+    is_new = given.pop("is_new")
+    cleared = frozenset(name for name in ("azimuth", "fov", "username") if given.get(name) == "")
+    return replace(columns.LAYOUT.row(1, given.items()), cleared=cleared), is_new

@@ -1,0 +1,135 @@
+"""The one way in for a frame. When `store_frame` returns, the frame is on disk and in the database."""
+
+import hashlib
+import threading
+import uuid
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from plumewatch.apps.cameras.models import SILENT_AFTER, STEERED, Camera, View
+from plumewatch.apps.cameras.services import view_of
+from plumewatch.apps.frames.models import Frame, FrameStatus
+from plumewatch.apps.frames.scenes import view_by_scene
+from plumewatch.apps.membership.member import STORAGE, member
+from plumewatch.apps.membership.routing import queue_detection
+from plumewatch.core import metrics
+from plumewatch.core.storage import StorageError, store
+from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.vision.recordings.capture_time import capture_time
+
+SERIES_GAP = timedelta(seconds=10)
+PACE_FADES = 0.97
+# A large PNG takes hundreds of megabytes to check, and every request has a thread of its own.
+DECODING = threading.BoundedSemaphore(4)
+
+
+def store_frame(
+    *,
+    camera: Camera,
+    content: bytes,
+    preset: str = "",
+    captured_at: datetime | None = None,
+    name: str = "",
+    is_live: bool = False,
+    reported: list[list[float]] | None = None,
+) -> tuple[Frame, bool]:
+    """The frame, and whether it is new.
+
+    With no `captured_at`, a picture that `is_live` was taken now. For any other, EXIF or `name` may tell.
+    """
+    picture = Picture.from_bytes(content)
+    with DECODING:
+        thumbnail = picture.check_whole()
+    now, zone, digest = timezone.now(), camera.site.zone, digest_of(content)
+    # Without the top and bottom, where a clock runs on over a frozen picture.
+    margin = len(thumbnail) // 6
+    content_key = hashlib.sha256(thumbnail[margin : len(thumbnail) - margin].tobytes()).hexdigest()[:16]
+    stated = captured_at or (None if is_live else capture_time(picture.exif, name, zone))
+    if stated and not stated.tzinfo:
+        stated = stated.replace(tzinfo=zone)
+    # The time of arrival is left out, or a retry would never count as a repeat.
+    key = digest_of(repr((digest, stated and stated.timestamp(), reported or None)).encode())
+    named = view_of(camera, preset) if preset or not camera.patrols_itself else None
+    time = _nearest_reading(stated, now) if stated else now
+    # The usual frame is spared two queries. If it is a repeat after all, the database refuses it below.
+    is_plainly_new = named and _follows_on(named, time, now, content_key)
+    if not is_plainly_new and (repeat := _repeat_among([named] if named else camera.views.all(), key, now)):
+        return repeat, False
+    view = named or view_by_scene(camera, picture)
+    if not is_plainly_new and view.frames.filter(captured_at=time, received_at__lt=now - SERIES_GAP).exists():
+        # The camera's clock stands still. Evidence is gathered over time, so no alarm would ever open.
+        time = now
+    frame = Frame(view=view, captured_at=time, received_at=now, series=_series(view, time), repeat_key=key)
+    frame.digest = digest
+    frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
+    frame.status = FrameStatus.SKIPPED if view.preset == STEERED else FrameStatus.PENDING
+    frame.file = _keep(content, f"frames/{view.pk}/{now:%Y-%m-%d}", "png" if picture.format == "PNG" else "jpg")
+    try:
+        with transaction.atomic():
+            frame.save()
+            View.objects.filter(pk=view.pk).update(**_news(view, frame, content_key))
+            queue_detection(view.pk)
+    except IntegrityError:
+        store().delete([frame.file])
+        if not (repeat := _repeat_among([view], key, now)):
+            raise
+        return repeat, False
+    metrics.FRAMES_STORED.inc()
+    return frame, True
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _follows_on(view: View, time: datetime, now: datetime, content_key: str) -> bool:
+    last = view.latest_frame
+    return bool(last and last.captured_at < time <= now + SERIES_GAP and content_key != view.content_key)
+
+
+def _repeat_among(views: Iterable[View], key: str, now: datetime) -> Frame | None:
+    if repeat := Frame.objects.filter(view__in=views, repeat_key=key).first():
+        View.objects.filter(pk=repeat.view_id).update(heard_at=now)
+    return repeat
+
+
+def _keep(content: bytes, folder: str, suffix: str) -> str:
+    """Refused at once while storage is known to be away, so that uploads do not pile up behind time-outs."""
+    if fault := member.faults.get(STORAGE):
+        raise StorageError(None, fault)
+    # A name of its own, so that the loser of two racing repeats deletes only its own file.
+    return store().write(f"{folder}/{uuid.uuid4().hex}.{suffix}", content)
+
+
+def _news(view: View, frame: Frame, content_key: str) -> dict[str, object]:
+    """What a new frame changes about its view."""
+    now, last = frame.received_at, view.latest_frame
+    gap_s = min(now - (view.heard_at or now), SILENT_AFTER).total_seconds()
+    # An old file must not push the live picture off the screen.
+    is_old = last and now - last.received_at < SILENT_AFTER and frame.captured_at < last.captured_at - SERIES_GAP
+    is_old = is_old and last and abs(now - frame.captured_at) > abs(now - last.captured_at)
+    return {
+        "latest_frame": last if is_old else frame,
+        "heard_at": now,
+        "changed_at": view.changed_at if content_key == view.content_key else now,
+        "content_key": content_key,
+        "pace_s": max(gap_s, PACE_FADES * view.pace_s),
+        "stored_bytes": F("stored_bytes") + frame.size,
+        "is_watched": view.preset != STEERED and (view.is_watched or view.scene is None or bool(frame.series)),
+    }
+
+
+def _nearest_reading(time: datetime, now: datetime) -> datetime:
+    """In the hour that repeats in autumn a local time has two readings."""
+    return min((time.replace(fold=fold).astimezone(UTC) for fold in (0, 1)), key=lambda reading: abs(reading - now))
+
+
+def _series(view: View, time: datetime) -> int | None:
+    if not view.preset:
+        return None
+    last = view.latest_frame
+    return (last.series or 0) + (abs(time - last.captured_at) > SERIES_GAP) if last else 0

@@ -1,0 +1,32 @@
+"""Builds GeoJSON. Each feature's `kind` picks its style on the map."""
+
+from typing import Any
+
+import numpy as np
+
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.triangulation import Fix
+
+Json = dict[str, Any]
+BEARING_DRAWN_M = 30_000.0
+
+
+def point(place: Place) -> Json:
+    return {"type": "Point", "coordinates": [round(place.longitude, 6), round(place.latitude, 6)]}
+
+
+def line(start: Place, bearing: float, length_m: float, steps: int = 8) -> Json:
+    path = np.column_stack(start.spread(bearing, np.linspace(0, length_m, steps + 1)))
+    return {"type": "LineString", "coordinates": path.round(6).tolist()}
+
+
+def ellipse(fix: Fix) -> Json:
+    return {"type": "Polygon", "coordinates": [fix.outline()]}
+
+
+def feature(kind: str, geometry: Json, label: object, **properties: object) -> Json:
+    return {"type": "Feature", "geometry": geometry, "properties": {"kind": kind, "label": str(label), **properties}}
+
+
+def collection(features: list[Json]) -> Json:
+    return {"type": "FeatureCollection", "features": features}

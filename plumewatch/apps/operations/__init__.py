@@ -1,0 +1,1 @@
+"""Looks after an installation: status, diagnostics, metrics, retention and backups."""

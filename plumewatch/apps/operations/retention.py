@@ -1,0 +1,93 @@
+"""Keeps every frame for some days, then one an hour, then none; and makes room sooner when the disk is short."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence, Tier
+from plumewatch.apps.frames.usage import free_bytes
+from plumewatch.apps.health.models import Notice, Topic
+from plumewatch.apps.health.services import give_notice, told_within
+from plumewatch.core.database import alarms_lock
+from plumewatch.core.storage import store
+
+BATCH = 300
+ALWAYS_KEPT = timedelta(minutes=45)
+"""What a view's memory is rebuilt from, and what the next alarm's sequence will want."""
+SHORTAGE_TOLD_EVERY = timedelta(hours=12)
+
+
+def tidy() -> None:
+    """Held frames move to a tier of their own, so that no pass looks at them twice."""
+    if store().fault():
+        return
+    now = timezone.now()
+    _make_room(now)
+    while _clear(Tier.RECENT, now - timedelta(hours=settings.KEEP_HOURS), keeps_hourly=True):
+        pass
+    while _clear(
+        Tier.HOURLY, now - max(timedelta(days=settings.KEEP_HOURLY_DAYS), timedelta(hours=settings.KEEP_HOURS))
+    ):
+        pass
+
+
+def _make_room(now: datetime) -> None:
+    if free_bytes() >= settings.RESERVE_BYTES:
+        return
+    for tier in (Tier.HOURLY, Tier.RECENT):
+        while free_bytes() < settings.RESERVE_BYTES and _clear(tier, now - ALWAYS_KEPT):
+            pass
+    if not told_within(SHORTAGE_TOLD_EVERY, Topic.STORAGE):
+        text = _("Storage is nearly full, so the oldest frames are being deleted early. %(free).1f GB are free.")
+        give_notice(Topic.STORAGE, text % {"free": free_bytes() / 1e9})
+
+
+def _clear(tier: Tier, before: datetime, *, keeps_hourly: bool = False) -> bool:
+    """One batch, the oldest first. False when there was none."""
+    # Under the alarms' lock, so that no alarm claims a frame between the check and the deletion.
+    with alarms_lock():
+        old = Frame.objects.filter(tier=tier, received_at__lt=before).exclude(status=FrameStatus.PENDING)
+        frames = list(with_holds(old).exclude(is_latest=True).order_by("received_at").defer("heat")[:BATCH])
+        held = {frame.pk for frame in frames if frame.is_held}
+        loose = [frame for frame in frames if frame.pk not in held]
+        hourly = _first_of_each_hour(loose) if keeps_hourly else set()
+        doomed = [frame for frame in loose if frame.pk not in hourly]
+        Frame.objects.filter(pk__in=held).update(tier=Tier.HELD)
+        Frame.objects.filter(pk__in=hourly).update(tier=Tier.HOURLY)
+        Frame.objects.filter(pk__in=[frame.pk for frame in doomed]).delete()
+        freed = Counter[int]()
+        for frame in doomed:
+            freed[frame.view_id] += frame.size
+        for view_id in sorted(freed):
+            View.objects.filter(pk=view_id).update(stored_bytes=F("stored_bytes") - freed[view_id])
+    store().delete([frame.file for frame in doomed])
+    return bool(frames)
+
+
+def with_holds(frames: QuerySet[Frame]) -> QuerySet[Any]:
+    time = OuterRef("captured_at")
+    sequences = Sequence.objects.filter(view=OuterRef("view"), starts_at__lte=time, ends_at__gte=time)
+    alarms, notices = (model.objects.filter(frame=OuterRef("pk")) for model in (Alarm, Notice))
+    return frames.annotate(
+        is_held=Q(Exists(sequences)) | Q(Exists(alarms)) | Q(Exists(notices)),
+        is_latest=Exists(View.objects.filter(latest_frame=OuterRef("pk"))),
+    )
+
+
+def _first_of_each_hour(frames: list[Frame]) -> set[int]:
+    def slot(view_id: int, time: datetime) -> tuple[int, int]:
+        return view_id, int(time.timestamp() // 3600)
+
+    if not frames:
+        return set()
+    span = frames[0].received_at - timedelta(hours=1), frames[-1].received_at
+    kept = Frame.objects.filter(tier=Tier.HOURLY, received_at__range=span).values_list("view", "received_at")
+    firsts = {slot(frame.view_id, frame.received_at): frame.pk for frame in reversed(frames)}
+    return {firsts[key] for key in firsts.keys() - {slot(*row) for row in kept}}

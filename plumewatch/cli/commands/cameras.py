@@ -1,0 +1,75 @@
+"""`plumewatch cameras`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plumewatch.cli import output
+from plumewatch.cli.options import with_database
+
+cameras = typer.Typer(name="cameras", help="Add and list cameras.", no_args_is_help=True)
+
+
+@cameras.command("import")
+@with_database
+def import_cameras(
+    file: Annotated[
+        Path, typer.Argument(help="CSV or xlsx, with the columns site, camera, latitude, longitude and more.")
+    ],
+    preview: Annotated[bool, typer.Option("--preview", help="Only show what would happen to each row.")] = False,
+    encoding: Annotated[str, typer.Option(help="Such as cp1252 or utf-16, for a CSV that is not UTF-8.")] = "utf-8-sig",
+) -> None:
+    """Add or update sites and cameras from a list. It imports all rows or none, and is safe to repeat."""
+    from plumewatch.apps.fleet import columns
+    from plumewatch.apps.fleet.imports import import_fleet
+    from plumewatch.core.tables import read_table
+
+    columns.check_size(file.stat().st_size)
+    report = import_fleet(read_table(file.read_bytes(), columns.LAYOUT, encoding), preview=preview)
+    if preview:
+        rows = [(row.line, row.site, row.camera, row.source, row.result) for row in report.rows]
+        output.results.print(output.table(["Line", "Site", "Camera", "Source", "Would be"], rows))
+    if report.ignored:
+        output.warn(f"Columns that are not known, and so ignored: {', '.join(report.ignored)}.")
+    report.raise_faults()
+    output.say("Nothing was imported yet." if preview else report.summary)
+
+
+@cameras.command("export")
+@with_database
+def export_cameras(file: Annotated[Path, typer.Argument(help="A new .csv or .xlsx file.")]) -> None:
+    """Write the camera list, without passwords, ready to be edited and imported again."""
+    from plumewatch.apps.fleet.exports import fleet_rows
+    from plumewatch.web.downloads import csv_download, xlsx_download
+
+    content = (xlsx_download if file.suffix.lower() == ".xlsx" else csv_download)(file.name, fleet_rows()).content
+    # Never over a file, which may be the only list that still has the passwords.
+    with file.open("xb") as written:
+        written.write(content)
+
+
+@cameras.command("list")
+@with_database
+def list_cameras() -> None:
+    """Every camera, with its source and its views' health."""
+    from plumewatch.apps.cameras.models import Camera
+
+    rows = []
+    for camera in (
+        Camera.objects.select_related("site", "connection").prefetch_related("views").order_by("site__name", "name")
+    ):
+        connection = getattr(camera, "connection", None)
+        health = ", ".join(
+            dict.fromkeys(view.health for view in camera.views.all() if view.is_watched and view.heard_at)
+        )
+        rows.append(
+            (
+                camera.site,
+                camera,
+                connection and connection.source,
+                health or "no picture yet",
+                connection and connection.error,
+            )
+        )
+    output.results.print(output.table(["Site", "Camera", "Source", "Health", "Last error"], rows))

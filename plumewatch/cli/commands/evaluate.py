@@ -1,0 +1,92 @@
+"""`plumewatch evaluate`: replay labelled sequences and report how a model did."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plumewatch.cli import output
+from plumewatch.cli.data import Dataset, Paths, labelled
+from plumewatch.cli.options import Model, Position, RuntimeName, Zone
+from plumewatch.core.errors import InputError
+
+if TYPE_CHECKING:
+    from plumewatch.vision.evaluation.report import Report
+
+
+def evaluate(
+    paths: Paths = None,
+    dataset: Dataset = "",
+    model: Model = "default",
+    json_file: Annotated[Path | None, typer.Option("--json", help="Also write every figure and curve here.")] = None,
+    seed: Annotated[int, typer.Option(help="Picks the clear frame that each replay starts from.")] = 0,
+    whole: Annotated[bool, typer.Option("--whole", help="Start each replay at its first frame instead.")] = False,
+    position: Position = "",
+    timezone: Zone = "",
+    runtime: RuntimeName = "auto",
+) -> None:
+    """Replay the paths, or a version's held-out sites: fires found, delays, false alarms, and both papers' metrics."""
+    from plumewatch.vision.evaluation.replay import replay_all
+    from plumewatch.vision.evaluation.report import evaluate as measure
+    from plumewatch.vision.inference.detector import Detector
+    from plumewatch.vision.inference.runtimes import Runtime
+    from plumewatch.vision.labels.records import Split
+
+    detector = Detector(model, Runtime(runtime))
+    with labelled(paths, dataset, position, timezone) as (sequences, distances), output.reporting() as progress:
+        if not (chosen := [one for one in sequences if paths or one.split is not Split.TRAIN]):
+            raise InputError(f"Dataset {dataset} holds out no site.")
+        replays = replay_all(
+            detector, chosen, distances, "Replaying sequences", progress, start_seed=None if whole else seed
+        )
+    report = measure(detector.manifest, replays)
+    _print(report)
+    if json_file:
+        json_file.write_text(json.dumps(asdict(report), indent=2) + "\n", encoding="utf-8")
+
+
+def _print(report: "Report") -> None:
+    rows = (
+        (
+            one.sequence,
+            "found" if one.found else "MISSED" if one.has_fire else "no fire",
+            output.minutes(one.delay_s),
+            output.minutes(one.delay_from_onset_s),
+            one.false_alarms,
+        )
+        for one in report.sequences
+    )
+    output.results.print(output.table(["Sequence", "Fire", "From first box", "From onset", "False alarms"], rows))
+    output.results.print(output.table([f"{report.model}, threshold {report.threshold:g}", ""], _figures(report)))
+    if report.sites_seen_in_training:
+        output.say(
+            f"The model trained on {', '.join(report.sites_seen_in_training)}. These figures show adaptation "
+            "to those sites, and say nothing of accuracy on new ones."
+        )
+
+
+def _figures(report: "Report") -> list[tuple[str, object]]:
+    fires, false, frames, best = report.fires, report.false_alarms, report.frames, report.boxes.best
+    rate = None
+    if false.interval:
+        rate = f"{false.per_camera_day:.1f} (95% interval {false.interval[0]:.1f} to {false.interval[1]:.1f})"
+    delays = (fires.mean_delay_s, fires.median_delay_s, fires.longest_delay_s)
+    return [
+        ("Fires found within 10 min of the first box", f"{fires.found} of {fires.fires}"),
+        ("  with no delay", fires.found_with_no_delay),
+        ("  mean, median and longest delay", ", ".join(output.minutes(delay) or "-" for delay in delays)),
+        ("  mean delay from onset", output.minutes(fires.mean_delay_from_onset_s)),
+        ("False alarms", f"{false.count} in {false.clear_hours:.1f} smoke-free hours"),
+        ("  per camera-day", rate),
+        ("Frames", frames.frames),
+        ("  F1, precision", f"{frames.f1:.3f}, {frames.precision:.3f}"),
+        ("  false frames", f"{frames.false_rate:.1%}"),
+        ("  true frames; rectified by place", f"{frames.true_rate:.1%}; {frames.rectified_true_rate:.1%}"),
+        ("  pAUROC, out of 5", None if frames.partial_auroc is None else f"{frames.partial_auroc:.2f}"),
+        ("  firing cells on the plume", None if frames.cells_on_plume is None else f"{frames.cells_on_plume:.1%}"),
+        ("Boxes: AP at IoU 0.5", f"{report.boxes.average_precision:.3f}"),
+        ("  best F1", f"{best.f1:.3f} at confidence {best.confidence:g}"),
+        ("Median time per frame", f"{report.median_latency_ms:.0f} ms"),
+    ]

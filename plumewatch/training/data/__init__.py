@@ -1,0 +1,1 @@
+"""The supply of training samples."""

@@ -1,0 +1,147 @@
+"""A view's memory: it turns each frame into a network's input, and knows when to start again."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import cv2
+import numpy as np
+
+from plumewatch.core.errors import ModelError
+from plumewatch.vision.channels.change import LEVEL, ChangeMemory, in_fixed_point, in_levels
+from plumewatch.vision.channels.data_models import COLOURS, DATA_MODELS
+from plumewatch.vision.channels.multichannel import ForegroundMemory, TemporalMemory, distance_channel
+from plumewatch.vision.channels.snapshots import Snapshot, with_frame
+from plumewatch.vision.imaging import alignment
+from plumewatch.vision.imaging.arrays import Channels, Fixed, Pixels, Plane
+
+LONG_GAP_S = 30 * 60.0
+MOVED_FRACTION = 0.05
+FOLLOW_FROM_PX = 1.0
+
+
+class Restart(StrEnum):
+    FIRST_FRAME = "first frame"
+    NEW_SIZE = "new size"
+    GAP = "gap"
+    MOVED = "moved"
+
+
+@dataclass(frozen=True, slots=True)
+class ViewMemory:
+    time_s: float
+    series: int | None
+    change: ChangeMemory
+    filmed_size: tuple[int, int]
+    """Of the camera's pictures. Two sizes may be worked on at one, but they differ in sharpness."""
+    snapshots: tuple[Snapshot, ...] = ()
+    temporal: TemporalMemory | None = None
+    foreground: ForegroundMemory | None = None
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        planes = self.change.planes
+        if self.temporal:
+            planes += [self.temporal.short, self.temporal.long, *(plane for _, plane in self.temporal.snapshots)]
+        if self.foreground:
+            planes += [self.foreground.background, self.foreground.difference, self.foreground.threshold]
+        return sum(plane.nbytes for plane in planes) + sum(len(one.jpeg) for one in self.snapshots)
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    memory: ViewMemory
+    channels: Channels
+    restart: Restart | None
+    shift: tuple[float, float]
+    """How far the scene slid since the last frame, as fractions of the frame."""
+
+
+def observe(
+    memory: ViewMemory | None,
+    image: Pixels,
+    time_s: float,
+    data_model: str,
+    *,
+    series: int | None = None,
+    distance_m: Plane | None = None,
+    filmed_size: tuple[int, int] | None = None,
+    takes_snapshots: bool = False,
+) -> Observation:
+    """Add a BGR frame to a view's memory. Detection and training both build their input here."""
+    names = DATA_MODELS[data_model]
+    planes: dict[str, Pixels] = dict(zip(COLOURS, cv2.split(image), strict=True))
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    height, width = grey.shape
+    # Slightly blurred: pixel-sized noise and misregistration would drown faint smoke.
+    luma = cv2.GaussianBlur(in_fixed_point(grey), (3, 3), 0)
+    tint = in_fixed_point(planes["blue"]) - in_fixed_point(planes["red"])
+
+    filmed_size = filmed_size or (width, height)
+    restart, dx, dy = _reason_to_restart(memory, grey, filmed_size, time_s), 0, 0
+    if memory and not restart:
+        if followed := _follow_camera(memory.change, luma, tint):
+            change, luma, (dx, dy) = followed
+            memory = replace(memory, change=change)
+        else:
+            restart = Restart.MOVED
+    if restart or not memory:
+        memory = ViewMemory(time_s, series, ChangeMemory.start(luma, tint), filmed_size)
+
+    change, change_planes = memory.change.observe(luma, tint, max(time_s - memory.time_s, 0))
+    planes |= change_planes
+    new_series = None if series is None else series != memory.series
+    temporal = foreground = None
+    if "short" in names:
+        blue = planes["blue"].astype(np.float32) / 255
+        temporal = (memory.temporal or TemporalMemory.start(blue)).observe(blue, time_s, new_series=new_series)
+        planes |= {"short": _to_bytes(temporal.short), "long": _to_bytes(temporal.long)}
+    if "difference" in names:
+        intensity = grey.astype(np.float32) / 255
+        foreground = (memory.foreground or ForegroundMemory.start(intensity)).observe(intensity, new_series=new_series)
+        planes |= {"difference": _to_bytes(foreground.difference), "threshold": _to_bytes(foreground.threshold)}
+    if "distance" in names:
+        if distance_m is None:
+            raise ModelError(f"The data model '{data_model}' needs a distance map, and this view has none.")
+        planes["distance"] = cv2.resize(_to_bytes(distance_channel(distance_m)), (width, height))
+
+    channels = np.stack([planes[name] for name in names])
+    snapshots = with_frame(memory.snapshots, image, time_s, (dx, dy)) if takes_snapshots else ()
+    memory = ViewMemory(time_s, series, change, filmed_size, snapshots, temporal, foreground)
+    return Observation(memory, channels, restart, (dx / width, dy / height))
+
+
+def _reason_to_restart(
+    memory: ViewMemory | None, grey: Pixels, filmed_size: tuple[int, int], time_s: float
+) -> Restart | None:
+    if memory is None:
+        return Restart.FIRST_FRAME
+    if (memory.filmed_size, memory.change.recent.plane.shape) != (filmed_size, grey.shape):
+        return Restart.NEW_SIZE
+    return Restart.GAP if abs(time_s - memory.time_s) > LONG_GAP_S else None
+
+
+def _follow_camera(
+    change: ChangeMemory, luma: Fixed, tint: Fixed
+) -> tuple[ChangeMemory, Fixed, tuple[int, int]] | None:
+    """Memory and frame brought into register, and the memory's shift; None if the camera has moved away.
+
+    The memory takes the whole pixels of the shift and the frame the rest, so the memory
+    never blurs and no strip of the frame goes unsearched.
+    """
+    height, width = luma.shape
+    motion = alignment.find_motion(in_levels(change.medium.plane), in_levels(luma))
+    slide = alignment.displacement(motion, width / 2, height / 2)
+    if abs(slide[0]) > MOVED_FRACTION * width or abs(slide[1]) > MOVED_FRACTION * width:
+        return None
+    dx, dy = (round(part) if abs(part) > FOLLOW_FROM_PX else 0 for part in slide)
+    if dx or dy:
+        change = change.shifted(dx, dy, luma, tint)
+        motion[:, 2] -= motion[:, :2] @ (dx, dy)
+    luma = alignment.undo_motion(luma, motion)
+    is_another = alignment.shows_another_scene(change.recent.plane, luma, LEVEL)
+    return None if is_another else (change, luma, (dx, dy))
+
+
+def _to_bytes(plane: Plane) -> Pixels:
+    return cv2.convertScaleAbs(plane, alpha=255)

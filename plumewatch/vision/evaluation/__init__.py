@@ -1,0 +1,1 @@
+"""Replays labelled footage, and measures how a model did."""

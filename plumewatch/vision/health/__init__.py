@@ -1,0 +1,1 @@
+"""Whether a camera can see: night, and faults of the picture."""

@@ -1,0 +1,79 @@
+"""Whether a view's pictures are as they usually are. A fault must last to be named, and so must its end."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from plumewatch.vision.health.image_stats import SAME_SCENE, ImageStats, blend, likeness_nearby
+
+LEARNS_OVER_S = 1800.0
+COVERED_BELOW, SUDDEN_FROM, BLURRED_BELOW, SMEARED_FROM = 0.25, 0.6, 0.45, 0.15
+LEAST_FRAMES = 3
+
+
+class Fault(StrEnum):
+    NONE = ""
+    COVERED = "covered"
+    STUCK = "stuck"
+    MOVED = "moved"
+    BLURRED = "blurred"
+
+
+MUST_LAST_S = {Fault.NONE: 60, Fault.COVERED: 300, Fault.STUCK: 60, Fault.MOVED: 180, Fault.BLURRED: 300}
+
+
+@dataclass(frozen=True)
+class Condition:
+    usual: ImageStats
+    latest: ImageStats
+    time_s: float
+    fault: Fault = Fault.NONE
+    seen: Fault = Fault.NONE
+    """What the latest frames look like, which may not have lasted yet."""
+    seen_frames: int = 0
+    seen_since_s: float = 0.0
+
+    @classmethod
+    def start(cls, look: ImageStats, time_s: float) -> "Condition":
+        return cls(look, look, time_s, seen_since_s=time_s)
+
+    def after(self, look: ImageStats, time_s: float, *, is_stuck: bool = False) -> "Condition":
+        # A view that began in fog has yet to learn its scene.
+        usual = look if self.usual.is_featureless else self.usual
+        seen = _fault_in(usual, look, is_stuck=is_stuck)
+        frames, since_s = (self.seen_frames + 1, self.seen_since_s) if seen is self.seen else (1, time_s)
+        has_lasted = frames >= LEAST_FRAMES and abs(time_s - since_s) >= MUST_LAST_S[seen]
+        is_sudden = (
+            seen is Fault.COVERED and self.seen is Fault.NONE and self.latest.detail >= SUDDEN_FROM * usual.detail
+        )
+        if seen is Fault.NONE:
+            usual = _learn(usual, look, min(1 - math.exp(-abs(time_s - self.time_s) / LEARNS_OVER_S), 0.3))
+        fault = seen if has_lasted or (is_sudden and not usual.is_featureless) else self.fault
+        return Condition(usual, look, time_s, fault, seen, frames, since_s)
+
+
+def _fault_in(usual: ImageStats, look: ImageStats, *, is_stuck: bool) -> Fault:
+    if look.is_featureless or look.smear - usual.smear >= SMEARED_FROM:
+        return Fault.COVERED
+    if is_stuck:
+        return Fault.STUCK
+    is_same_scene = likeness_nearby(usual.signature, look.signature) >= SAME_SCENE
+    if look.detail < COVERED_BELOW * usual.detail:
+        return Fault.COVERED
+    if look.sharpness < BLURRED_BELOW * usual.sharpness:
+        return Fault.BLURRED
+    # Fog hides the scene too, so only a picture with its full detail can show another.
+    return Fault.NONE if is_same_scene or look.detail < 0.5 * usual.detail else Fault.MOVED
+
+
+def _learn(usual: ImageStats, look: ImageStats, weight: float) -> ImageStats:
+    def towards(old: float, new: float) -> float:
+        return old + weight * (new - old)
+
+    return replace(
+        usual,
+        detail=towards(usual.detail, look.detail),
+        sharpness=towards(usual.sharpness, look.sharpness),
+        smear=towards(usual.smear, look.smear),
+        signature=blend(usual.signature, look.signature, max(weight, 0.02)),
+    )

@@ -1,0 +1,44 @@
+"""What a frame is fit for. The server, `scan` and replays all ask here, before the detector runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.health.condition import Condition, Fault
+from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.night import TWILIGHT_BELOW, is_night, sun_elevation
+
+TWILIGHT_DIMMER_THAN = 90
+
+
+@dataclass(frozen=True)
+class Inspection:
+    is_night: bool = False
+    """If so, it is not searched for smoke."""
+    condition: Condition | None = None
+    """The view's, with this frame; None if the frame says nothing of the camera."""
+
+    @property
+    def is_spoilt(self) -> bool:
+        """Covered or smeared: it is searched, but not remembered."""
+        return self.condition is not None and self.condition.seen is Fault.COVERED
+
+
+def inspect(
+    before: Condition | None,
+    look: ImageStats,
+    place: Place | None,
+    captured_at: datetime,
+    received_at: datetime,
+    is_stuck: Callable[[], bool] = bool,
+) -> Inspection:
+    night, time_s = is_night(look, place, captured_at, received_at), captured_at.timestamp()
+    # Failing light looks like every fault at once. With no position, a black picture may as well be a covered lens.
+    if place and (
+        night or (look.brightness < TWILIGHT_DIMMER_THAN and sun_elevation(place, received_at) < TWILIGHT_BELOW)
+    ):
+        return Inspection(night)
+    return Inspection(
+        night, before.after(look, time_s, is_stuck=is_stuck()) if before else Condition.start(look, time_s)
+    )

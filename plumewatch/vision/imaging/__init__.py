@@ -1,0 +1,1 @@
+"""Pictures, frames, boxes and crops."""

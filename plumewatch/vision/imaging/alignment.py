@@ -1,0 +1,82 @@
+"""How a frame sits against what its view showed before: swayed, shifted, or another scene."""
+
+import cv2
+import numpy as np
+
+from plumewatch.vision.imaging.arrays import Fixed, Pixels, Plane
+
+GRID = (10, 6)
+MIN_AGREEING_POINTS = 10
+THUMBNAIL = (160, 90)
+MIN_SCENE_LIKENESS = 0.25
+MIN_RELATIVE_DETAIL = 0.5
+
+
+def find_motion(before: Pixels, after: Pixels) -> Plane:
+    """The 2x3 similarity that takes a point of `before` to its place in `after`; both are grey.
+
+    Tracked patches vote, so clouds and smoke are outvoted by the land. With no clear
+    majority the camera is taken to have stood still.
+    """
+    height, width = before.shape
+    xs, ys = np.linspace(0.06, 0.94, GRID[0]) * width, np.linspace(0.2, 0.94, GRID[1]) * height
+    points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 1, 2).astype(np.float32)
+    relit = cv2.convertScaleAbs(before, alpha=cv2.mean(after)[0] / max(cv2.mean(before)[0], 1))
+    found, status, _ = cv2.calcOpticalFlowPyrLK(
+        relit, after, points, points.copy(), winSize=(17, 17), maxLevel=3, minEigThreshold=5e-4
+    )
+    tracked = status.ravel() == 1
+    if tracked.sum() >= MIN_AGREEING_POINTS:
+        motion, agreeing = cv2.estimateAffinePartial2D(
+            points[tracked], found[tracked], ransacReprojThreshold=0.4, maxIters=200
+        )
+        if motion is not None and agreeing.sum() >= MIN_AGREEING_POINTS:
+            return np.asarray(motion)
+    return np.eye(2, 3)
+
+
+def displacement(motion: Plane, x: float, y: float) -> tuple[float, float]:
+    dx, dy = motion @ (x, y, 1) - (x, y)
+    return float(dx), float(dy)
+
+
+def shift_over(plane: Plane, dx: int, dy: int, filler: Plane) -> Plane:
+    """`plane` moved by whole pixels, which blurs nothing; `filler` shows where it no longer reaches."""
+    height, width = plane.shape[:2]
+    shifted = filler.copy()
+    shifted[max(dy, 0) : height + min(dy, 0), max(dx, 0) : width + min(dx, 0)] = plane[
+        max(-dy, 0) : height + min(-dy, 0), max(-dx, 0) : width + min(-dx, 0)
+    ]
+    return shifted
+
+
+def undo_motion(plane: Fixed, motion: Plane) -> Fixed:
+    """`plane` holds nothing negative."""
+    height, width = plane.shape
+    corners = [(0, 0), (width, 0), (0, height), (width, height)]
+    if max(np.hypot(*displacement(motion, *corner)) for corner in corners) < 0.15:
+        return plane
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    # OpenCV warps unsigned numbers three times as fast.
+    warped = cv2.warpAffine(
+        plane.view(np.uint16), motion, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+    return np.minimum(warped, np.iinfo(np.int16).max, out=warped).view(np.int16)
+
+
+def shows_another_scene(before: Plane, after: Plane, level: float) -> bool:
+    """Whether the edges of two aligned frames are unrelated. `level` is what they count one grey level as.
+
+    A frame that has merely lost its detail is not another scene: thick smoke looks like that.
+    """
+    old, new = _edges(before, level), _edges(after, level)
+    old_detail, new_detail = float(np.linalg.norm(old)), float(np.linalg.norm(new))
+    if new_detail <= MIN_RELATIVE_DETAIL * old_detail:
+        return False
+    return float(np.vdot(old, new)) <= MIN_SCENE_LIKENESS * old_detail * new_detail
+
+
+def _edges(plane: Plane, level: float) -> Plane:
+    small = cv2.resize(plane, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), interpolation=cv2.INTER_LINEAR)
+    # Clipped, so that a few strong edges fixed to the camera (a caption, a hood) cannot carry the vote.
+    return np.clip(cv2.Laplacian(cv2.pyrDown(small.astype(np.float32)), cv2.CV_32F, scale=1 / level), -8, 8)

@@ -1,0 +1,179 @@
+"""Still pictures: checked once, then decoded only at the size that is asked for."""
+
+import io
+import math
+import struct
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from plumewatch.core.errors import PictureError, PictureTooLargeError
+from plumewatch.vision.imaging.arrays import Pixels
+
+MAX_BYTES = 64 * 2**20
+MAX_PIXELS = 120_000_000
+MIN_SIDE = 64
+MAX_ASPECT = 16
+FORMATS = ("JPEG", "PNG")
+LOOP_FRAME_MS, LOOP_REST_MS = 260, 900
+# Bound now, since Ultralytics replaces it.
+_pillow_open = Image.open
+_SIDEWAYS = {5, 6, 7, 8}
+_REDUCED = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    1: cv2.IMREAD_COLOR,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An upright picture. A JPEG decodes at half size much faster than whole, so pixels come on demand."""
+
+    width: int
+    height: int
+    content: bytes | Pixels = field(repr=False)
+    format: str | None = None
+    exif: Image.Exif = field(default_factory=Image.Exif, repr=False)
+    _resized: dict[tuple[int, int], Pixels] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @classmethod
+    def from_pixels(cls, pixels: Pixels) -> "Picture":
+        height, width = pixels.shape[:2]
+        _check_size(width, height)
+        return cls(width, height, pixels)
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Picture":
+        try:
+            check_length(path.stat().st_size)
+            return cls.from_bytes(path.read_bytes())
+        except OSError as error:
+            raise PictureError(f"The file cannot be read: {error.strerror}.") from error
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Picture":
+        """Reads the header alone. `check_whole` proves the rest."""
+        check_length(len(content))
+        with _open(content) as image:
+            width, height = image.size
+            _check_size(width, height)
+            exif = _exif(image)
+            if exif.get(ExifTags.Base.Orientation) in _SIDEWAYS:
+                width, height = height, width
+            return cls(width, height, content, "PNG" if image.format == "PNG" else "JPEG", exif)
+
+    def check_whole(self) -> Pixels:
+        """Raise if the file was cut short or its pixels cannot be decoded. Gives the thumbnail that proves it."""
+        return self._decoded(8)
+
+    def size_within(self, max_pixels: int) -> tuple[int, int]:
+        return self._size_at(min(max_pixels, self.width * self.height))
+
+    def reduced(self, max_pixels: int) -> Pixels:
+        """As `resized`, but never enlarged."""
+        return self.resized(min(max_pixels, self.width * self.height))
+
+    def resized(self, area: int) -> Pixels:
+        """The picture in BGR, with about that many pixels. It is kept, so do not draw on it."""
+        if (size := self._size_at(area)) not in self._resized:
+            self._resized[size] = self._resize(*size)
+        return self._resized[size]
+
+    def _size_at(self, area: int) -> tuple[int, int]:
+        scale = math.sqrt(area / (self.width * self.height))
+        return round(self.width * scale), round(self.height * scale)
+
+    def _resize(self, width: int, height: int) -> Pixels:
+        if width > self.width or height > self.height:
+            return cv2.resize(self.resized(self.width * self.height), (width, height), interpolation=cv2.INTER_CUBIC)
+        factors = _REDUCED if self.format == "JPEG" else (1,)
+        pixels = self._decoded(next(factor for factor in factors if self.width // factor >= width))
+        if pixels.shape[:2] == (height, width):
+            return pixels
+        return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+
+    @cached_property
+    def native(self) -> Pixels:
+        return self._decoded(1)
+
+    def _decoded(self, factor: int) -> Pixels:
+        if not isinstance(self.content, bytes):
+            return self.content
+        pixels = cv2.imdecode(np.frombuffer(self.content, np.uint8), _REDUCED[factor])
+        if pixels is None:
+            raise PictureError(f"The {self.format} file is truncated or damaged.")
+        return pixels
+
+
+def check_length(length: int) -> None:
+    if length == 0:
+        raise PictureError("The file is empty.")
+    if length > MAX_BYTES:
+        raise PictureTooLargeError(f"The file is too large: the limit is {MAX_BYTES // 2**20} MiB.")
+
+
+def read_exif(path: Path) -> Image.Exif:
+    """A file's EXIF without reading its pixels; empty if the file is unreadable."""
+    try:
+        with _pillow_open(path, formats=FORMATS) as image:
+            return _exif(image)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return Image.Exif()
+
+
+def encode_jpeg(pixels: Pixels, quality: int = 88) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def encode_loop(pictures: list[Pixels]) -> bytes:
+    """An animated WebP that rests on its last picture."""
+    opening, *others = (Image.fromarray(one[..., ::-1]).resize(pictures[-1].shape[1::-1]) for one in pictures)
+    buffer, durations = io.BytesIO(), [LOOP_FRAME_MS] * len(others) + [LOOP_REST_MS]
+    opening.save(buffer, "WEBP", save_all=True, append_images=others, duration=durations, quality=85, method=0, kmax=1)
+    return buffer.getvalue()
+
+
+def _open(content: bytes) -> Image.Image:
+    try:
+        return _pillow_open(io.BytesIO(content), formats=FORMATS)
+    except Image.DecompressionBombError as error:
+        raise _too_many_pixels() from error
+    except UnidentifiedImageError as error:
+        raise PictureError("The file is not a JPEG or PNG image.") from error
+    except (OSError, ValueError) as error:
+        raise PictureError("The image file is truncated or damaged.") from error
+
+
+def _exif(image: Image.Image) -> Image.Exif:
+    # The PNG class's own method decodes every pixel, in case the EXIF comes after them.
+    try:
+        exif = Image.Image.getexif(image)
+        # Pillow parses a tag only when it is read.
+        dict(exif), exif.get_ifd(ExifTags.IFD.Exif)
+    except (SyntaxError, ValueError, IndexError, struct.error):
+        return Image.Exif()
+    return exif
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_many_pixels()
+    if min(width, height) < MIN_SIDE:
+        raise PictureError(f"The picture is too small at {width}x{height}: each side needs {MIN_SIDE} pixels.")
+    if max(width, height) > MAX_ASPECT * min(width, height):
+        raise PictureError(f"The picture is too narrow at {width}x{height}: the limit is {MAX_ASPECT} to 1.")
+
+
+def _too_many_pixels() -> PictureTooLargeError:
+    return PictureTooLargeError(f"The picture is too large: the limit is {MAX_PIXELS // 10**6} megapixels.")
+
+
+# MAX_PIXELS is the limit here; Pillow would warn a little below it.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)

@@ -1,0 +1,1 @@
+"""Recorded footage: its views, and when each frame was taken."""

@@ -1,0 +1,1 @@
+"""From the detections in each frame to alarms."""

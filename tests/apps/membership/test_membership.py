@@ -1,0 +1,105 @@
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
+from prometheus_client import CollectorRegistry
+
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.membership.member import STORAGE, Member
+from plumewatch.apps.membership.models import PAGES, Kind, Process
+from plumewatch.apps.membership.routing import worker_for
+from plumewatch.apps.operations.diagnostics import diagnose
+from plumewatch.apps.operations.heartbeat import outgoing_heartbeat
+from plumewatch.apps.sources.models import Connection
+from plumewatch.core.queue import CHORES, DETECTION
+from plumewatch.core.storage import store
+
+VIEWS = range(1850)
+
+
+@pytest.fixture(autouse=True)
+def _no_other_tests_counts(monkeypatch):
+    monkeypatch.setattr("plumewatch.core.metrics.OWN", CollectorRegistry())
+
+
+def joined(kind, *duties):
+    (member := Member()).join(kind, list(duties))
+    member.check(STORAGE, store().fault)
+    member.heartbeat()
+    return member
+
+
+def faults():
+    return [f"{finding.what} {finding.fix}" for finding in diagnose() if finding.severity]
+
+
+@given(st.lists(st.integers(1, 16), min_size=2, max_size=6))
+def test_views_are_shared_by_threads_and_a_leaver_moves_only_its_own(threads):
+    ring = tuple((f"worker-{index}", count) for index, count in enumerate(threads))
+    shares = Counter(worker_for(view, ring) for view in VIEWS)
+    for name, count in ring:
+        assert shares[name] / len(VIEWS) == pytest.approx(count / sum(threads), abs=0.05)
+    assert all(worker_for(view, ring) in {worker_for(view, ring[1:]), "worker-0"} for view in VIEWS)
+
+
+def test_a_scheduler_leads_the_chores_and_a_worker_stands_in():
+    worker, scheduler = joined(Kind.WORKER, CHORES, DETECTION), joined(Kind.SCHEDULER, CHORES)
+    worker.heartbeat()
+    assert (worker.leads(CHORES), scheduler.leads(CHORES)) == (False, True)
+    Process.objects.filter(kind=Kind.SCHEDULER).update(seen_at=F("seen_at") - timedelta(seconds=11))
+    worker.heartbeat()
+    assert worker.leads(CHORES)
+
+
+def test_a_worker_that_cannot_see_the_frames_gets_no_views_and_is_named(settings, tmp_path):
+    good = joined(Kind.WORKER, DETECTION, PAGES)
+    settings.MEDIA_ROOT, settings.SECRET_KEY, own_key = tmp_path / "its-own", "another", settings.SECRET_KEY
+    astray = joined(Kind.WORKER, DETECTION)
+    settings.MEDIA_ROOT, settings.SECRET_KEY = tmp_path, own_key
+    assert astray.ring == ((good.name, 1),)
+    storage, key = faults()
+    assert (astray.name in storage, "same data folder" in storage, "PLUMEWATCH_SECRET_KEY" in key) == (True,) * 3
+
+
+def test_the_doctor_names_each_missing_process(camera, store):
+    store([0])
+    assert faults() == ["Plumewatch is not running. Run `plumewatch up` or `docker compose up`."]
+    joined(Kind.WEB, PAGES)
+    Connection.objects.create(camera=camera, source="snapshot")
+    assert [fault.rpartition("Start ")[2] for fault in faults()] == [
+        "`plumewatch worker`.",
+        "`plumewatch sources snapshot`.",
+    ]
+    joined(Kind.EMBEDDED, DETECTION, "snapshot")
+    assert faults() == []
+
+
+def test_the_heartbeat_goes_out_only_while_fires_would_be_seen(settings, receiver, store):
+    settings.HEARTBEAT_URL = receiver.address
+    joined(Kind.WEB, PAGES)
+    outgoing_heartbeat()
+    assert receiver.gets == []
+    joined(Kind.WORKER, DETECTION)
+    store([0])
+    outgoing_heartbeat()
+    Frame.objects.update(received_at=timezone.now() - timedelta(minutes=6))
+    outgoing_heartbeat()
+    assert receiver.gets == ["/hook/s3cret"]
+    Frame.objects.update(status="judged")
+    View.objects.update(heard_at=timezone.now() - timedelta(minutes=11))
+    outgoing_heartbeat()
+    assert len(receiver.gets) == 1
+
+
+def test_a_worker_whose_detector_hangs_or_fails_hands_over_its_views(monkeypatch):
+    good, bad = joined(Kind.WORKER, DETECTION), joined(Kind.WORKER, DETECTION)
+    monkeypatch.setattr("plumewatch.apps.membership.member.HUNG_AFTER_S", -1)
+    bad.check("detector", lambda: bad.heartbeat() or "")
+    assert bad.ring == ((good.name, 1),)
+    bad.heartbeat()
+    assert len(bad.ring) == 2

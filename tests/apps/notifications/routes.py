@@ -1,0 +1,8 @@
+from tests.support.roles import ADMIN, NOBODY, OPERATORS, PEOPLE
+
+ROUTES = [
+    (PEOPLE, NOBODY, "/messages/"),
+    (ADMIN, NOBODY, "/rules/ /rules/new/ /rules/#/"),
+    (PEOPLE, OPERATORS, "~deliveries/ ~deliveries/#/ ~deliveries/#/retry/"),
+    (ADMIN, ADMIN, "~rules/ ~rules/#/ ~rules/#/test/"),
+]

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image, ImageOps
+
+from plumewatch.core.errors import PictureError, PictureTooLargeError
+from plumewatch.vision.imaging.pictures import MAX_BYTES, Picture
+from tests.support.footage import encoded, texture
+
+IMAGE = Image.fromarray(texture())
+
+
+def difference(bgr, image):
+    return np.abs(bgr[..., ::-1].astype(int) - np.asarray(image.convert("RGB"))).mean()
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [("RGB", "JPEG"), ("L", "JPEG"), ("CMYK", "JPEG"), ("RGB", "PNG"), ("L", "PNG"), ("P", "PNG"), ("RGBA", "PNG")],
+)
+def test_every_colour_mode_gives_the_same_bgr(mode, kind):
+    image = IMAGE.convert(mode)
+    assert difference(Picture.from_bytes(encoded(image, kind, quality=98)).native, image) < 4
+
+
+def test_sixteen_bit_grey_is_scaled_and_not_clipped():
+    grey = IMAGE.convert("L")
+    deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
+    assert difference(Picture.from_bytes(encoded(deep, "PNG")).native, grey) < 1
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_rotation_is_undone_at_every_size(kind, orientation):
+    tagged = IMAGE.copy()
+    tagged.getexif()[ExifTags.Base.Orientation] = orientation
+    picture, upright = (
+        Picture.from_bytes(encoded(tagged, kind, exif=tagged.getexif(), quality=98)),
+        ImageOps.exif_transpose(tagged),
+    )
+    assert (picture.width, picture.height) == upright.size
+    assert difference(picture.native, upright) < 4
+    assert difference(picture.reduced(160 * 120), upright.reduce(2)) < 8
+
+
+@given(kept=st.floats(0, 0.999), kind=st.sampled_from(["JPEG", "PNG"]), progressive=st.booleans())
+def test_a_file_cut_anywhere_is_refused(kept, kind, progressive):
+    whole = encoded(IMAGE, kind, progressive=progressive)
+    with pytest.raises(PictureError):
+        Picture.from_bytes(whole[: int(kept * len(whole))]).check_whole()
+
+
+@given(st.lists(st.tuples(st.integers(0, 900), st.integers(0, 255)), max_size=6), st.sampled_from(["JPEG", "PNG"]))
+def test_a_damaged_header_is_read_or_refused_and_never_crashes(changes, kind):
+    exif = Image.Exif()
+    exif[ExifTags.Base.DateTime] = "2026:07:14 12:00:00"
+    content = bytearray(encoded(IMAGE, kind, exif=exif))
+    for place, byte in changes:
+        content[place] = byte
+    try:
+        picture = Picture.from_bytes(bytes(content))
+        pixels = picture.reduced(100 * 100)
+    except PictureError:
+        return
+    assert pixels.shape == (*picture.size_within(100 * 100)[::-1], 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"<html>401 Unauthorized</html>", "not a JPEG or PNG"),
+        (encoded(IMAGE, "GIF"), "not a JPEG or PNG"),
+        (encoded(Image.new("RGB", (10, 10))), "too small"),
+        (encoded(Image.new("RGB", (4000, 64))), "too narrow"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_its_cause(content, cause):
+    with pytest.raises(PictureError, match=cause):
+        Picture.from_bytes(content)
+
+
+def test_too_many_bytes_or_pixels_are_refused_before_decoding():
+    with pytest.raises(PictureTooLargeError, match="64 MiB"):
+        Picture.from_bytes(bytes(MAX_BYTES + 1))
+    with pytest.raises(PictureTooLargeError, match="120 megapixels"):
+        Picture.from_bytes(encoded(Image.new("1", (12_000, 11_000)), "PNG"))
