@@ -57,6 +57,9 @@ class Incident(models.Model):
     major_m = models.FloatField(null=True, help_text="The longer half-axis of the 95% error ellipse.")
     minor_m = models.FloatField(null=True)
     heading = models.FloatField(null=True, help_text="Of the longer axis.")
+    is_position_stale = models.BooleanField(
+        default=False, help_text="This is its last known position: the bearings that gave it no longer stand."
+    )
 
     objects = Incidents.as_manager()
 

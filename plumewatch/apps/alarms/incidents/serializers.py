@@ -24,7 +24,7 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
         model = Incident
         read_only_fields = [
             *["opened_at", "is_reported", "merged_into", "method", "latitude", "longitude"],
-            *["major_m", "minor_m", "heading"],
+            *["major_m", "minor_m", "heading", "is_position_stale"],
         ]
         fields = ["id", "state", "owner", "reference", "alarms", *read_only_fields, "dms", "utm"]
 
