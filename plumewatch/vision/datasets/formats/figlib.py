@@ -11,6 +11,8 @@ FOLDER_NAMES = (
     re.compile(r"(?P<fire>\d{8}[_-].+)_(?P<camera>(?P<site>[^_-]+)-[^_]+)"),
 )
 ANNOTATIONS = "annotations.json"
+ZONE = "America/Los_Angeles"
+"""HPWREN's cameras all stand in southern California."""
 
 
 def is_after_onset(picture: Path) -> bool | None:
