@@ -27,7 +27,7 @@ Trials = Annotated[int, typer.Option(min=0, help="Of paper B's search for its se
 Licence = Annotated[str, typer.Option(help="The terms that the data puts on the weights.")]
 ImageNet = Annotated[bool, typer.Option(help="Start from ImageNet weights, fetched from Hugging Face.")]
 Seed = Annotated[int, typer.Option(min=0)]
-RoleName = Literal["operator", "curator", "admin"]
+RoleName = Literal["viewer", "operator", "curator", "admin"]
 
 
 def with_database(command: Callable[Arguments, None]) -> Callable[Arguments, None]:

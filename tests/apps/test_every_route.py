@@ -31,6 +31,7 @@ from plumewatch.platform import asgi
 from plumewatch.vision.geometry.earth import Place
 from tests.support import routes
 from tests.support.masts import EAST, FIRE, WEST, Mast
+from tests.support.roles import ANYONE, PEOPLE, VIEWERS
 
 SECRET = "Hiddenridge"
 QUERIES = {"/api/v1/map/covering/": "?place=40.06,-8.03", "/map/": "?place=40.06,-8.03"}
@@ -88,7 +89,7 @@ def world(user, run_jobs):
     }
     headers, sessions = {"stranger": {}, "camera": {"Authorization": f"Bearer {Token.issue(camera=west.camera)}"}}, {}
     own["tokens"] = Token.objects.get()
-    for role in routes.PEOPLE:
+    for role in PEOPLE:
         sites = [west.camera.site] if "limited" in role else []
         sessions[role] = create_user(name=role.replace(" ", "-") + "2", role=role.split()[-1], sites=sites)
         headers[role] = {"Authorization": f"Bearer {Token.issue(user=sessions[role])}"}
@@ -124,6 +125,11 @@ def ask(world, role, method, path, **body):
     return response
 
 
+def is_allowed(role, method, route):
+    readers, writers = routes.ALLOWED[route]
+    return role in (readers if method == "get" else writers - VIEWERS)
+
+
 def is_refused(response):
     """For who the caller is. An operator may undo, though not the admin's verdict."""
     if response.status_code == 403 and "someone else's verdict" in response.text:
@@ -139,8 +145,8 @@ def test_the_table_knows_every_route_and_socket():
 def test_each_role_gets_exactly_what_the_table_allows(world):
     wrong = []
     for route, methods in routes.served().items():
-        for method, role in ((method, role) for method in methods for role in routes.ANYONE):
-            may = role in routes.ALLOWED[route][method != "get"]
+        for method, role in ((method, role) for method in methods for role in ANYONE):
+            may = is_allowed(role, method, route)
             response = ask(world, role, method, address(route, world[0]))
             is_shown = response.status_code == 200 or method != "get" or route.startswith(("/login/", "/logout/"))
             if is_refused(response) == may or response.status_code >= 500 or (may and not is_shown):
@@ -161,7 +167,7 @@ def test_another_sites_records_and_pictures_do_not_exist(world, role):
         (method, path): ask(world, role, method, path, **body).status_code
         for route, methods in routes.served().items()
         for method in methods
-        if "#" in route and (path := address(route, hidden)) and role in routes.ALLOWED[route][method != "get"]
+        if "#" in route and (path := address(route, hidden)) and is_allowed(role, method, route)
     }
     assert ("get", f"/api/v1/frames/{hidden['frames'].pk}/image/") in asked
     assert {request: status for request, status in asked.items() if status != 404} == {}

@@ -14,6 +14,7 @@ from plumewatch.core.scope import EVERYWHERE, Scope
 
 
 class Role(models.TextChoices):
+    VIEWER = "viewer", _("Viewer")
     OPERATOR = "operator", _("Operator")
     CURATOR = "curator", _("Curator")
     ADMIN = "admin", _("Admin")
@@ -43,6 +44,10 @@ class User(AbstractUser):
     @property
     def may_operate(self) -> bool:
         return self.role in {Role.OPERATOR, Role.ADMIN}
+
+    @property
+    def may_give_verdicts(self) -> bool:
+        return self.may_operate or self.may_curate
 
 
 class SiteAccess(models.Model):
