@@ -16,6 +16,7 @@ APPS = [
     "console",
     "curation",
     "datasets",
+    "delivery",
     "detection",
     "editor",
     "fleet",

@@ -1,0 +1,5 @@
+from tests.support.roles import NOBODY, PEOPLE
+
+ROUTES = [
+    (PEOPLE, NOBODY, "~alarms/#/clip/"),
+]
