@@ -3,7 +3,7 @@
     .venv/bin/python -m benchmarks.network [hold] [scaling] [intake] [pages]
 
 hold     Ten minutes at the rate that detection keeps up with, then two at twice that.
-scaling  A backlog judged by one worker on one core, and by two on a core each.
+scaling  A backlog searched by one worker on one core, and by two on a core each.
 intake   Uploads with no worker running.
 pages    With ten million frame rows, beside the same pages with a hundredth of that.
 
@@ -79,7 +79,7 @@ def hold() -> bool:
             seconds, gigabytes = time.monotonic() - started, sum(process.megabytes for process in ours) / 1000
             rate = (number(frames_that_are("judged")) - processed) / seconds
             print(
-                f"{name}: {(cameras.sent - sent) / seconds:4.1f} sent and {rate:4.1f} judged a second, longest wait "
+                f"{name}: {(cameras.sent - sent) / seconds:4.1f} sent and {rate:4.1f} searched a second, longest wait "
                 f"{max(lags):3.0f} s, {number(frames_that_are('skipped')):.0f} skipped so far, {gigabytes:.2f} GB",
                 flush=True,
             )

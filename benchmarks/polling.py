@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.polling [MINUTES]
 
-`plumewatch up` polls, stores and judges them, every 15 s each. Lateness is measured at the cameras.
+`plumewatch up` polls, stores and searches them, every 15 s each. Lateness is measured at the cameras.
 """
 
 import sys

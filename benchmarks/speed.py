@@ -27,8 +27,8 @@ from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.runtimes import usable_cores
 
 ROUNDS, FRAMES, MANY_VIEWS = int(os.environ.get("ROUNDS", 1)), 2000, 200
-PYRONEAR, PYRONEAR_INT8, PAPER_A = "YOLO11s at 1024", "YOLO11s at 1024, int8", "YOLOv8m at 1080p, 5 channels"
-WANTED_RATIOS, WANTED_SHARE, MOST_MB_PER_VIEW = {PYRONEAR: 6, PAPER_A: 40}, 0.6, 10
+PYRONEAR, PYRONEAR_INT8, MULTICHANNEL_YOLO = "YOLO11s at 1024", "YOLO11s at 1024, int8", "YOLOv8m at 1080p, 5 channels"
+WANTED_RATIOS, WANTED_SHARE, MOST_MB_PER_VIEW = {PYRONEAR: 6, MULTICHANNEL_YOLO: 40}, 0.6, 10
 
 
 def decoding_rate(folder: Path) -> float:
@@ -60,10 +60,12 @@ def main() -> None:
         root = Path(scratch)
         views = apart.submit(write_views, root / "footage", [Path(one) for one in sys.argv[1:]]).result()
         loads = {count: link_views(root / str(count), views, count, FRAMES // count) for count in (1, MANY_VIEWS)}
-        rivals = {name: root / f"{index}.onnx" for index, name in enumerate([PYRONEAR, PYRONEAR_INT8, PAPER_A])}
+        rivals = {
+            name: root / f"{index}.onnx" for index, name in enumerate([PYRONEAR, PYRONEAR_INT8, MULTICHANNEL_YOLO])
+        }
         apart.submit(export_yolo, rivals[PYRONEAR], "yolo11s", (3, 1024, 1024)).result()
         apart.submit(quantise_yolo, rivals[PYRONEAR], rivals[PYRONEAR_INT8], (3, 1024, 1024)).result()
-        apart.submit(export_yolo, rivals[PAPER_A], "yolov8m", (5, 1088, 1920)).result()
+        apart.submit(export_yolo, rivals[MULTICHANNEL_YOLO], "yolov8m", (5, 1088, 1920)).result()
         for _ in range(ROUNDS):
             for name, path in rivals.items():
                 rates[name].append(apart.submit(bare_rate, path).result())
@@ -80,7 +82,7 @@ def report(rates: dict[str, float], megabytes: dict[str, list[float]]) -> bool:
     print("The YOLOs are untrained, and Pyronear's accuracy is not measured here.")
     for name, rate in rates.items():
         size = f"{max(megabytes[name]):6.0f} MB" if megabytes[name] else ""
-        ratios = f"{rate / rates[PYRONEAR]:5.1f}x YOLO11s {rate / rates[PAPER_A]:5.0f}x YOLOv8m"
+        ratios = f"{rate / rates[PYRONEAR]:5.1f}x YOLO11s {rate / rates[MULTICHANNEL_YOLO]:5.0f}x YOLOv8m"
         print(f"{name:30}{rate:7.1f} frames/s {ratios}{size}")
     scans, platforms = ([rates[f"{kind}, {count} views"] for count in (1, MANY_VIEWS)] for kind in ("scan", "platform"))
     shares = [platform / scan for platform, scan in zip(platforms, scans, strict=True)]

@@ -15,7 +15,7 @@ from plumewatch.training.loop.process import Curve, run_fits
 from plumewatch.training.loop.trainer import write_weights
 from plumewatch.training.models.mosaic_efficientnet.search import search
 from plumewatch.training.models.task import Fit
-from plumewatch.training.verifier.calibration import Material, calibrate_folds, with_policy
+from plumewatch.training.verifier.calibration import FittingData, calibrate_folds, with_policy
 from plumewatch.training.verifier.regression import fit_head
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances
 from plumewatch.vision.evaluation.folds import a_third_held_out, fold_folder, folds_by_site, held_out_by_model
@@ -90,9 +90,10 @@ def _from_the_start(recipe: Recipe) -> tuple[list[Fit], Policy]:
     else:
         fits = trials[0] if trials else _fits(recipe, "final", recipe.sequences, start)
         if recipe.preset.trials:
-            fits[:] = [search(fits[0], lambda trial: _run(recipe, [trial]))]
+            fits = [search(fits[0], lambda trial: _run(recipe, [trial]))]
         else:
             _run(recipe, fits)
+        trials = [fits, *trials[1:]]
     if not folds:
         recipe.notify(f"No site with a fire could be held out to set the threshold on, so it is {UNCALIBRATED}.")
         return fits, Policy(UNCALIBRATED)
@@ -110,13 +111,13 @@ def _with_verifier(recipe: Recipe, models: Sequence[Path]) -> Policy:
     """From the folds' detections, since networks make too few mistakes on what they trained on."""
     if recipe.folds:
         held_out_sets = held_out_by_model(models, recipe.sequences, recipe.measured)
-        material = calibrate_folds(held_out_sets, recipe.preset, recipe.progress, recipe.measured)
+        data = calibrate_folds(held_out_sets, recipe.preset, recipe.progress, recipe.measured)
     else:
-        material = Material.gather({models[0]: recipe.sequences}, recipe.preset, recipe.progress)
+        data = FittingData.gather({models[0]: recipe.sequences}, recipe.preset, recipe.progress)
     recipe.progress("Fitting the verifier", 0, 0)
-    if not (policy := material.policy()).head:
+    if not (policy := data.policy()).head:
         recipe.notify("The networks found too little to fit a verifier on, so this model has none.")
-    _tell_of_threshold(recipe, policy.threshold, material.unseen)
+    _tell_of_threshold(recipe, policy.threshold, data.unseen)
     return policy
 
 
@@ -145,7 +146,7 @@ def _go_on(recipe: Recipe, earlier: Manifest) -> tuple[list[Fit], Policy]:
 def _tuned(recipe: Recipe, model: Path, head: Head) -> Head:
     distinct = list({one.name: one for one in recipe.sequences}.values())
     preset = recipe.preset.model_copy(update={"budget": "small"}) if recipe.is_tuning else recipe.preset
-    if tuned := fit_head(Material.gather({model: distinct}, preset, recipe.progress).looks, head):
+    if tuned := fit_head(FittingData.gather({model: distinct}, preset, recipe.progress).looks, head):
         return tuned
     recipe.notify("The verifier stays as it was: these sequences gave it too few plumes or too few mistakes.")
     return head

@@ -64,7 +64,7 @@ class Recording:
 
 
 def step(detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool = False) -> tuple[ViewState, Decision]:
-    """Judge a view's next frame. `state` is left as it was. A spoilt frame is searched, and then forgotten."""
+    """Search a view's next frame. `state` is left as it was. A spoilt frame is searched, and then forgotten."""
     seen = look(detector, state, frame)
     return conclude(detector, state, frame, seen, detector.detect(seen.channels), is_spoilt=is_spoilt)
 
@@ -142,5 +142,5 @@ def accept(
 
 
 def remember(detector: Detector, state: ViewState, frame: Frame) -> ViewState:
-    """Add a frame that was already judged to the memory, to rebuild it after a restart."""
+    """Add a frame that was already searched to the memory, to rebuild it after a restart."""
     return replace(state, memory=look(detector, state, frame).memory)

@@ -75,8 +75,11 @@ class Process:
     def has_ended(self):
         return self._process.poll() is not None
 
+    def signal(self, number):
+        self._process.send_signal(number)
+
     def stop(self, signal=15):
-        self._process.send_signal(signal)
+        self.signal(signal)
         try:
             return self._process.wait(20)
         finally:

@@ -175,7 +175,7 @@ def test_experiments_refuse_a_split_that_leaks(tmp_path):
 
 
 @pytest.mark.parametrize(("network", "decay", "floor"), [("yolov8n", 0.03, 0.005), ("default", 0.05, 0.002)])
-def test_the_defaults_settings_do_not_reach_paper_a(sequence, tmp_path, network, decay, floor):
+def test_the_defaults_settings_do_not_reach_multichannel_yolo(sequence, tmp_path, network, decay, floor):
     task = task_for(Fit("yolo", Preset.of(network), (sequence,), tmp_path))
     assert task.optimiser(torch.nn.Linear(1, 1)).defaults["weight_decay"] == decay
     assert task.averaging_floor == floor

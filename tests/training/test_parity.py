@@ -32,6 +32,7 @@ def exported(preset, sequence, folder):
     """After a few batches, so that its answers depend on its input."""
     part = "yolo" if preset.network.startswith("yolo") else "mosaic"
     fit = Fit(part, preset, (sequence,), folder / "trained.safetensors")
+    torch.manual_seed(0)
     network = task_for(fit).build(pretrained=False).train()
     for module in network.modules():
         module.momentum = 1.0
@@ -75,7 +76,7 @@ def assert_same_answer(network, channels, answer):
 @pytest.mark.parametrize(
     ("name", "data_model"), [*(("yolov8n", name) for name in DATA_MODELS), ("yolo11n", "rgb"), ("yolo12n", "rgb")]
 )
-def test_paper_a(sequence, tmp_path, live, name, data_model):
+def test_multichannel_yolo(sequence, tmp_path, live, name, data_model):
     network, folder = exported(Preset.of(name, data_model), sequence, tmp_path)
     calls, chosen = live(folder, sequence.frames), chosen_frames(sequence)
     seen = [
@@ -90,7 +91,7 @@ def test_paper_a(sequence, tmp_path, live, name, data_model):
 
 
 @pytest.mark.parametrize(("name", "cells"), [("mosaic-b0", 7), ("plain-mobilenet", 1)])
-def test_paper_b(sequence, tmp_path, live, name, cells):
+def test_mosaic_efficientnet(sequence, tmp_path, live, name, cells):
     network, folder = exported(Preset.of(name), sequence, tmp_path)
     [(channels, answer)] = live(folder, sequence.frames[-1:])
     np.testing.assert_array_equal(input_of(image_of((sequence.frames[-1], sequence))), channels)

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from plumewatch.training.augmentation.copy_paste import Paste, plume_clip
-from plumewatch.training.data.pool import Supply
+from plumewatch.training.data.pool import SampleLoader
 from plumewatch.training.data.samples import samples_of, scenes_of
 from plumewatch.training.data.scenes import replay_as_filmed
 from plumewatch.training.loop import process, trainer
@@ -25,7 +25,7 @@ from tests.support.processes import run
 
 
 def supplied(fits, seed=1):
-    supply = Supply(np.random.default_rng(seed), fits, torch.device("cpu"), 3, 256)
+    supply = SampleLoader(np.random.default_rng(seed), fits, torch.device("cpu"), 3, 256)
     readers = [supply.reader(fit, 12) for fit in fits]
     supply.stock()
     return supply, readers
@@ -138,7 +138,7 @@ def test_train_makes_a_model_that_runs_and_never_repeats_finished_work(tmp_path)
 def test_cross_validate_trains_each_fold_without_its_sites_and_reports(tmp_path):
     data = footage.write_labelled(tmp_path / "data", ["20260714_A_aa-n", "20260714_B_bb-n"], range(-6, 5))
     command = ["cross-validate", data, "--out", tmp_path / "run", "--folds", 2, "--steps", 2, "--no-imagenet"]
-    assert "none of the hardships: shake" in run(*command, "--hardship", "snow").stderr
+    assert "none of the corruptions: shake" in run(*command, "--hardship", "snow").stderr
     done = run(*command, "--hardship", "grey")
     assert done.returncode == 0, done.stderr
     sites = [Detector(str(tmp_path / "run" / name)).manifest.training_sites for name in ("folds/1", "folds/2", "")]

@@ -7,10 +7,10 @@ import pytest
 
 from plumewatch.training.augmentation.copy_paste import plume_clip
 from plumewatch.training.experiments.cross_validation import cross_validate
-from plumewatch.training.verifier.calibration import Material
+from plumewatch.training.verifier.calibration import FittingData
 from plumewatch.training.verifier.examples import NEVER_RINGS, Example, truth_of
 from plumewatch.training.verifier.grafts import for_testing, for_training, refilmed
-from plumewatch.training.verifier.regression import Looks, fit_head
+from plumewatch.training.verifier.regression import Features, fit_head
 from plumewatch.vision.evaluation.replay import Replay, ReplayedFrame, replay
 from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.inference.detector import Detector
@@ -45,25 +45,25 @@ def scripted(site, fire, seed, tells=0):
 
 
 def material_of(replays):
-    return Material([Looks.of(Example(one, True, True)) for one in replays], replays)
+    return FittingData([Features.of(Example(one, True, True)) for one in replays], replays)
 
 
 @pytest.fixture(scope="module")
-def material():
+def data():
     return material_of([scripted(site, f"{site}{turn}", [ord(site), turn]) for site in "abcd" for turn in range(3)])
 
 
-def test_a_fitted_policy_rings_for_smoke_alone_on_a_site_that_it_has_not_seen(material):
-    policy, new = material.policy(), scripted("new", "new", 99)
+def test_a_fitted_policy_rings_for_smoke_alone_on_a_site_that_it_has_not_seen(data):
+    policy, new = data.policy(), scripted("new", "new", 99)
     before, after = (new.under(one).outcome() for one in (replace(policy, fitted=None, head=None), policy))
     assert (before.false_alarms, after.false_alarms, after.found) == (1, 0, True)
     assert after.delay_s < before.delay_s
 
 
-def test_a_fold_has_no_say_in_its_own_head_rule_or_threshold(material):
+def test_a_fold_has_no_say_in_its_own_head_rule_or_threshold(data):
     odd = [scripted("odd", "shared", 7, tells=1), scripted("a", "shared", 8, tells=1)]
-    spoilt = material_of([*material.unseen, *odd])
-    ours, theirs = material.policy(), spoilt.without([odd[0].sequence]).policy()
+    spoilt = material_of([*data.unseen, *odd])
+    ours, theirs = data.policy(), spoilt.without([odd[0].sequence]).policy()
     assert (ours.threshold, ours.fitted) == (theirs.threshold, theirs.fitted)
     np.testing.assert_array_equal(ours.head.weights, theirs.head.weights)
     assert not np.array_equal(ours.head.weights, spoilt.policy().head.weights)
@@ -74,15 +74,15 @@ def test_too_little_gives_no_verifier():
     assert (policy.head, policy.fitted) == (None, None)
 
 
-def test_tuning_a_head_learns_the_new_and_keeps_the_old(material):
+def test_tuning_a_head_learns_the_new_and_keeps_the_old(data):
     def margin(head, looks):
         odds = np.array([head.log_odds(one) for one in looks.features])
         return odds[looks.is_smoke].mean() - odds[~looks.is_smoke].mean()
 
     new = material_of([scripted("new", str(seed), seed, tells=1) for seed in range(5)]).looks
-    tuned = fit_head(new[1:], start := fit_head(material.looks))
+    tuned = fit_head(new[1:], start := fit_head(data.looks))
     assert margin(tuned, new[0]) > margin(start, new[0]) + 1
-    assert margin(tuned, material.looks[0]) > 0.9 * margin(start, material.looks[0])
+    assert margin(tuned, data.looks[0]) > 0.9 * margin(start, data.looks[0])
 
 
 def test_only_what_is_known_is_learnt():
@@ -97,10 +97,10 @@ def test_only_what_is_known_is_learnt():
 def test_staged_plumes_lie_where_their_labels_say(sequence, detector):
     clear = replace(sequence, frames=sequence.frames[:5])
     grafted = for_testing(np.random.default_rng(0), clear, [plume_clip(sequence)])
-    assert replay(detector, clear, hardship=grafted).outcome().found
+    assert replay(detector, clear, corruption=grafted).outcome().found
     bare, on_plume = detector.under(NEVER_RINGS), []
     for seed in range(4):
-        frames = replay(bare, sequence, hardship=refilmed(np.random.default_rng(seed), sequence)).frames
+        frames = replay(bare, sequence, corruption=refilmed(np.random.default_rng(seed), sequence)).frames
         on_plume += [one.is_on_plume(one.found[0].box) for one in frames if one.label.marks and one.found]
         assert for_training(np.random.default_rng(seed), clear, [plume_clip(sequence)]).sequence.frames[0].is_clear
     assert np.mean(on_plume) > 0.8
@@ -108,9 +108,9 @@ def test_staged_plumes_lie_where_their_labels_say(sequence, detector):
 
 def test_footage_that_is_only_measured_teaches_no_weight(sequence):
     measured = replace(sequence, name="other", site="other", frames=sequence.frames[:4])
-    material = Material.gather({model_folder("default"): [sequence, measured]}, Preset(steps=2), quietly, [measured])
-    assert {one.site for one in material.sequences} == {sequence.site}
-    assert [one.sequence for one in material.unseen] == [sequence, measured]
+    data = FittingData.gather({model_folder("default"): [sequence, measured]}, Preset(steps=2), quietly, [measured])
+    assert {one.site for one in data.sequences} == {sequence.site}
+    assert [one.sequence for one in data.unseen] == [sequence, measured]
 
 
 def test_footage_with_no_fire_gets_its_rate_and_its_grafts(sequence):
@@ -134,7 +134,7 @@ def test_going_on_from_a_model_keeps_its_kind(tmp_path, is_first_release):
     )
 
 
-def test_refitting_keeps_the_networks_and_judges_clear_footage(tmp_path):
+def test_refitting_keeps_the_networks_and_tests_on_clear_footage(tmp_path):
     data = footage.write_labelled(tmp_path / "data", ["20260714_A_aa-n", "20260714_B_bb-n"], range(-5, 7))
     footage.write_folder(tmp_path / "clear/hill-1", range(4), fire=False)
     footage.write_folder(tmp_path / "clear/hill-2", range(4), fire=False)

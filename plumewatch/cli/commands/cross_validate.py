@@ -1,4 +1,4 @@
-"""`plumewatch cross-validate`: train the default detector, and judge every site with a model that never saw it."""
+"""`plumewatch cross-validate`: train the default detector, and test every site with a model that never saw it."""
 
 import json
 from dataclasses import asdict, astuple
@@ -27,16 +27,16 @@ def cross_validate(
     dataset: Dataset = "",
     clear: Annotated[Footage, typer.Option(metavar="PATH", help="Footage with no smoke, to learn from too.")] = None,
     measure: Annotated[
-        Footage, typer.Option(metavar="PATH", help="Footage with no smoke, only to judge and set thresholds on.")
+        Footage, typer.Option(metavar="PATH", help="Footage with no smoke, only to test and set thresholds on.")
     ] = None,
     out: Annotated[Path, typer.Option(help="For the models and the report. A stopped run goes on.")] = Path(
         "runs/folds"
     ),
     folds: Annotated[int, typer.Option(min=2, max=20, help="Each holds out whole sites.")] = 5,
     hardship: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also judge under this simulated hardship, or `all`.")
+        list[str] | None, typer.Option(metavar="NAME", help="Also test under this simulated corruption, or `all`.")
     ] = None,
-    trained: Annotated[bool, typer.Option("--trained", help="Only judge the folds that --out holds.")] = False,
+    trained: Annotated[bool, typer.Option("--trained", help="Only test the folds that --out holds.")] = False,
     refit: Annotated[
         bool, typer.Option("--refit", help="Keep the networks in --out, and fit their verifiers and rules anew.")
     ] = False,
@@ -46,7 +46,7 @@ def cross_validate(
     imagenet: ImageNet = True,
     seed: Seed = 0,
 ) -> None:
-    """Train the default detector on all sites and without each fold, and judge the folds. Needs the `train` extra."""
+    """Train the default detector on all sites and without each fold, and test the folds. Needs the `train` extra."""
     from plumewatch.training.experiments import cross_validation
     from plumewatch.training.verifier.calibration import refit_run
     from plumewatch.vision.evaluation.corruptions import CORRUPTIONS
@@ -55,7 +55,7 @@ def cross_validate(
 
     hardships = list(CORRUPTIONS) if "all" in (hardship or []) else hardship or []
     if unknown := [name for name in hardships if name not in CORRUPTIONS]:
-        raise InputError(f"'{unknown[0]}' is none of the hardships: {', '.join(CORRUPTIONS)}.")
+        raise InputError(f"'{unknown[0]}' is none of the corruptions: {', '.join(CORRUPTIONS)}.")
     preset = Preset.of(budget=budget, steps=steps, imagenet=imagenet, seed=seed)
     models = [fold_folder(out, number) for number in range(1, folds + 1)]
     with (

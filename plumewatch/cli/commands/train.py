@@ -65,7 +65,7 @@ def train(
         )
         manifest = train(recipe)
     output.say(f"Trained on sites {', '.join(manifest.training_sites)}; threshold {manifest.threshold:g}.")
-    output.say(f"Judge it on other sites: plumewatch evaluate PATH --model {out}")
+    output.say(f"Test it on other sites: plumewatch evaluate PATH --model {out}")
 
 
 def experiments(

@@ -1,5 +1,6 @@
 """Real smoke and real nuisances, lifted from one sequence as a difference and laid into another."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 from plumewatch.vision.simulator.plumes import Mark
 
 BACKGROUND_FRAMES, LONGEST_CLIP, SHORTEST_CLIP = 3, 24, 8
+CLIPS_KEPT = 32
 SOURCE_WIDTH = 640
 OPAQUE_AT_LEVELS = 70
 
@@ -88,7 +90,11 @@ class Paste:
 
 def plume_clip(sequence: LabelledSequence) -> Clip | None:
     """The first minutes of a sequence's smoke, if clear frames come before them."""
-    frames = spaced(sequence.frames)
+    return _plume_clip(tuple(spaced(sequence.frames)))
+
+
+@functools.lru_cache(CLIPS_KEPT)
+def _plume_clip(frames: tuple[LabelledFrame, ...]) -> Clip | None:
     onset = next((index for index, frame in enumerate(frames) if not frame.is_clear), 0)
     burning = frames[onset : onset + LONGEST_CLIP]
     boxed = [Box.around(frame.boxes) if frame.marks else None for frame in burning]

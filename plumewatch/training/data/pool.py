@@ -20,16 +20,16 @@ from plumewatch.vision.inference.runtimes import usable_cores
 from plumewatch.vision.labels.records import LabelledSequence
 
 SMOKE_SHARE = 0.42
-SHELF_ON_CPU, SHELF_ON_GPU, SHARE_OF_GPU = 3000, 60_000, 0.5
+CAPACITY_ON_CPU, CAPACITY_ON_GPU, SHARE_OF_GPU = 3000, 60_000, 0.5
 UNSEEN, EASIEST, HARDEST = 0.25, 0.02, 0.6
 """How often a sample without smoke is drawn. The cap keeps a wrong label from taking over."""
 STOCKED_AT, MOST_STOCKING_SCENES = 1 / 8, 1500
-Delivery = dict[str, tuple[Tensor, Tensor, Tensor]]
+SampleBatch = dict[str, tuple[Tensor, Tensor, Tensor]]
 """For each part: channels; cell targets; and the two sequences that each sample came from."""
 
 
 @dataclass
-class _Feed(IterableDataset[Delivery]):
+class _Feed(IterableDataset[SampleBatch]):
     seed: int
     sequences: list[LabelledSequence]
     parts: set[str]
@@ -37,7 +37,7 @@ class _Feed(IterableDataset[Delivery]):
     plain_share: float
     sizing: Sizing
 
-    def __iter__(self) -> Iterator[Delivery]:
+    def __iter__(self) -> Iterator[SampleBatch]:
         if worker := get_worker_info():
             cv2.setNumThreads(1)
         rng = np.random.default_rng([self.seed, worker.id if worker else 0])
@@ -62,17 +62,17 @@ def _numbers(sequences: Sequence[LabelledSequence]) -> dict[tuple[str, str], int
 class Pool:
     """Two shelves, with smoke and without. On each, the oldest sample gives way."""
 
-    def __init__(self, side: int, shelf: int, device: torch.device) -> None:
-        self.shelf, self.taken_in = shelf, [0, 0]
-        self.channels = torch.empty(2 * shelf, len(NAMES), side, side, dtype=torch.uint8, device=device)
-        self.targets = torch.empty(2 * shelf, TARGETS, side // CELL_PX, side // CELL_PX, device=device)
-        self.sources = torch.zeros(2 * shelf, 2, dtype=torch.long, device=device)
+    def __init__(self, side: int, capacity: int, device: torch.device) -> None:
+        self.capacity, self.taken_in = capacity, [0, 0]
+        self.channels = torch.empty(2 * capacity, len(NAMES), side, side, dtype=torch.uint8, device=device)
+        self.targets = torch.empty(2 * capacity, TARGETS, side // CELL_PX, side // CELL_PX, device=device)
+        self.sources = torch.zeros(2 * capacity, 2, dtype=torch.long, device=device)
         self.readers: list[Reader] = []
 
     def import_files(self, channels: Tensor, targets: Tensor, sources: Tensor) -> None:
         slots = []
         for is_clear in (targets[:, 0].amax(dim=(1, 2)) == 0).tolist():
-            slots.append(is_clear * self.shelf + self.taken_in[is_clear] % self.shelf)
+            slots.append(is_clear * self.capacity + self.taken_in[is_clear] % self.capacity)
             self.taken_in[is_clear] += 1
         places = torch.tensor(slots).to(self.channels.device, non_blocking=True)
         for kept, fresh in [(self.channels, channels), (self.targets, targets), (self.sources, sources)]:
@@ -86,14 +86,14 @@ class Reader:
 
     def __init__(self, pool: Pool, allowed: Tensor, size: int) -> None:
         self._pool, self._allowed, self._size, self._with_smoke = pool, allowed, size, round(size * SMOKE_SHARE)
-        self.difficulty = torch.zeros(2 * pool.shelf, device=allowed.device)
+        self.difficulty = torch.zeros(2 * pool.capacity, device=allowed.device)
         pool.readers.append(self)
 
     def batch(self) -> tuple[Tensor, Tensor, Tensor]:
         """Slots, channels and cell targets; those with smoke come first."""
         pool, weights = self._pool, (self._usable() * self.difficulty).view(2, -1)
         smoke, clear = _draw(weights[0], self._with_smoke), _draw(weights[1], self._size - self._with_smoke)
-        slots = torch.cat([smoke, clear + pool.shelf])
+        slots = torch.cat([smoke, clear + pool.capacity])
         return slots, pool.channels[slots].contiguous(memory_format=torch.channels_last), pool.targets[slots]
 
     def note(self, slots: Tensor, false_scores: Tensor) -> None:
@@ -101,7 +101,7 @@ class Reader:
         self.difficulty.index_copy_(0, slots[clear], (false_scores[clear] + EASIEST).clamp(max=HARDEST))
 
     def stock(self) -> int:
-        """How many it has on its emptier shelf."""
+        """How many it has on its emptier capacity."""
         return int(self._usable().view(2, -1).sum(dim=1).min())
 
     def _usable(self) -> Tensor:
@@ -114,20 +114,19 @@ def _draw(weights: Tensor, count: int) -> Tensor:
     return torch.searchsorted(totals, torch.randint(2**62, [count], device=weights.device) % totals[-1], right=True)
 
 
-class Supply:
+class SampleLoader:
     def __init__(
         self, rng: np.random.Generator, fits: Sequence[Fit], device: torch.device, scenes: int, wanted: int
     ) -> None:
-        """Each refresh brings the samples of `scenes` scenes. No shelf is larger than the `wanted` samples in all."""
+        """Each refresh brings the samples of `scenes` scenes. The largest fit holds the sequences of all the others."""
         sequences, parts = list(max(fits, key=lambda fit: len(fit.sequences)).sequences), {fit.part for fit in fits}
-        sequences += {id(one): one for fit in fits for one in fit.sequences if one not in sequences}.values()
-        shelf, feeders = SHELF_ON_CPU, 0
+        capacity, feeders = CAPACITY_ON_CPU, 0
         if device.type == "cuda":
             slot_bytes = 2 * len(NAMES) * sum(SIDES[part] ** 2 for part in parts)
-            shelf = min(SHELF_ON_GPU, int(SHARE_OF_GPU * torch.cuda.mem_get_info()[0]) // slot_bytes)
+            capacity = min(CAPACITY_ON_GPU, int(SHARE_OF_GPU * torch.cuda.mem_get_info()[0]) // slot_bytes)
             feeders = usable_cores() - 1
         self._numbers, self._scenes, self._device = _numbers(sequences), scenes, device
-        self._pools = {part: Pool(SIDES[part], min(shelf, wanted), device) for part in parts}
+        self._pools = {part: Pool(SIDES[part], min(capacity, wanted), device) for part in parts}
         feed = _Feed(
             int(rng.integers(2**62)), sequences, parts, scenes, 0.5 if fits[0].is_tuning else 0.1, fits[0].sizing
         )
@@ -153,9 +152,9 @@ class Supply:
 
     def stock(self, share: float = STOCKED_AT) -> None:
         """Fill the shelves until every reader may read over that share of each."""
-        readers = [(reader, pool.shelf) for pool in self._pools.values() for reader in pool.readers]
+        readers = [(reader, pool.capacity) for pool in self._pools.values() for reader in pool.readers]
         for _ in range(MOST_STOCKING_SCENES // self._scenes):
-            if all(reader.stock() > share * shelf for reader, shelf in readers):
+            if all(reader.stock() > share * capacity for reader, capacity in readers):
                 return
             self._take_in()
         if not all(reader.stock() for reader, _ in readers):

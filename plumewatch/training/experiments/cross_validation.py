@@ -1,4 +1,4 @@
-"""Every site judged by networks, a verifier, a rule and a threshold that learnt nothing from it."""
+"""Every site tested by networks, a verifier, a rule and a threshold that learnt nothing from it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from plumewatch.core.progress import Progress
-from plumewatch.training.verifier.trials import Grafts, Teaching, grafts_into, rejecting_each
+from plumewatch.training.verifier.trials import Grafts, VerdictEffect, grafts_into, rejecting_each
 from plumewatch.vision.datasets.inputs import no_distances
 from plumewatch.vision.evaluation.corruptions import CORRUPTIONS
 from plumewatch.vision.evaluation.pyronear_vote import SUMS, voted
@@ -72,14 +72,14 @@ class CrossValidation:
     clear_sites: list[ClearSite]
     real_days: FalseAlarmFigures
     """In all the footage with no fire whose times are real."""
-    verdicts: list[Teaching]
+    verdicts: list[VerdictEffect]
     bands: list[Band]
 
 
 def cross_validate(
     models: Mapping[Path, Sequence[LabelledSequence]], hardships: Sequence[str], progress: Progress
 ) -> CrossValidation:
-    """Each model judges its sequences, none of which it has seen."""
+    """Each model is tested on its sequences, none of which it has seen."""
     folds = [(Detector(str(model)), sequences) for model, sequences in models.items()]
 
     def replayed(title: str, *, with_fire: bool = True, **how: object) -> list[Replay]:
@@ -101,7 +101,7 @@ def cross_validate(
             _run(f"{level:+}", *([one.under(one.policy, level) for one in part] for part in (whole, clear, grafted)))
             for level in SENSITIVITIES
         ],
-        [_run(name, replayed(name, start_seed=SEEDS[0], hardship=CORRUPTIONS[name])) for name in hardships],
+        [_run(name, replayed(name, start_seed=SEEDS[0], corruption=CORRUPTIONS[name])) for name in hardships],
         [_clear_site(site, clear, grafted) for site in sorted({one.sequence.site for one in clear})],
         false_alarm_figures([one.outcome() for one in clear if _is_timed(one)]),
         [rejecting_each(clear, level, grafts, progress) for level in (0, max(SENSITIVITIES)) if clear],

@@ -33,7 +33,7 @@ Figures = TypeVar("Figures")
 
 
 @dataclass(frozen=True)
-class Glance:
+class FramePrediction:
     """What paper B's network made of one frame."""
 
     has_smoke: bool
@@ -111,12 +111,12 @@ class Lab:
 
         return self._kept(model, "windows", TypeAdapter(BoxFigures), measure)
 
-    def glances(self, model: Path) -> list[Glance]:
-        def measure() -> list[Glance]:
+    def predictions(self, model: Path) -> list[FramePrediction]:
+        def measure() -> list[FramePrediction]:
             preset, weights, device = Manifest.read(model).preset, model / "mosaic.safetensors", best_device()
             assert preset
             network: Any = load_network(Fit("mosaic", preset, (), weights), weights).to(device)
-            glances, shots = [], labelled_shots(self.test)
+            predictions, shots = [], labelled_shots(self.test)
             for done, shot in enumerate(shots):
                 self._progress(f"{model.name}: Grad-CAM", done, len(shots))
                 (frame, sequence), (grid, attention) = (
@@ -125,10 +125,12 @@ class Lab:
                 )
                 on_box = grid[cells_under(frame.boxes, len(grid)) > 0].tolist() if frame.marks else None
                 is_attended = frame.has_smoke and lies_on(attention, sequence.nearest_boxes(frame.time_s))
-                glances.append(Glance(frame.has_smoke, float(grid.max()), is_attended, grid.ravel().tolist(), on_box))
-            return glances
+                predictions.append(
+                    FramePrediction(frame.has_smoke, float(grid.max()), is_attended, grid.ravel().tolist(), on_box)
+                )
+            return predictions
 
-        return self._kept(model, "glances", TypeAdapter(list[Glance]), measure)
+        return self._kept(model, "predictions", TypeAdapter(list[FramePrediction]), measure)
 
     def _kept(self, model: Path, what: str, kind: TypeAdapter[Figures], measure: Callable[[], Figures]) -> Figures:
         file = self.folder / "figures" / f"{digest_of_model(model)[:8]}-{what}-{self._tested_on}.json"

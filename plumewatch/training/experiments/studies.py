@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from plumewatch.core.errors import InputError
-from plumewatch.training.experiments.lab import Glance, Lab
+from plumewatch.training.experiments.lab import FramePrediction, Lab
 from plumewatch.training.experiments.report import Chart, Line, Section, Table
 from plumewatch.training.experiments.sections import curves, learning, replays, rounded
 from plumewatch.training.models.mosaic_efficientnet.task import tuning_of
@@ -52,7 +52,7 @@ def mosaic_efficientnet(lab: Lab) -> list[Section]:
         models = [lab.model(name, trials=SEARCH_TRIALS) for name in MOSAICS + BASELINES]
     else:
         models = [lab.model("mosaic-b0"), lab.model("plain-mobilenet", trials=2)]
-    glances = {model.name: lab.glances(model) for model in models}
+    predictions = {model.name: lab.predictions(model) for model in models}
     rows = [
         [
             name,
@@ -60,7 +60,7 @@ def mosaic_efficientnet(lab: Lab) -> list[Section]:
             threshold,
             *_rates(all_, threshold),
         ]
-        for name, all_ in glances.items()
+        for name, all_ in predictions.items()
         for threshold in (0.5, 0.9)
     ]
     headings = ["Model", "pAUROC", "Threshold", "True, %", "Rectified, %", "False, %", "Firing cells on the box, %"]
@@ -69,11 +69,11 @@ def mosaic_efficientnet(lab: Lab) -> list[Section]:
         [name, *(f"{value:.3g}" for _, value in tuning_of(preset))] for name, preset in presets.items() if preset
     ]
     text = (
-        "Each test frame is judged alone. pAUROC is the area up to 5% false frames, out of 5. "
+        "Each test frame is scored alone. pAUROC is the area up to 5% false frames, out of 5. "
         "A detection is rectified if Grad-CAM's strongest place lies on the smoke."
     )
     tables = [Table("Test frames", headings, rows), Table("Settings", ["Model", *Tuning.model_fields], tunings)]
-    charts = [Chart("ROC", "False frames", "True frames", {name: _roc(all_) for name, all_ in glances.items()})]
+    charts = [Chart("ROC", "False frames", "True frames", {name: _roc(all_) for name, all_ in predictions.items()})]
     if by_epoch := curves(models, "pauroc"):
         charts.append(Chart("Validation, by epoch", "Step", "pAUROC", by_epoch))
     reports = {model.name: lab.replayed(model) for model in models}
@@ -83,27 +83,30 @@ def mosaic_efficientnet(lab: Lab) -> list[Section]:
 def side_by_side(lab: Lab, default: Path | None) -> list[Section]:
     """`default` spares the training of that model, if there is one already."""
     if default and (seen := [one.site for one in lab.test if Manifest.read(default).has_seen(one)]):
-        raise InputError(f"{default.name} trained on {seen[0]}, so it cannot be judged there.")
+        raise InputError(f"{default.name} trained on {seen[0]}, so it cannot be tested there.")
     size, mosaic = ("m", "mosaic-b2") if lab.budget == "full" else ("n", "mosaic-b0")
     models = [*(lab.model(f"yolov8{size}", name) for name in COMPARED_DATA_MODELS), lab.model(mosaic)]
     reports = {model.name: lab.replayed(model) for model in (*models, default or lab.model("default"))}
     return [replays(reports, "Replay"), learning(models)]
 
 
-def _rates(glances: list[Glance], threshold: float) -> list[str | None]:
+def _rates(predictions: list[FramePrediction], threshold: float) -> list[str | None]:
     def share(hits: list[bool]) -> str | None:
         return rounded(sum(hits) / len(hits), 1, 100) if hits else None
 
-    smoke, boxed = [one for one in glances if one.has_smoke], [one for one in glances if one.cells_on_box is not None]
+    smoke, boxed = (
+        [one for one in predictions if one.has_smoke],
+        [one for one in predictions if one.cells_on_box is not None],
+    )
     firing = sum(score >= threshold for one in boxed if len(one.cells) > 1 for score in one.cells)
     on_box = sum(score >= threshold for one in boxed for score in one.cells_on_box or ())
     return [
         share([one.score >= threshold for one in smoke]),
         share([one.score >= threshold and one.is_attended for one in smoke]),
-        share([one.score >= threshold for one in glances if not one.has_smoke]),
+        share([one.score >= threshold for one in predictions if not one.has_smoke]),
         rounded(on_box / firing, 1, 100) if firing else None,
     ]
 
 
-def _roc(glances: list[Glance]) -> Line:
-    return roc([one.score for one in glances], [one.has_smoke for one in glances])
+def _roc(predictions: list[FramePrediction]) -> Line:
+    return roc([one.score for one in predictions], [one.has_smoke for one in predictions])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from plumewatch.core.progress import Progress
 from plumewatch.training.verifier.examples import NEVER_RINGS, examples_of
-from plumewatch.training.verifier.regression import Looks, fit_head, fit_rule
+from plumewatch.training.verifier.regression import Features, fit_head, fit_rule
 from plumewatch.vision.datasets.inputs import no_distances
 from plumewatch.vision.evaluation.folds import site_groups
 from plumewatch.vision.evaluation.replay import Replay, replay_all
@@ -24,8 +24,8 @@ MOST_STAGED = {"full": 700, "small": 150}
 
 
 @dataclass(frozen=True)
-class Material:
-    looks: list[Looks]
+class FittingData:
+    looks: list[Features]
     unseen: list[Replay]
     """As filmed, by networks that have not seen them. They set the threshold."""
 
@@ -36,27 +36,27 @@ class Material:
         preset: Preset,
         progress: Progress,
         measured: Sequence[LabelledSequence] = (),
-    ) -> "Material":
+    ) -> "FittingData":
         """Each model replays its sequences. No weight learns from those that are also in `measured`."""
-        looks, unseen, total = list[Looks](), list[Replay](), sum(map(len, models.values()))
+        looks, unseen, total = list[Features](), list[Replay](), sum(map(len, models.values()))
         most = min(MOST_STAGED[preset.budget], preset.steps or MOST_STAGED["full"])
         for model, sequences in models.items():
             detector = Detector(str(model)).under(NEVER_RINGS)
             filmed = replay_all(detector, sequences, no_distances, "Replaying for the verifier", progress)
             taught = [one for one in filmed if one.sequence not in measured]
             examples = examples_of(detector, taught, progress, seed=preset.seed, most=most * len(sequences) / total + 1)
-            looks += map(Looks.of, examples)
+            looks += map(Features.of, examples)
             unseen += [one for one in filmed if not detector.manifest.has_seen(one.sequence)]
         return cls(looks, unseen)
 
-    def without(self, held_out: Sequence[LabelledSequence]) -> "Material":
+    def without(self, held_out: Sequence[LabelledSequence]) -> "FittingData":
         """Nothing of those sites, and no other view or graft of their fires."""
         sites, fires = {one.site for one in held_out}, {fire for one in held_out for fire in one.fires}
 
         def is_apart(one: Replay) -> bool:
             return one.sequence.site not in sites and fires.isdisjoint(one.sequence.fires)
 
-        return Material(
+        return FittingData(
             [one for one in self.looks if is_apart(one.example.replay)], list(filter(is_apart, self.unseen))
         )
 
@@ -89,13 +89,13 @@ def calibrate_folds(
     preset: Preset,
     progress: Progress,
     measured: Sequence[LabelledSequence] = (),
-) -> Material:
-    """Each fold gets a policy that owes nothing to the sequences that it judges. Gives the material of them all."""
-    material = Material.gather(held_out_sets, preset, progress, measured)
+) -> FittingData:
+    """Each fold gets a policy that owes nothing to its held-out sequences. Gives the data of all the folds."""
+    data = FittingData.gather(held_out_sets, preset, progress, measured)
     for done, (folder, held_out) in enumerate(held_out_sets.items()):
         progress("Fitting the folds' verifiers", done, len(held_out_sets))
-        _rewrite(folder, material.without(held_out))
-    return material
+        _rewrite(folder, data.without(held_out))
+    return data
 
 
 def refit_run(
@@ -106,14 +106,14 @@ def refit_run(
     measured: Sequence[LabelledSequence],
 ) -> None:
     """A run's folds, and its model of all sites if that is there."""
-    material = calibrate_folds(held_out_sets, preset, progress, measured)
+    data = calibrate_folds(held_out_sets, preset, progress, measured)
     if (run / MANIFEST).exists():
-        _rewrite(run, material)
+        _rewrite(run, data)
 
 
-def _rewrite(folder: Path, material: Material) -> None:
-    policy, manifest = material.policy(), Manifest.read(folder)
-    with_policy(manifest.having_learnt(material.sequences if policy.head else ()), folder, policy).write(folder)
+def _rewrite(folder: Path, data: FittingData) -> None:
+    policy, manifest = data.policy(), Manifest.read(folder)
+    with_policy(manifest.having_learnt(data.sequences if policy.head else ()), folder, policy).write(folder)
 
 
 def with_policy(manifest: Manifest, folder: Path, policy: Policy) -> Manifest:

@@ -75,11 +75,11 @@ def examples_of(
         host, number = task
         rng = np.random.default_rng([seed, abs(number), number < 0, *host.name.encode()])
         if number < 0:
-            return example(replay(detector, host, hardship=refilmed(rng, host)), is_real=True)
+            return example(replay(detector, host, corruption=refilmed(rng, host)), is_real=True)
         lent = [donors[rng.integers(len(donors))]] if donors else []
         host = replace(host, fires=(*host.fires, *(fire for one, _ in lent for fire in one.fires)))
         stage = for_training(rng, host, [clip for _, clip in lent])
-        return example(replay(detector, host, hardship=stage), is_real=False) if stage else None
+        return example(replay(detector, host, corruption=stage), is_real=False) if stage else None
 
     tasks = [(one, number) for one in sequences for number in _numbers(one)]
     chosen = [

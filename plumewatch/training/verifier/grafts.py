@@ -33,7 +33,7 @@ PLAIN_LEVELS, PLAIN_SHARE, PLAIN_BY_FRAME = 20, 0.001, 5
 
 @dataclass(frozen=True)
 class Staged:
-    """A sequence whose pictures exist in memory alone. It is replayed as a hardship is."""
+    """A sequence whose pictures exist in memory alone. It is replayed as a corruption is."""
 
     sequence: LabelledSequence
     jpegs: dict[int, bytes]

@@ -26,7 +26,7 @@ VERIFIES_FROM = 0.37
 """Lower finds no more, and takes up to five times the looks."""
 
 
-class Looks(NamedTuple):
+class Features(NamedTuple):
     """Those of one example, as arrays."""
 
     example: Example
@@ -34,7 +34,7 @@ class Looks(NamedTuple):
     is_smoke: Vector
 
     @classmethod
-    def of(cls, example: Example) -> "Looks":
+    def of(cls, example: Example) -> "Features":
         looks = example.looks()
         return cls(example, np.array([one.features for one, _ in looks]), np.array([truth for _, truth in looks], bool))
 
@@ -46,7 +46,7 @@ class Looks(NamedTuple):
         return weights * (REAL_HEAD_WEIGHT if self.example.is_real else 1)
 
 
-def fit_head(looks: Sequence[Looks], start: Head | None = None) -> Head | None:
+def fit_head(looks: Sequence[Features], start: Head | None = None) -> Head | None:
     """Smoke and the rest weigh the same. It stays near `start`. None with too few looks of either kind."""
     looks = [one for one in looks if len(one.is_smoke)]
     is_smoke = np.concatenate([np.zeros(0, bool), *(one.is_smoke for one in looks)])

@@ -37,11 +37,11 @@ class Grafts:
     ) -> Replay | None:
         detector, clips = self.by_site[host.site]
         staged = for_testing(np.random.default_rng([seed, *host.name.encode()]), host, clips, spot)
-        return replay(detector, host, hardship=staged) if staged else None
+        return replay(detector, host, corruption=staged) if staged else None
 
 
 @dataclass(frozen=True)
-class Teaching:
+class VerdictEffect:
     sensitivity: int
     false_alarms: int
     false_alarms_if_rejected: int
@@ -56,7 +56,7 @@ def grafts_into(grafts: Grafts, hosts: Sequence[LabelledSequence], progress: Pro
     return list(filter(None, on_every_core(lambda task: grafts.replayed(*task), tasks, "Grafting plumes", progress)))
 
 
-def rejecting_each(clear: Sequence[Replay], sensitivity: int, grafts: Grafts, progress: Progress) -> Teaching:
+def rejecting_each(clear: Sequence[Replay], sensitivity: int, grafts: Grafts, progress: Progress) -> VerdictEffect:
     """The footage in order, as one network of cameras in one day, with each alarm rejected as it rings."""
     precedents, spots = list[Precedent](), []
 
@@ -77,7 +77,7 @@ def rejecting_each(clear: Sequence[Replay], sensitivity: int, grafts: Grafts, pr
     grafted = list(
         filter(None, on_every_core(lambda task: grafts.replayed(*task), tasks, "Grafting on rejections", progress))
     )
-    return Teaching(
+    return VerdictEffect(
         sensitivity,
         sum(one.under(one.policy, sensitivity).outcome().false_alarms for one in clear),
         len(precedents),

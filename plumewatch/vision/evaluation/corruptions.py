@@ -13,13 +13,13 @@ from plumewatch.vision.imaging.arrays import Pixels
 from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
 
-Hardship = Callable[[LabelledSequence], tuple[LabelledSequence, Pictures]]
+Corruption = Callable[[LabelledSequence], tuple[LabelledSequence, Pictures]]
 Alteration = Callable[[Pixels, Generator], Pixels]
 PATROL_EVERY_S, FRAMES_PER_STOP, BURNING_FOR_S, NOISE_LEVELS = 170, 3, 300, 1.5
 FILMED_AROUND_S = 600
 
 
-def _altered(alter: Alteration, quality: int = 92) -> Hardship:
+def _altered(alter: Alteration, quality: int = 92) -> Corruption:
     def picture(frame: LabelledFrame, sequence: LabelledSequence) -> Picture:
         pixels = alter(picture_of(frame, sequence).native, default_rng(abs(frame.at)))
         return Picture.from_bytes(encode_jpeg(pixels, quality))
@@ -35,7 +35,7 @@ def _grey(image: Pixels, rng: Generator) -> Pixels:
     return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
-def _as_wide_as(width: int) -> Hardship:
+def _as_wide_as(width: int) -> Corruption:
     def resized(image: Pixels, rng: Generator) -> Pixels:
         scale = width / image.shape[1]
         return cv2.resize(
@@ -139,7 +139,7 @@ def _grain(kilopixels: int) -> Pixels:
     return cv2.cvtColor(cv2.convertScaleAbs(default_rng(0).normal(128, 32, (side, side))), cv2.COLOR_GRAY2BGR)
 
 
-CORRUPTIONS: dict[str, Hardship] = {
+CORRUPTIONS: dict[str, Corruption] = {
     "shake": _Unsteady(0.003, 0.1),
     "preset-error": _off_preset,
     "exposure-jumps": _altered(_exposure_jump),

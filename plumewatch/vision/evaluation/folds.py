@@ -1,4 +1,4 @@
-"""Which sequences a model may learn from, if it is to be judged on the others."""
+"""Which sequences a model may learn from, if it is to be tested on the others."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -80,7 +80,9 @@ def held_out_by_model(
     able = {site: [one for one in models if not any(map(manifests[one].has_seen, own))] for site, own in sites.items()}
     for site in sorted(sites, key=lambda site: (site not in taught, len(able[site]), site)):
         if not able[site]:
-            raise InputError(f"Every fold trained on the site {site} or on one of its fires, so none can judge it.")
+            raise InputError(
+                f"Every fold trained on the site {site} or on one of its fires, so none can be tested on it."
+            )
         held_out_sets[min(able[site], key=lambda model: sum(len(one.frames) for one in held_out_sets[model]))] += sites[
             site
         ]

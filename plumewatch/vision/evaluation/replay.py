@@ -17,7 +17,7 @@ from plumewatch.core.errors import InputError, PictureError
 from plumewatch.core.progress import Progress
 from plumewatch.vision.channels.memory import LONG_GAP_S
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances, picture_of
-from plumewatch.vision.evaluation.corruptions import Hardship
+from plumewatch.vision.evaluation.corruptions import Corruption
 from plumewatch.vision.health.image_stats import ImageStats
 from plumewatch.vision.imaging.arrays import Pixels, Plane
 from plumewatch.vision.imaging.boxes import Box, Detection
@@ -153,14 +153,14 @@ def replay(
     *,
     start_seed: int | None = None,
     distances: Distances = no_distances,
-    hardship: Hardship | None = None,
+    corruption: Corruption | None = None,
 ) -> Replay:
     """With `start_seed`, from a random clear frame, so that counting frames cannot find the onset."""
     if start_seed is not None and sequence.onset_s is not None:
         spare = len(list(takewhile(lambda label: label.is_clear, sequence.frames))) - CLEAR_FRAMES_KEPT
         start = random.Random(f"{start_seed} {sequence.name}").randint(0, max(spare, 0))
         sequence = replace(sequence, frames=sequence.frames[start:])
-    sequence, picture = hardship(sequence) if hardship else (sequence, picture_of)
+    sequence, picture = corruption(sequence) if corruption else (sequence, picture_of)
     state, frames = ViewState(distance_m=distances_for(sequence, detector.manifest.data_model, distances)), []
     recording = Recording(sequence.place)
 

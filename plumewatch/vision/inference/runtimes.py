@@ -95,7 +95,7 @@ class OpenVinoNetwork:
     _first_use = threading.Lock()
 
     def __init__(self, path: Path) -> None:
-        self._compiling = threading.Lock()
+        self._compiling: dict[tuple[int, ...], threading.Lock] = {}
         self._model = openvino_core().read_model(path)
         self._idle_requests = functools.lru_cache(COMPILED_SHAPES)(self._compile)
         port = self._model.input(0)
@@ -103,7 +103,8 @@ class OpenVinoNetwork:
         self.takes_bytes: bool = port.get_element_type().get_type_name() == "u8"
 
     def __call__(self, channels: Channels) -> Plane:
-        with self._compiling:
+        # By shape, so that frames of other sizes go on while a new one compiles.
+        with self._compiling.setdefault(channels.shape, threading.Lock()):
             idle = self._idle_requests(channels.shape)
         request = idle.get()
         try:

@@ -77,14 +77,14 @@ def test_pyronears_vote(scores, opens_at):
 
 
 def test_tracking_a_replay_again_at_its_own_threshold_changes_nothing(detector, sequence):
-    first = replay(detector, sequence, hardship=CORRUPTIONS["preset-error"])
+    first = replay(detector, sequence, corruption=CORRUPTIONS["preset-error"])
     assert first.at_threshold(detector.manifest.threshold) == first
 
 
 @pytest.mark.parametrize("name", CORRUPTIONS)
 def test_a_simulated_fire_is_found_under_every_hardship(detector, sequence, name):
     shortened = replace(sequence, frames=sequence.frames[2:15]) if name == "every-second" else sequence
-    outcome = replay(detector, shortened, hardship=CORRUPTIONS[name]).outcome()
+    outcome = replay(detector, shortened, corruption=CORRUPTIONS[name]).outcome()
     assert (outcome.found, outcome.false_alarms) == (True, 0)
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from plumewatch.training.data.pool import Reader, Supply
+from plumewatch.training.data.pool import Reader, SampleLoader
 from plumewatch.training.data.scenes import NAMES
 from plumewatch.training.models.default.networks import CENTRE, DenseMosaic, Network, WindowYolo, corners_of
 from plumewatch.training.models.task import Fit, TrainingTask, best_device
@@ -40,7 +40,7 @@ class DefaultTask(TrainingTask):
         """Scenes cost more than steps, so all share one supply, and each reads only what its own sequences gave."""
         device, fits = best_device(), [one.fit for one in tasks]
         batch = BATCH[device.type]
-        supply = Supply(rng, fits, device, batch // SAMPLES_PER_SCENE, batch * tasks[0].steps)
+        supply = SampleLoader(rng, fits, device, batch // SAMPLES_PER_SCENE, batch * tasks[0].steps)
         for one in tasks:
             one._reader = supply.reader(one.fit, batch)
         supply.stock()

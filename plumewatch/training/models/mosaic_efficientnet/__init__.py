@@ -1,1 +1,1 @@
-"""Paper B: an EfficientNet that judges each cell of a 7x7 mosaic from the whole frame."""
+"""Mosaic EfficientNet (paper B): it scores each cell of a 7x7 mosaic from the whole frame."""

@@ -17,7 +17,7 @@ RANDOM_TRIALS = 4
 def search(fit: Fit, run: Callable[[Fit], None]) -> Fit:
     """The best trial. The sampler is seeded, so it asks for finished trials again, and those cost nothing."""
     if not fit.validation:
-        raise InputError("A search needs fires from at least two sites, to judge its trials on one of them.")
+        raise InputError("A search needs fires from at least two sites, to test its trials on one of them.")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=fit.preset.seed, n_startup_trials=RANDOM_TRIALS)
     study, fits = optuna.create_study(direction="maximize", sampler=sampler), []
