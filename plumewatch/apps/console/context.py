@@ -1,3 +1,4 @@
+import hashlib
 from typing import Any
 
 from django.http import HttpRequest
@@ -9,7 +10,17 @@ from plumewatch.web.site_filter import scope_of
 
 
 def status(request: HttpRequest) -> dict[str, Any]:
-    return {"status": SimpleLazyObject(lambda: current_status(scope_of(request)))}
+    return {
+        "status": SimpleLazyObject(lambda: current_status(scope_of(request))),
+        "access": SimpleLazyObject(lambda: _access(request)),
+    }
+
+
+def _access(request: HttpRequest) -> str:
+    """Who is signed in, with which role and sites. An open page loads itself afresh when this changes."""
+    sites = scope_of(request).sites
+    facts = request.user.pk, getattr(request.user, "role", None), None if sites is None else sorted(sites)
+    return hashlib.blake2s(repr(facts).encode(), digest_size=8).hexdigest()
 
 
 def footage(request: HttpRequest) -> dict[str, Any]:

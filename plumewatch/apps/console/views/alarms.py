@@ -46,10 +46,10 @@ def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
             scope.of(View.objects.watched()).exclude(latest_frame=None).select_related("camera__site", "latest_frame")
         )
         return render(request, "alarms/console.html", context | {"views": views.order_by("id")[:VIEWS_SHOWN]})
-    verdict = alarm.standing_verdict
+    user, verdict = person(request), alarm.standing_verdict
     details = {
         "verdict": verdict,
-        "may_answer": not verdict or may_overturn(person(request), verdict),
+        "may_answer": user.may_give_verdicts and (not verdict or may_overturn(user, verdict)),
         "snooze": alarm.suppressions.filter(kind=Kind.SNOOZE, ends_at__gt=timezone.now()).last(),
         "look_alikes": look_alikes(alarm, scope),
         "reasons": Reason.choices,

@@ -1,6 +1,6 @@
 // A key presses the button that names it in `data-key`. J and K walk the queue.
 
-import { visit } from "./regions.js";
+import { isChanging, visit } from "./regions.js";
 
 const REPEATING = ["arrowleft", "arrowright", "+", "-", "="];
 
@@ -19,8 +19,7 @@ document.addEventListener("keydown", (event) => {
   if (!key || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || isTyping || ownsArrows) return;
   // A held key must not answer one alarm after another.
   if (event.repeat && !REPEATING.includes(key)) return;
-  // While another alarm is on its way to the stage, a key would act on the one that is leaving.
-  if (document.querySelector("main[aria-busy]")) return;
+  if (isChanging() || document.querySelector("main").hidden) return;
   if (document.querySelector("#keys:popover-open, dialog[open]") && key !== "?") return;
   if (key === "k" && history.state?.isVisit) return history.back();
   if ((key === "j" || key === "k") && walkQueue(key === "j" ? 1 : -1)) return;

@@ -9,7 +9,7 @@ function stop() {
 
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-pick]");
-  if (!button) return;
+  if (!button || event.detail > 1) return;
   const wasAsking = asking?.form === button.form.id;
   stop();
   if (wasAsking) return;

@@ -1,12 +1,20 @@
 // Keeps a page current by fetching it again and replacing its `data-live` regions.
 // A region with `data-version` is replaced only when that changes, so a player or a map inside it is left alone.
 
+import { say, sayOnNextPage } from "./toast.js";
+import { replaceKeepingEdits } from "./unsaved.js";
+
 const TIMEOUT_MS = 10_000;
 const PAUSE_MS = 40;
 const PICTURES_WAIT_MS = 120;
+const CLICK_WAIT_MS = 400;
+const GONE = [403, 404, 410];
 
 const main = document.querySelector("main");
 const served = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.outerHTML]));
+const { access } = document.querySelector("[data-access]").dataset;
+let clickEnded = null;
+let isLeaving = false;
 let running = Promise.resolve();
 let queued = null;
 
@@ -34,6 +42,19 @@ export async function arrive() {
   await refresh().finally(() => (main.ariaBusy = null));
 }
 
+export function leaveFor(address) {
+  [isLeaving, main.ariaBusy] = [true, "true"];
+  // The person may stop the next page from loading.
+  setTimeout(() => ([isLeaving, main.ariaBusy] = [false, null]), TIMEOUT_MS);
+  location.assign(address);
+}
+
+/** Whether another record or page is on its way, so that a key or a click would act on the one that is leaving. */
+export const isChanging = () => Boolean(main.ariaBusy);
+
+/** Has the next refresh replace the region round this element, even if the server's copy has not changed. */
+export const outdate = (element) => served.delete(element.closest("[data-live]")?.id);
+
 /** Briefly, so that a tile does not blink empty and an alarm is not kept waiting. */
 function loadPictures(page) {
   const addresses = [...page.querySelectorAll("[data-live] image, [data-live] img:not([loading])")].map((one) => one.getAttribute("href") ?? one.getAttribute("src"));
@@ -45,18 +66,41 @@ export function readJson(selector, index = 0) {
   return JSON.parse(document.querySelectorAll(`${selector} script`)[index].textContent);
 }
 
+async function fetchPage(address) {
+  const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (GONE.includes(response.status)) return null;
+  if (!response.ok) throw new Error(`The server answered ${response.status}`);
+  // Signed out, or the record has moved.
+  if (response.redirected && !isLeaving) location.reload();
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+const accessOf = (page) => page.querySelector("[data-access]")?.dataset.access ?? access;
+
+/** This page as it is now. If it has no live region, or can no longer be seen, the frame round it will do. */
+async function fetchCurrent(here) {
+  const frame = main.querySelector("[data-live]") ? null : await fetchPage(document.body.dataset.pulse);
+  if (frame && accessOf(frame) === access) return { page: frame };
+  const page = await fetchPage(here);
+  return page ? { page } : { page: frame ?? (await fetchPage(document.body.dataset.pulse)), isGone: true };
+}
+
 async function fetchRegions() {
   const here = location.href;
-  const address = main.querySelector("[data-live]") ? here : document.body.dataset.pulse;
-  const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (response.redirected) return location.reload();
-  if (!response.ok) throw new Error(`The server answered ${response.status}`);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  await loadPictures(page);
-  if (here !== location.href) return;
-  const focused = document.activeElement;
+  const { page, isGone = false } = await fetchCurrent(here);
+  await Promise.all([loadPictures(page), clickEnded]);
+  if (here !== location.href || isLeaving) return;
+  const { home, goneText } = document.querySelector("[data-home]")?.dataset ?? {};
+  if (isGone && home && home !== location.pathname) {
+    history.replaceState(null, "", home);
+    say(goneText);
+    if (accessOf(page) !== access) sayOnNextPage(goneText);
+    return fetchRegions();
+  }
+  // Another role, or other sites, change menus and lists that are in no live region.
+  if (!isGone && accessOf(page) !== access) return location.reload();
+  [main.hidden, document.querySelector("#gone").hidden] = [isGone, !isGone];
   for (const fresh of page.querySelectorAll("[data-live]")) replace(document.getElementById(fresh.id), fresh);
-  if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
   document.dispatchEvent(new Event("refreshed"));
 }
 
@@ -64,10 +108,16 @@ function replace(region, fresh) {
   if (!region || region === fresh) return;
   const { version } = fresh.dataset;
   if (version === undefined ? served.get(fresh.id) === fresh.outerHTML : version === region.dataset.version) return;
-  // What someone is typing is not taken from under them.
-  if (version === undefined && region.querySelector("form[data-edited]:focus-within")) return;
+  // A list that someone is choosing from would shut. The next refresh catches up.
+  if (CSS.supports("selector(:open)") && region.querySelector("select:open")) return;
   for (const one of [fresh, ...fresh.querySelectorAll("[data-live]")]) served.set(one.id, one.outerHTML);
-  const { scrollTop } = region;
-  region.replaceWith(fresh);
-  fresh.scrollTop = scrollTop;
+  replaceKeepingEdits(region, fresh, version === undefined);
 }
+
+// A click is lost if its button is replaced between the press and the release.
+addEventListener("pointerdown", () => {
+  clickEnded = new Promise((ended) => {
+    addEventListener("click", () => setTimeout(ended), { once: true });
+    setTimeout(ended, CLICK_WAIT_MS);
+  });
+});

@@ -1,0 +1,23 @@
+// The line at the foot of the screen that says what happened.
+
+const FAULT_MS = 12_000;
+const DONE_MS = 4000;
+
+const toast = document.querySelector("#toast");
+let timer;
+
+/** The sentences that base.html has translated. */
+export const texts = toast.dataset;
+
+export function say(text, { isDone = false } = {}) {
+  toast.textContent = text;
+  toast.classList.toggle("done", isDone);
+  clearTimeout(timer);
+  timer = setTimeout(() => (toast.textContent = ""), isDone ? DONE_MS : FAULT_MS);
+}
+
+export const sayOnNextPage = (text, options = {}) => sessionStorage.setItem("toast", JSON.stringify([text, options]));
+
+toast.onclick = () => say("");
+if (sessionStorage.getItem("toast")) say(...JSON.parse(sessionStorage.getItem("toast")));
+sessionStorage.removeItem("toast");

@@ -1,0 +1,105 @@
+"""What every form and every live page does, whoever else is at work."""
+
+from playwright.sync_api import expect
+
+FIRE = range(-4, 7)
+
+
+def middle_of(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def writes_of(page):
+    sent = []
+    page.on("request", lambda request: request.method != "GET" and sent.append(request))
+    return sent
+
+
+def test_forms_send_only_changes_keep_what_is_typed_act_once_and_say_what_happened(embedded, open_page):
+    embedded.login_link("ben", "operator")
+    page = open_page(embedded.login_link("ana", "admin"))
+    sent, toast = writes_of(page), page.locator("#toast")
+
+    page.goto(f"{embedded.url}/map/?place=40.05,-8")
+    page.get_by_role("button", name="Report a fire here").dblclick(delay=40)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Incident 1")
+    expect(toast).to_have_class("done")
+    assert len(sent) == 1
+
+    reference, owner = page.get_by_label("Dispatch reference"), page.get_by_label("Owner")
+    reference.press_sequentially("CAD7")
+    reference.press("ArrowLeft")
+    embedded.operator.patch("incidents/1/", json={"owner": "ben"}).raise_for_status()
+    expect(owner).to_have_value("ben")
+    page.keyboard.type("-")
+    page.keyboard.press("Enter")
+    expect(page.locator("#summary")).to_contain_text("CAD-7")
+    assert 'name="owner"' not in sent[-1].post_data
+
+    page.route("**/api/v1/incidents/1/", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"), times=1)
+    reference.fill("CAD-8")
+    reference.press("Enter")
+    expect(toast).to_contain_text("The server failed (error 502)")
+    expect(reference).to_have_value("CAD-8")
+    reference.evaluate("field => field.value = 'x'.repeat(101)")
+    reference.evaluate("field => field.form.requestSubmit()")
+    expect(toast).to_contain_text("Dispatch reference: ")
+    expect(reference).to_have_attribute("aria-invalid", "true")
+
+    page.goto(f"{embedded.url}/setup/people/")
+    sent.clear()
+    role = page.get_by_label("Role of ben")
+    role.press("ArrowDown")
+    expect(toast).to_contain_text("Press Enter")
+    role.press("Tab")
+    expect(role).to_have_value("operator")
+    assert not sent
+    role.press("ArrowDown")
+    with page.expect_response("**/api/v1/users/*/"):
+        role.press("Enter")
+    assert 'name="role"' in sent.pop().post_data
+
+    # The answer comes between the two clicks, and turns the button into its opposite.
+    ben = page.get_by_role("listitem").filter(has=role)
+    ben.get_by_role("button", name="Disable").click()
+    page.mouse.move(*middle_of(ben.get_by_role("button", name="Enable")))
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert len(sent) == 1
+
+    page.get_by_label("Name").fill("left behind")
+    page.goto(f"{embedded.url}/incidents/")
+    page.go_back()
+    expect(page.get_by_label("Name")).to_be_empty()
+    assert page.evaluate("performance.getEntriesByType('navigation')[0].type") == "reload"
+
+
+def test_open_pages_follow_a_change_of_sites_and_of_role(embedded, open_page):
+    admin = embedded.client("--role", "admin")
+    embedded.send(FIRE)
+    embedded.send(FIRE, camera=embedded.add_camera("south"))
+    embedded.settle()
+    console = open_page(embedded.login_link("ana", "operator"))
+    console.goto(f"{embedded.url}/alarms/1/")
+    view = console.context.new_page()
+    view.goto(f"{embedded.url}/views/1/")
+    expect(console.locator(".alarm-row.open")).to_have_count(2)
+
+    [ana] = [f"users/{one['id']}/" for one in admin.get("users/").json()["results"] if one["username"] == "ana"]
+    admin.put(f"{ana}sites/", json={"sites": [2]}).raise_for_status()
+    expect(console.get_by_role("heading", level=1)).to_contain_text("south")
+    expect(console.locator(".alarm-row.open")).to_have_count(1)
+    expect(view.get_by_text("This page is no longer available.")).to_be_visible()
+    expect(view.locator("main")).to_be_hidden()
+    expect(view.locator("#open-count")).to_have_text("1")
+    for page in (console, view):
+        expect(page.locator("html[data-link=live]")).to_be_attached()
+
+    admin.put(f"{ana}sites/", json={"sites": []}).raise_for_status()
+    admin.patch(ana, json={"role": "viewer"}).raise_for_status()
+    expect(view.locator("#menu")).to_contain_text("Viewer")
+    expect(view.locator("main")).to_be_visible()
+    expect(console.locator(".alarm-row.open")).to_have_count(2)
+    for page in (console, view):
+        expect(page.locator("form[data-api]")).to_have_count(0)
