@@ -10,7 +10,6 @@ from rest_framework.response import Response
 from plumewatch.apps.accounts import services
 from plumewatch.apps.accounts.models import Role, Token, User
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
-from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.web.api import valid
 from plumewatch.web.site_filter import Visible
@@ -44,12 +43,15 @@ class SecretSerializer(serializers.Serializer[Any]):
     secret = serializers.CharField(help_text="A login link or a token. It cannot be shown again.")
 
 
-class Users(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User]):
-    """People. They are disabled and never deleted, since the log names them."""
+class Users(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User]):
+    """People. They are never deleted, since the log names them. Disabling one ends their sessions, links and tokens."""
 
     queryset = User.objects.prefetch_related("sites")
     serializer_class = UserSerializer
     permission_classes = [AdminsOnly]
+
+    def perform_update(self, serializer: Any) -> None:
+        services.change_user(serializer.instance, **serializer.validated_data, by=person(self.request))
 
     @extend_schema(request=NewUserSerializer, responses={201: SecretSerializer})
     def create(self, request: Request) -> Response:
@@ -60,14 +62,14 @@ class Users(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User
     @extend_schema(request=None, responses=SecretSerializer)
     @action(["POST"], detail=True)
     def link(self, request: Request, pk: str) -> Response:
-        """A new login link, good once within 24 hours."""
+        """A new login link, good once within 24 hours. Their earlier links stop working."""
         user = self.get_object()
         return Response({"id": user.pk, "secret": services.new_login_link(user, self._address, by=person(request))})
 
     @extend_schema(request=SitesSerializer)
     @action(["PUT"], detail=True)
     def sites(self, request: Request, pk: str) -> Response:
-        """Limit an operator or a curator to some sites."""
+        """Limit anyone but an admin to some sites."""
         services.limit_to(self.get_object(), valid(SitesSerializer, request)["sites"], by=person(request))
         return Response(UserSerializer(self.get_object()).data)
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from plumewatch.apps.accounts import two_step
+from plumewatch.apps.accounts import services, two_step
 from plumewatch.apps.accounts.models import LoginLink, User
 
 CAME_BY_LINK, HALF_WAY = "came_by_link", "half_way"
@@ -22,7 +22,15 @@ CODE_DUE_WITHIN_S = 600
 PROVIDER_ASKED_EVERY = timedelta(days=7)
 
 
+class PasswordForm(AuthenticationForm):
+    def clean_username(self) -> str:
+        """One spelling for every case of a name, known or not, so that wrong passwords are counted together."""
+        name: str = self.cleaned_data["username"]
+        return user.username if (user := services.user_named(name)) else name.lower()
+
+
 class PasswordLogin(LoginView):
+    form_class = PasswordForm
     template_name = "accounts/login.html"
 
     def get_context_data(self, **given: object) -> dict[str, object]:
@@ -43,7 +51,7 @@ def follow_login_link(request: HttpRequest, secret: str) -> HttpResponse:
         return admit(request, user, "/", by_link=True)
     if request.user.is_authenticated:
         return redirect("console")
-    return turn_away(request, _("That login link has expired or was already used. Ask an admin for a new one."))
+    return turn_away(request, _("That login link has expired, or was used or replaced. Ask an admin for a new one."))
 
 
 def admit(request: HttpRequest, user: User, then: str, *, by_link: bool = False) -> HttpResponse:

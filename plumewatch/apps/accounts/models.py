@@ -8,8 +8,12 @@ from typing import Self
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
+from django_otp.models import Device, ThrottlingMixin
+from django_otp.oath import TOTP
 
+from plumewatch.core.encryption import decrypt, encrypt
 from plumewatch.core.scope import EVERYWHERE, Scope
 
 
@@ -27,6 +31,14 @@ class User(AbstractUser):
     )
     subject = models.CharField(max_length=600, blank=True)
     """Who they are to the single sign-on provider."""
+    times_disabled = models.PositiveIntegerField(default=0, editable=False)
+
+    def get_session_auth_hash(self) -> str:
+        """A session holds this, and ends when it changes: with the password, and for good when they are disabled."""
+        of_password = super().get_session_auth_hash()
+        if not self.times_disabled:
+            return of_password
+        return salted_hmac("plumewatch.session", f"{of_password} {self.times_disabled}", algorithm="sha256").hexdigest()
 
     @cached_property
     def scope(self) -> Scope:
@@ -132,3 +144,37 @@ class LoginLink(models.Model):
         link = usable.select_related("user").first()
         # Of two racing requests, only the one whose delete finds the row gets in.
         return link.user if link and (not link.single_use or usable.delete()[0]) else None
+
+
+def new_authenticator_key() -> str:
+    return encrypt(secrets.token_hex(20))
+
+
+class Authenticator(ThrottlingMixin, Device):  # type: ignore[misc]
+    """A person's authenticator app. django-otp's own model for one keeps the key in the clear."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    encrypted_key = models.TextField(default=new_authenticator_key)
+    drift = models.SmallIntegerField(default=0)
+    """How many 30 s steps the phone's clock is ahead."""
+    last_step = models.BigIntegerField(default=-1)
+    """That of the last code accepted, so that none works twice."""
+
+    @property
+    def key(self) -> bytes:
+        return bytes.fromhex(decrypt(self.encrypted_key))
+
+    def get_throttle_factor(self) -> int:
+        """The wait after a wrong code starts at a second, and doubles."""
+        return 1
+
+    def verify_token(self, token: str) -> bool:
+        if not self.verify_is_allowed()[0]:
+            return False
+        codes = TOTP(self.key, drift=self.drift)
+        if not (token.isdecimal() and codes.verify(int(token), tolerance=1, min_t=self.last_step + 1)):
+            self.throttle_increment()
+            return False
+        self.last_step, self.drift, self.confirmed = codes.t(), codes.drift, True
+        self.throttle_reset()
+        return True

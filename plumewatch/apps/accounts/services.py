@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.accounts import two_step
 from plumewatch.apps.accounts.models import LoginLink, Role, Token, User, digest_of
 from plumewatch.apps.audit.models import Action
-from plumewatch.apps.audit.services import log_record
+from plumewatch.apps.audit.services import log_changes, log_record
 from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.core.errors import InputError
 
@@ -22,8 +22,8 @@ LINK_LASTS = timedelta(hours=24)
 @transaction.atomic
 def create_user(*, name: str, role: str, sites: Sequence[Site] = (), by: User | None = None) -> User:
     """Without a password: the user sets one after following a login link."""
-    if User.objects.filter(username__iexact=name).exists():
-        raise InputError(f"There is already a user named '{name}'.")
+    if taken := user_named(name):
+        raise InputError(f"There is already a user named '{taken}'.")
     user = User(username=name, role=role)
     user.set_unusable_password()
     try:
@@ -37,12 +37,37 @@ def create_user(*, name: str, role: str, sites: Sequence[Site] = (), by: User | 
     return user
 
 
+@transaction.atomic
+def change_user(user: User, *, role: str | None = None, is_active: bool | None = None, by: User | None) -> None:
+    """Disabling ends their sessions, login links and tokens for good, since any of those may have been stolen."""
+    user.refresh_from_db(from_queryset=User.objects.select_for_update())
+    before = _standing(user)
+    if user.is_active and is_active is False:
+        user.times_disabled += 1
+        user.login_links.all().delete()
+        for token in user.tokens.filter(revoked_at=None):
+            revoke_token(token, by=by)
+    user.role, user.is_active = role or user.role, user.is_active if is_active is None else is_active
+    user.save()
+    log_changes(user, before, _standing(user), by)
+
+
+@transaction.atomic
 def limit_to(user: User, sites: Sequence[Site], *, by: User | None) -> None:
     """With no sites, the person sees them all."""
     if sites and user.is_admin:
         raise InputError(_("An admin sees every site. Give this person another role first."))
+    before = _standing(user)
     user.sites.set(sites)
-    log_record(Action.CHANGED, user, by, f" ({', '.join(map(str, sites)) or _('All sites')})")
+    log_changes(user, before, _standing(user), by)
+
+
+def _standing(user: User) -> dict[str, object]:
+    return {
+        _("role"): user.role,
+        _("account"): _("enabled") if user.is_active else _("disabled"),
+        _("sites"): sorted(site.name for site in user.sites.all()) or _("all"),
+    }
 
 
 def end_two_step(user: User, *, by: User | None) -> None:
@@ -75,8 +100,16 @@ def people() -> QuerySet[User]:
     return User.objects.exclude(username__contains=" ").order_by("username")
 
 
+def user_named(name: str) -> User | None:
+    """In any case. SQLite knows the case of no letter but A to Z, so the names are compared here."""
+    # Both ways, or a look-alike such as the Kelvin sign would pass for K.
+    wanted, names = (name.lower(), name.upper()), User.objects.order_by("id").values_list("username", flat=True)
+    alike = [one for one in names if (one.lower(), one.upper()) == wanted]
+    return User.objects.get(username=name if name in alike else alike[0]) if alike else None
+
+
 def find_user(name: str) -> User:
-    if user := User.objects.filter(username__iexact=name).first():
+    if user := user_named(name):
         return user
     raise InputError(f"There is no user named '{name}'. `plumewatch user list` shows them.")
 
@@ -100,9 +133,12 @@ def login_link(user: User, address: str, *, single_use: bool = True) -> str:
     return (settings.PUBLIC_URL or address) + path
 
 
+@transaction.atomic
 def new_login_link(user: User, address: str, *, by: User | None) -> str:
+    """Their earlier links stop working, since one may have gone to the wrong person."""
     _check_enabled(user)
-    log_record(Action.CHANGED, user, by, f" ({_('login link')})")
+    user.login_links.all().delete()
+    log_record(Action.CHANGED, user, by, f" ({_('new login link')})")
     return login_link(user, address)
 
 

@@ -1,24 +1,26 @@
-"""Codes from an authenticator app. django-otp refuses one that was used, and doubles the wait after each wrong one."""
+"""Two-step sign-in, with codes from an authenticator app."""
 
 from base64 import b32encode
 from typing import Any
+from urllib.parse import quote
 
 import segno
 from django import forms
+from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from plumewatch.apps.accounts.models import User
+from plumewatch.apps.accounts.models import Authenticator, User
+from plumewatch.core.errors import InputError
 
 
 def is_on(user: User) -> bool:
-    return bool(TOTPDevice.objects.filter(user=user, confirmed=True).exists())
+    return bool(Authenticator.objects.filter(user=user, confirmed=True).exists())
 
 
 def turn_off(user: User) -> None:
-    TOTPDevice.objects.filter(user=user).delete()
+    Authenticator.objects.filter(user=user).delete()
 
 
 class CodeForm(forms.Form):
@@ -32,7 +34,7 @@ class CodeForm(forms.Form):
 
     def __init__(self, user: User, data: Any) -> None:
         super().__init__(data)
-        own = TOTPDevice.objects.filter(user=user).order_by("-confirmed", "id")
+        own = Authenticator.objects.filter(user=user).order_by("-confirmed", "id")
         if data is None:
             # Whoever saw an earlier key, at an open console perhaps, must not know the one that is taken up.
             own.filter(confirmed=False).delete()
@@ -40,19 +42,24 @@ class CodeForm(forms.Form):
 
     @property
     def key(self) -> str:
-        return b32encode(self.device.bin_key).decode()
+        return b32encode(self.device.key).decode()
 
     @property
     def qr_code(self) -> str:
-        return str(segno.make(self.device.config_url).svg_data_uri(scale=4, light="white"))
+        issuer, name = settings.OTP_TOTP_ISSUER, quote(self.device.user.username)
+        address = f"otpauth://totp/{issuer}:{name}?secret={self.key}&issuer={issuer}"
+        return str(segno.make(address).svg_data_uri(scale=4, light="white"))
 
     def clean_code(self) -> str:
         with transaction.atomic():
-            device = TOTPDevice.objects.select_for_update().get(pk=self.device.pk)
+            device = Authenticator.objects.select_for_update().get(pk=self.device.pk)
             may_try, _until = device.verify_is_allowed()
-            if is_right := device.verify_token(self.cleaned_data["code"].replace(" ", "")):
-                device.confirmed = True
-                device.save()
+            try:
+                is_right = device.verify_token(self.cleaned_data["code"].replace(" ", ""))
+            except InputError as error:
+                raise forms.ValidationError(
+                    gettext("The server's secret key has changed, so ask an admin to reset your two-step sign-in.")
+                ) from error
         if not is_right:
             raise forms.ValidationError(
                 gettext("That code is wrong, or was used already.")

@@ -6,11 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from plumewatch.apps.accounts import services, two_step
 from plumewatch.apps.accounts.login import CAME_BY_LINK
-from plumewatch.apps.accounts.models import Role, Token, User
+from plumewatch.apps.accounts.models import Authenticator, Role, Token, User
 from plumewatch.apps.accounts.permissions import admins_only, person
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log_record
@@ -30,6 +29,7 @@ def password(request: HttpRequest) -> HttpResponse:
         update_session_auth_hash(request, user)
         request.session.pop(CAME_BY_LINK, None)
         user.login_links.filter(single_use=True).delete()
+        log_record(Action.CHANGED, user, user, f" ({_('password changed')})")
         messages.success(request, _("Your password is set."))
         return redirect("console")
     return render(request, "accounts/password.html", {"form": form})
@@ -51,7 +51,7 @@ def two_step_settings(request: HttpRequest) -> HttpResponse:
 
 @admins_only
 def people(request: HttpRequest) -> HttpResponse:
-    has_app = Exists(TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True))
+    has_app = Exists(Authenticator.objects.filter(user=OuterRef("pk"), confirmed=True))
     everyone = services.people().annotate(has_two_steps=has_app)
     context = {
         "people": everyone.prefetch_related("sites"),

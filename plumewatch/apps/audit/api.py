@@ -2,8 +2,9 @@ from typing import Any
 
 from rest_framework import serializers, viewsets
 
+from plumewatch.apps.audit.changes import values_of
 from plumewatch.apps.audit.models import Action, Entry
-from plumewatch.apps.audit.services import log_record
+from plumewatch.apps.audit.services import log_changes, log_record
 
 
 class EntrySerializer(serializers.ModelSerializer[Entry]):
@@ -29,8 +30,8 @@ class Audited(viewsets.GenericViewSet[Any]):
         log_record(Action.ADDED, serializer.save(), self.request.user)
 
     def perform_update(self, serializer: Any) -> None:
-        fields = ", ".join(serializer.validated_data)
-        log_record(Action.CHANGED, serializer.save(), self.request.user, f" ({fields})")
+        before, record = values_of(serializer.instance, serializer), serializer.save()
+        log_changes(record, before, values_of(record, serializer), self.request.user)
 
     def perform_destroy(self, instance: Any) -> None:
         instance.delete()

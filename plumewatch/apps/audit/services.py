@@ -1,7 +1,9 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 
+from plumewatch.apps.audit.changes import differences
 from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.web.events import publish
 
@@ -17,3 +19,9 @@ def log(action: Action, detail: object = "", *, user: Actor = None, **subjects: 
 
 def log_record(action: Action, record: Any, user: Actor, more: str = "") -> None:
     log(action, f"{record._meta.verbose_name}: {record}{more}", user=user)
+
+
+def log_changes(record: Any, before: Mapping[str, object], after: Mapping[str, object], user: Actor) -> None:
+    """With the old and the new value of each field that differs. If none does, nothing is logged."""
+    if changed := differences(before, after):
+        log_record(Action.CHANGED, record, user, f" ({changed})")

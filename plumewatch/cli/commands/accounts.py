@@ -33,7 +33,7 @@ def create_user(
 @user.command("link")
 @with_database
 def link_user(name: str, address: Address = "") -> None:
-    """Print a new login link, good once within 24 hours: the way to reset a password."""
+    """Print a new login link, good once within 24 hours: the way to reset a password. Earlier ones end."""
     from plumewatch.apps.accounts import services
 
     output.say(services.new_login_link(services.find_user(name), _or_the_servers(address), by=None))
@@ -44,26 +44,26 @@ def link_user(name: str, address: Address = "") -> None:
 def set_user(
     name: str,
     role: RoleName | None = None,
-    active: Annotated[bool | None, typer.Option("--enable/--disable", help="Disabling ends their sessions.")] = None,
+    active: Annotated[
+        bool | None, typer.Option("--enable/--disable", help="Disabling ends their sessions, links and tokens.")
+    ] = None,
     sites: Sites = None,
     all_sites: Annotated[bool, typer.Option("--all-sites", help="Lift their limit.")] = False,
     reset_two_step: Annotated[bool, typer.Option("--reset-two-step", help="For a lost phone.")] = False,
 ) -> None:
     """Change a person's role or sites, or shut them out."""
+    from django.db import transaction
+
     from plumewatch.apps.accounts import services
-    from plumewatch.apps.audit.models import Action
-    from plumewatch.apps.audit.services import log_record
     from plumewatch.apps.cameras.services import find_site
 
     if sites and all_sites:
         raise InputError("Give either --site or --all-sites.")
-    found = services.find_user(name)
-    found.role, found.is_active = role or found.role, found.is_active if active is None else active
-    if sites or all_sites:
-        services.limit_to(found, [find_site(site) for site in sites or ()], by=None)
-    found.save()
-    if role or active is not None:
-        log_record(Action.CHANGED, found, None, f" ({', '.join(_standing(found))})")
+    found, named_sites = services.find_user(name), [find_site(site) for site in sites or ()]
+    with transaction.atomic():
+        services.change_user(found, role=role, is_active=active, by=None)
+        if sites or all_sites:
+            services.limit_to(found, named_sites, by=None)
     if reset_two_step:
         services.end_two_step(found, by=None)
     output.say(f"{found}: {', '.join(_standing(found))}.")
@@ -96,7 +96,7 @@ def _standing(person: "User") -> list[str]:
 @with_database
 def create_token(
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="It may upload this camera's frames.")] = None,
-    role: Annotated[RoleName | None, typer.Option(help="It may do what this role may.")] = None,
+    role: Annotated[RoleName | None, typer.Option(help="It may do what this role may. A viewer only reads.")] = None,
     person: Annotated[
         str | None, typer.Option("--user", metavar="NAME", help="It has this person's role and sites.")
     ] = None,

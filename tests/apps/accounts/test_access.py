@@ -63,3 +63,35 @@ def test_an_admin_manages_people_and_tokens_but_cannot_shut_themselves_out(api, 
     assert Token.find(token["secret"]).camera == camera
     call("delete", f"tokens/{token['id']}", "admin")
     assert Token.find(token["secret"]) is None
+
+
+def test_a_new_login_link_ends_the_earlier_ones_of_that_person_only(call, user):
+    ana, ben = user("operator", "ana"), user("operator", "ben")
+    first, bens = login_link(ana, ""), login_link(ben, "")
+    second = call("post", f"users/{ana.pk}/link", "admin")["secret"]
+    assert [Client().post(link).url for link in (first, second, bens)] == ["/login/", "/", "/"]
+
+
+def test_enabling_someone_again_brings_back_no_session_link_or_token(call, user, api, signed_in):
+    browser, program, link = signed_in("operator"), api("operator"), login_link(user("operator"), "")
+    colleague = signed_in("curator")
+    for is_active in (False, True):
+        call("patch", f"users/{user('operator').pk}", "admin", is_active=is_active)
+    assert [one.get("/api/v1/alarms/").status_code for one in (browser, program, colleague)] == [401, 401, 200]
+    assert Client().post(link).url == "/login/"
+    browser.post(call("post", f"users/{user('operator').pk}/link", "admin")["secret"])
+    assert browser.get("/api/v1/alarms/").status_code == 200
+
+
+def test_a_change_of_role_holds_at_once_and_signs_nobody_out(api, user, signed_in):
+    browser = signed_in("operator")
+    api("admin").patch(f"/api/v1/users/{user('operator').pk}/", {"role": "viewer"}, "application/json")
+    assert (browser.get("/").status_code, browser.post("/api/v1/incidents/").status_code) == (200, 403)
+
+
+def test_a_viewers_token_reads_alarms_and_answers_none(api, west):
+    secret = api("admin").post("/api/v1/tokens/", {"role": "viewer"}).json()["secret"]
+    gis, alarm = Client(headers={"Authorization": f"Bearer {secret}"}), west.sees()
+    assert len(gis.get("/api/v1/alarms/geojson/").json()["features"]) == 1
+    refusal = gis.post("/api/v1/verdicts/", {"alarm": alarm.pk, "decision": "confirmed"})
+    assert (refusal.status_code, refusal.json()["detail"]) == (403, "The role 'viewer' may not do this.")

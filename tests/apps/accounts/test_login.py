@@ -1,19 +1,19 @@
 import base64
 import re
 import sys
-from contextlib import closing
+from importlib import import_module
 
 import pytest
+from django.apps import apps
+from django.db import connection
 from django.test import Client
 from django_otp.oath import totp
 from django_otp.plugins.otp_totp.models import TOTPDevice
-from joserfc.jwk import RSAKey
 from limits import RateLimitItemPerMinute
 
 from plumewatch.apps.accounts import rate_limits
-from plumewatch.apps.accounts.models import User
-from plumewatch.apps.accounts.services import create_user, login_link
-from tests.support.identity_provider import IdentityProvider
+from plumewatch.apps.accounts.models import Authenticator, User
+from plumewatch.apps.accounts.services import login_link
 from tests.support.processes import run
 
 LOGIN = {"username": "ana", "password": "a long new phrase"}
@@ -57,7 +57,7 @@ def test_with_two_steps_nothing_opens_before_the_code_which_works_once(next_code
 
 def test_guessing_codes_is_slowed_and_an_admin_can_reset_them(next_code, ana, client, call):
     client.post("/login/", LOGIN)
-    TOTPDevice.objects.update(throttling_failure_count=8)
+    Authenticator.objects.update(throttling_failure_count=8)
     client.post("/login/code/", {"code": "abc"})
     assert "wait a little" in client.post("/login/code/", {"code": next_code}).text
     call("delete", f"users/{ana.pk}/two-step", "admin")
@@ -77,44 +77,38 @@ def test_where_two_steps_are_required_the_first_sign_in_sets_them_up(ana, client
     assert "totp-key" not in Client().post("/login/", LOGIN, follow=True).text
 
 
-@pytest.fixture(scope="module")
-def provider():
-    with closing(IdentityProvider()) as server:
-        yield server
+def test_a_two_step_key_is_stored_encrypted_and_a_changed_secret_key_lets_nobody_past_it(next_code, ana, settings):
+    device = Authenticator.objects.get()
+    assert device.key.hex() not in str(Authenticator.objects.values().get())
+    settings.SECRET_KEY, browser = "another key", Client()
+    browser.post("/login/", LOGIN)
+    assert "ask an admin to reset" in browser.post("/login/code/", {"code": next_code}).text
+    assert not is_in(browser)
 
 
-@pytest.fixture
-def single_sign_on(provider, settings):
-    settings.PUBLIC_URL, settings.OIDC_ISSUER = "http://127.0.0.1:8000", provider.issuer
-    settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = "plumewatch", "secret"
-
-    def signed_on(subject, then="/map/", returning=None, key=None, **claims):
-        browser = Client()
-        back = provider.authorize(browser.get("/login/sso/", {"next": then}).url, claims | {"sub": subject}, key)
-        return browser, (returning or browser).get(back.removeprefix(settings.PUBLIC_URL)).url
-
-    return signed_on
+def test_an_upgrade_encrypts_the_keys_that_people_have_and_their_apps_go_on_working(ana, client):
+    key = TOTPDevice.objects.create(user=ana, name="app").bin_key
+    migration = import_module("plumewatch.apps.accounts.migrations.0006_encrypt_keys_and_shut_out")
+    migration.encrypt_two_step_keys(apps, connection.schema_editor())
+    assert not TOTPDevice.objects.exists()
+    assert client.post("/login/", LOGIN).url == "/login/code/"
+    assert client.post("/login/code/", {"code": f"{totp(key):06}"}).url == "/"
 
 
-@pytest.mark.parametrize("forged", ["aud", "iss", "nonce", "exp", "key"])
-def test_single_sign_on_refuses_a_token_that_is_not_for_this_sign_in(single_sign_on, forged):
-    create_user(name="ana@example.org", role="admin")
-    wrong = {"exp": 1, "key": RSAKey.generate_key(2048)}.get(forged, "another")
-    assert single_sign_on("1", email="ana@example.org", email_verified=True, **{forged: wrong})[1] == "/login/"
+@pytest.mark.parametrize(("name", "typed"), [("Ana", "aNA"), ("Élia", "éLIA")])
+def test_a_name_signs_in_and_is_taken_whatever_its_case(client, api, name, typed):
+    User.objects.create_user(name, password=LOGIN["password"])
+    assert client.post("/login/", LOGIN | {"username": typed}).url == "/"
+    refusal = api("admin").post("/api/v1/users/", {"name": typed, "role": "viewer"})
+    assert f"already a user named '{name}'" in refusal.json()["detail"]
 
 
-def test_single_sign_on_admits_a_known_verified_address_and_then_only_that_person(single_sign_on):
-    create_user(name="Ana@example.org", role="curator")
-    ana = {"email": "ana@example.org", "email_verified": True}
-    assert single_sign_on("1", email="bob@example.org", email_verified=True)[1] == "/login/"
-    assert single_sign_on("2", email="ana@example.org", email_verified=False)[1] == "/login/"
-    browser, landed = single_sign_on("3", **ana)
-    assert (landed, browser.get("/review/").status_code, browser.get("/password/").url) == ("/map/", 200, "/")
-    assert single_sign_on("4", **ana)[1] == "/login/"
-    assert single_sign_on("3", "https://example.org/", email="married@example.org")[1] == "/"
-    assert single_sign_on("3", returning=Client(), **ana)[1] == "/login/"
-    User.objects.update(is_active=False)
-    assert (single_sign_on("3", **ana)[1], User.objects.count()) == ("/login/", 1)
+@pytest.mark.parametrize("name", ["ana", "nobody"])
+def test_wrong_passwords_are_counted_together_whatever_the_case_of_the_name(ana, client, name):
+    for spelling in [name, name.upper(), name.title()] * 3:
+        assert client.post("/login/", {"username": spelling, "password": "guess"}).status_code == 200
+    assert client.post("/login/", {"username": name.title().swapcase(), "password": "guess"}).status_code == 429
+    assert client.post("/login/", LOGIN | {"username": name.upper()}).status_code == 429
 
 
 def test_a_camera_over_its_rate_holds_up_nobody_else(api, monkeypatch):
