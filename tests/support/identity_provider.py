@@ -1,4 +1,4 @@
-"""An OpenID Connect provider on loopback, with discovery, signed tokens and PKCE."""
+"""An OpenID Connect provider on loopback, with discovery, signed tokens, PKCE and UserInfo. It can misbehave."""
 
 import json
 import threading
@@ -14,19 +14,24 @@ from joserfc.jwk import RSAKey
 class IdentityProvider:
     def __init__(self):
         self.key, self._grants, provider = RSAKey.generate_key(2048, {"kid": "1"}), {}, self
+        self.userinfo, self.discovery = {}, {}
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 paths = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
+                paths["userinfo_endpoint"] = "userinfo"
                 discovery = {name: f"{provider.issuer}/{path}" for name, path in paths.items()}
-                keys = {"keys": [provider.key.as_dict(private=False)]}
-                self.answer(keys if self.path == "/keys" else discovery | {"issuer": provider.issuer})
+                discovery |= {"issuer": provider.issuer} | provider.discovery
+                if self.path == "/userinfo":
+                    assert self.headers["Authorization"] == "Bearer access"
+                documents = {"/keys": {"keys": [provider.key.as_dict(private=False)]}, "/userinfo": provider.userinfo}
+                self.answer(documents.get(self.path, discovery))
 
             def do_POST(self):
                 form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
                 challenge, token = provider._grants.pop(form["code"])
                 assert create_s256_code_challenge(form["code_verifier"]) == challenge
-                self.answer({"access_token": "unused", "token_type": "Bearer", "id_token": token})
+                self.answer({"access_token": "access", "token_type": "Bearer", "id_token": token})
 
             def answer(self, document):
                 self.send_response(200)
