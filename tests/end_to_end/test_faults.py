@@ -25,7 +25,8 @@ CRASHING_DETECTOR = """
 import os, plumewatch.vision.inference.detector as module
 from plumewatch.cli import main
 detect = module.Detector.detect
-module.Detector.detect = lambda *given: os.abort() if given[-1].shape[-2] < 300 else detect(*given)
+is_wide = lambda channels: channels.shape[-1] > 2.5 * channels.shape[-2]
+module.Detector.detect = lambda *given: os.abort() if is_wide(given[-1]) else detect(*given)
 main()
 """
 

@@ -36,8 +36,11 @@ def exported(preset, sequence, folder):
     network = task_for(fit).build(pretrained=False).train()
     for module in network.modules():
         module.momentum = 1.0
+    # With a real picture among them, or one would later drive it so hard that rounding errors swell.
+    batch = torch.randint(256, (3, len(DATA_MODELS[preset.data_model]), 352, 640), dtype=torch.uint8)
+    batch[0], batch[1, :3] = 114, torch.from_numpy(footage.burning().picture(0)[:352]).permute(2, 0, 1)
     with torch.no_grad():
-        network(torch.randint(256, (2, len(DATA_MODELS[preset.data_model]), 192, 192), dtype=torch.uint8))
+        network(batch)
     write_weights(network.state_dict(), fit.weights)
     export_model([fit], folder / "model", name="x", licence="", threshold=0.5).write(folder / "model")
     return load_network(fit, fit.weights), folder / "model"
