@@ -64,5 +64,9 @@ def minutes(seconds: float | None) -> str | None:
     return None if seconds is None else f"{seconds / 60:.1f} min"
 
 
+def hours(seconds: float) -> str:
+    return f"{seconds / 3600:,.{2 if seconds < 3600 else 1}f} hours"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

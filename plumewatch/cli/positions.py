@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from plumewatch.core.errors import InputError
-from plumewatch.core.zones import find_zone
+from plumewatch.core.zones import find_zone, zone_at
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.notation import parse_place
 from plumewatch.vision.recordings.sources import camera_list_near, is_named_for
@@ -38,15 +38,19 @@ class Positions:
         return self.place_of(path, view), find_zone(self.zone_of(path, view))
 
     def zone_of(self, path: Path, view: str = "") -> str:
-        """With no view, that of the whole list if it has only one."""
-        zones = {one.zone for one in (_rows_for(path, view)[:1] if view else _listed(path)) if one.zone}
-        return self.zone or (zones.pop() if len(zones) == 1 else "UTC")
+        """The one that is named, or else that of the position. With no view, the whole list's if it has only one."""
+        if self.zone:
+            return self.zone
+        rows = _rows_for(path, view)[:1] if view else _listed(path)
+        places = [self.given] if self.given else [one.place for one in rows]
+        zones = {one.zone for one in rows if one.zone} or {zone_at(*place[:2]).key for place in places}
+        return zones.pop() if len(zones) == 1 else "UTC"
 
 
 def _rows_for(path: Path, view: str) -> Sequence[Listed]:
-    """The best match first. A list of one position is for all the footage beside it."""
-    rows = _listed(path)
-    named = sorted((one for one in rows if is_named_for(view, one.camera)), key=lambda one: -len(one.camera))
+    """The best match first, by the view's name or a folder's. A list of one position is for all footage beside it."""
+    rows = sorted(_listed(path), key=lambda one: -len(one.camera))
+    named = [one for name in reversed(view.split("/")) for one in rows if is_named_for(name, one.camera)]
     return named or (rows if len({one.place for one in rows}) == 1 else [])
 
 

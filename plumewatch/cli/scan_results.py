@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,7 @@ from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.overlay import annotate
 from plumewatch.vision.imaging.pictures import encode_jpeg
 from plumewatch.vision.pipeline import AT_NIGHT, Decision
+from plumewatch.vision.recordings.coverage import Coverage, Step
 from plumewatch.vision.recordings.sources import Source
 from plumewatch.vision.tracking.tracker import Track
 
@@ -29,7 +31,7 @@ class _Alarm:
 
 
 class Digest(NamedTuple):
-    """What is kept of a judged frame, without its pixels."""
+    """What is kept of a searched frame, without its pixels."""
 
     source: str
     time: datetime
@@ -37,7 +39,7 @@ class Digest(NamedTuple):
     line: str
     detections: tuple[Detection, ...]
     alarm_pictures: dict[int | None, bytes]
-    is_night: bool
+    step: Step
 
 
 def digest(source: Source, frame: Frame, decision: Decision) -> Digest:
@@ -46,18 +48,18 @@ def digest(source: Source, frame: Frame, decision: Decision) -> Digest:
         return encode_jpeg(annotate(frame.picture, track.box, caption))
 
     line, pictures = _line(source.name, frame, decision), {one.alarm: picture(one) for one in decision.opened}
-    return Digest(source.name, frame.time, frame.name, line, decision.detections, pictures, decision is AT_NIGHT)
+    step = Step.of(source, frame, is_night=decision is AT_NIGHT)
+    return Digest(source.name, frame.time, frame.name, line, decision.detections, pictures, step)
 
 
 class ScanResults:
     def __init__(self, lines: TextIO, folder: Path) -> None:
         self._lines, self._folder = lines, folder
-        self.frames = self.night_frames = 0
+        self.views = defaultdict[str, Coverage](Coverage)
         self.alarms: dict[tuple[str, int | None], _Alarm] = {}
 
-    def add(self, frame: Digest) -> None:
-        self.frames += 1
-        self.night_frames += frame.is_night
+    def add(self, frame: Digest) -> str:
+        self.views[frame.source].add(frame.step)
         self._lines.write(frame.line + "\n")
         for number, picture in frame.alarm_pictures.items():
             name = f"{len(self.alarms) + 1:03}-{re.sub(r'[^0-9A-Za-z_.-]+', '-', frame.source)[-80:]}.jpg"
@@ -68,6 +70,7 @@ class ScanResults:
             alarm = self.alarms[frame.source, number]
             alarm.frames += 1
             alarm.score = max(alarm.score, *(found.score for found in frame.detections if found.alarm == number))
+        return frame.source
 
     def table(self) -> Table:
         rows = (

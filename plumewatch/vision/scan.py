@@ -6,19 +6,22 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from queue import SimpleQueue
 from typing import TypeVar
 
 from plumewatch.core.errors import PictureError
 from plumewatch.core.progress import Notify
 from plumewatch.vision.channels.memory import Observation
+from plumewatch.vision.health.condition import Condition
 from plumewatch.vision.health.image_stats import ImageStats
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.inference.detector import Detector, Findings
 from plumewatch.vision.inference.runtimes import usable_cores
+from plumewatch.vision.journal import Checkpoint, Journal, ViewJournal
 from plumewatch.vision.pipeline import AT_NIGHT, Decision, Recording, ViewState, conclude, is_forgotten, look
-from plumewatch.vision.recordings.sources import Source
+from plumewatch.vision.recordings.sources import Position, Source
 
 FRAMES_AHEAD, CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 3, 2, 4
 M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
@@ -26,16 +29,29 @@ Item = TypeVar("Item")
 
 
 def scan_sources(
-    detector: Detector, sources: Sequence[Source], notify: Notify, digest: Callable[[Source, Frame, Decision], Item]
+    detector: Detector,
+    sources: Sequence[Source],
+    notify: Notify,
+    digest: Callable[[Source, Frame, Decision], Item],
+    journal: Journal | None = None,
 ) -> Generator[Item, None, None]:
-    """Each frame's digest, view after view. Later views are scanned meanwhile, so a digest should be small."""
+    """Each frame's digest, view after view. Later views are scanned meanwhile, so a digest should be small.
+
+    With a journal, a scan that was stopped gives its digests again, and goes on from there.
+    """
     is_over = threading.Event()
 
     def scan(source: Source, digests: SimpleQueue[Item | None]) -> None:
-        for frame, decision in () if is_over.is_set() else _scan_source(detector, source, notify, helpers):
-            digests.put(digest(source, frame, decision))
-            if is_over.is_set():
-                return
+        if is_over.is_set():
+            return
+        with journal.of(source) if journal else nullcontext(ViewJournal()) as own:
+            for item in own.earlier():
+                digests.put(item)
+            for frame, decision, reached in _scan_source(detector, source, notify, helpers, own.checkpoint):
+                digests.put(item := digest(source, frame, decision))
+                own.add(item, reached)
+                if is_over.is_set():
+                    return
 
     # One more than the cores need, to fill the gaps where a view begins, ends or waits for the verifier.
     views_at_once = min(usable_cores() // CORES_PER_VIEW + 1, MOST_VIEWS_AT_ONCE)
@@ -60,35 +76,37 @@ def keep_freed_memory() -> None:
 
 
 def _scan_source(
-    detector: Detector, source: Source, notify: Notify, helpers: Executor
-) -> Iterator[tuple[Frame, Decision]]:
+    detector: Detector, source: Source, notify: Notify, helpers: Executor, start: Checkpoint
+) -> Iterator[tuple[Frame, Decision, Checkpoint]]:
     """`pipeline.step` for each frame by day, with its decoding and its networks left to the helpers."""
 
     def decode(picture: Picture) -> ImageStats:
         detector.image_of(picture)
         return ImageStats.of(detector.image_for_health(picture))
 
-    def looked() -> Iterator[tuple[Frame, bool, tuple[Observation, Future[Findings]] | None]]:
-        memory, recording = None, Recording(source.place)
-        for frame, decoding in _ahead((one, helpers.submit(decode, one.picture)) for one in source.frames()):
+    def looked() -> Iterator[tuple[Frame, Condition | None, bool, tuple[Observation, Future[Findings]] | None]]:
+        memory, recording = start.state.memory, Recording(source.place, start.condition)
+        frames = source.frames_after(start.position) if source.frames_after else source.frames()
+        for frame, decoding in _ahead((one, helpers.submit(decode, one.picture)) for one in frames):
             try:
                 inspection = recording.inspect(frame, decoding.result())
             except PictureError as error:
                 notify(f"Skipped {source.name}/{frame.name}: {error}")
                 continue
             if inspection.is_night:
-                yield frame, False, None
+                yield frame, recording.condition, False, None
                 continue
             seen = look(detector, ViewState(memory), frame)
             memory = memory if is_forgotten(seen, is_spoilt=inspection.is_spoilt) else seen.memory
-            yield frame, inspection.is_spoilt, (seen, helpers.submit(detector.detect, seen.channels))
+            findings = helpers.submit(detector.detect, seen.channels)
+            yield frame, recording.condition, inspection.is_spoilt, (seen, findings)
 
-    state = ViewState()
-    for frame, is_spoilt, search in _ahead(looked()):
+    state = start.state
+    for frame, condition, is_spoilt, search in _ahead(looked()):
         decision = AT_NIGHT
         if search:
             state, decision = conclude(detector, state, frame, search[0], search[1].result(), is_spoilt=is_spoilt)
-        yield frame, decision
+        yield frame, decision, Checkpoint(Position(frame.name, frame.clock_s), state, condition)
 
 
 def _ahead(items: Iterable[Item]) -> Iterator[Item]:

@@ -62,7 +62,7 @@ def replayed_feed(sources: Sequence[Source], folder: Path) -> Feed:
         import_fleet(read_table(listed.read_bytes(), LAYOUT)).raise_faults()
     known = list(Camera.objects.select_related("site").order_by("name"))
     Camera.objects.all().delete()
-    cameras = [_recorded(source.name, known) for source in sources]
+    cameras = [_recorded(source, known) for source in sources]
 
     def feed(stopped: threading.Event) -> None:
         for frames in itertools.zip_longest(*(_thinned(source) for source in sources)):
@@ -92,18 +92,19 @@ def _register(view: SimulatedView) -> Camera:
     return camera
 
 
-def _recorded(name: str, known: list[Camera]) -> Camera:
-    like = next((one for one in known if is_named_for(name, one.name)), None)
+def _recorded(source: Source, known: list[Camera]) -> Camera:
+    names = source.name, source.label, *reversed(source.folders)
+    like = next((one for name in names for one in known if is_named_for(name, one.name)), None)
     site = like.site if like else Site.objects.get_or_create(name="Recordings")[0]
     aim = {"azimuth": like.azimuth, "fov": like.fov} if like else {}
-    return site.cameras.create(name=name[-100:], footage=Footage.REPLAYED, **aim)
+    return site.cameras.create(name=source.name[-100:], footage=Footage.REPLAYED, **aim)
 
 
 def _thinned(source: Source) -> Iterator[Frame]:
-    """At most a frame every 20 s of scene time, or an ordinary video would replay in slow motion."""
+    """At most a frame every 20 s of scene time, or a picture a second would replay in slow motion."""
     last_s = float("-inf")
     for frame in source.frames():
-        if frame.clock_s - last_s >= 20:
+        if frame.clock_s - last_s >= 19.9:
             last_s = frame.clock_s
             yield frame
 

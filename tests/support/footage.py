@@ -113,3 +113,17 @@ def write_video(path, pictures, rate=5, rotation=0, **metadata):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
         container.mux(stream.encode())
     return path
+
+
+def write_h264(path, pictures, rate=1, keys_every=2, container=None, **metadata):
+    """As a recorder does, with B-frames and a key frame every so many frames."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    options = {"preset": "veryfast", "crf": "16", "x264-params": f"keyint={keys_every}:scenecut=0:threads=1"}
+    with av.open(path, "w", container) as video:
+        video.metadata.update(metadata)
+        stream = video.add_stream("libx264", rate, options=options)
+        stream.height, stream.width = pictures[0].shape[:2]
+        for picture in pictures:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
+        video.mux(stream.encode())
+    return path

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from plumewatch.cli import output
-from plumewatch.cli.options import Host, Model
+from plumewatch.cli.archives import Archive, Interval, Pattern
+from plumewatch.cli.options import Host, Model, Zone
 from plumewatch.core.errors import InputError
 
 USUAL_PORT = 8000
@@ -22,14 +23,15 @@ def demo(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8000, or any free port.")] = None,
     host: Host = "127.0.0.1",
     model: Model = "default",
+    timezone: Zone = "",
+    pattern: Pattern = "",
+    interval: Interval = None,
 ) -> None:
     """Watch a fire being found. Nothing is kept, and your own installation is not touched."""
     from plumewatch.cli.http_server import address_of, listen, serve
-    from plumewatch.cli.positions import Positions
     from plumewatch.platform.startup import start_django
-    from plumewatch.vision.recordings.sources import Reading, find_sources
 
-    sources = find_sources([folder], Reading(output.warn, locate=Positions.of().locate)) if folder else None
+    sources = Archive([folder], zone=timezone, interval_s=interval, pattern=pattern).sources() if folder else None
     try:
         listener = listen(host, USUAL_PORT if port is None else port)
     except InputError:

@@ -1,9 +1,11 @@
 """One picture of one view, with its capture time."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from plumewatch.vision.imaging.pictures import Picture
+
+EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def is_dated(time_s: float) -> bool:
@@ -20,6 +22,8 @@ class Frame:
     """Which stop of a patrol the frame belongs to; None for a camera that does not patrol."""
     lapse_s: float = 0.0
     """Scene time that `time` leaves out, as in a time-lapse video."""
+    unrecorded_s: float = 0.0
+    """Time since the frame before that lies between two clips."""
 
     @property
     def scene_time(self) -> datetime:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import struct
 import warnings
 from dataclasses import dataclass, field
@@ -22,7 +23,9 @@ MAX_ASPECT = 16
 FORMATS = ("JPEG", "PNG")
 LOOP_FRAME_MS, LOOP_REST_MS = 260, 900
 # Bound now, since Ultralytics replaces it.
-_pillow_open = Image.open
+pillow_open = Image.open
+_JPEG_END = b"\xff\xd9"
+_JPEG_FILLER = b"".join(b"\xa5\x5a" * 32 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8))
 _SIDEWAYS = {5, 6, 7, 8}
 _REDUCED = {
     8: cv2.IMREAD_REDUCED_COLOR_8,
@@ -46,7 +49,7 @@ class Picture:
     @classmethod
     def from_pixels(cls, pixels: Pixels) -> "Picture":
         height, width = pixels.shape[:2]
-        _check_size(width, height)
+        check_size(width, height)
         return cls(width, height, pixels)
 
     @classmethod
@@ -63,8 +66,8 @@ class Picture:
         check_length(len(content))
         with _open(content) as image:
             width, height = image.size
-            _check_size(width, height)
-            exif = _exif(image)
+            check_size(width, height)
+            exif = exif_of(image)
             if exif.get(ExifTags.Base.Orientation) in _SIDEWAYS:
                 width, height = height, width
             return cls(width, height, content, "PNG" if image.format == "PNG" else "JPEG", exif)
@@ -107,9 +110,19 @@ class Picture:
         if not isinstance(self.content, bytes):
             return self.content
         pixels = cv2.imdecode(np.frombuffer(self.content, np.uint8), _REDUCED[factor])
+        if pixels is None and self._with_end_marker:
+            pixels = cv2.imdecode(np.frombuffer(self._with_end_marker, np.uint8), _REDUCED[factor])
         if pixels is None:
             raise PictureError(f"The {self.format} file is truncated or damaged.")
         return pixels
+
+    @cached_property
+    def _with_end_marker(self) -> bytes | None:
+        """Some cameras leave it off a JPEG. None if any of the picture is missing as well."""
+        if self.format != "JPEG" or not isinstance(self.content, bytes):
+            return None
+        content = self.content.removesuffix(b"\xff")
+        return content + _JPEG_END if _has_every_scan(content) and _ends_its_last_scan(content) else None
 
 
 def check_length(length: int) -> None:
@@ -119,30 +132,23 @@ def check_length(length: int) -> None:
         raise PictureTooLargeError(f"The file is too large: the limit is {MAX_BYTES // 2**20} MiB.")
 
 
-def read_exif(path: Path) -> Image.Exif:
-    """A file's EXIF without reading its pixels; empty if the file is unreadable."""
-    try:
-        with _pillow_open(path, formats=FORMATS) as image:
-            return _exif(image)
-    except (OSError, ValueError, Image.DecompressionBombError):
-        return Image.Exif()
-
-
 def encode_jpeg(pixels: Pixels, quality: int = 88) -> bytes:
     return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def encode_loop(pictures: list[Pixels]) -> bytes:
+def encode_loop(pictures: list[Pixels], quality: int = 85) -> bytes:
     """An animated WebP that rests on its last picture."""
     opening, *others = (Image.fromarray(one[..., ::-1]).resize(pictures[-1].shape[1::-1]) for one in pictures)
     buffer, durations = io.BytesIO(), [LOOP_FRAME_MS] * len(others) + [LOOP_REST_MS]
-    opening.save(buffer, "WEBP", save_all=True, append_images=others, duration=durations, quality=85, method=0, kmax=1)
+    opening.save(
+        buffer, "WEBP", save_all=True, append_images=others, duration=durations, quality=quality, method=0, kmax=1
+    )
     return buffer.getvalue()
 
 
 def _open(content: bytes) -> Image.Image:
     try:
-        return _pillow_open(io.BytesIO(content), formats=FORMATS)
+        return pillow_open(io.BytesIO(content), formats=FORMATS)
     except Image.DecompressionBombError as error:
         raise _too_many_pixels() from error
     except UnidentifiedImageError as error:
@@ -151,7 +157,29 @@ def _open(content: bytes) -> Image.Image:
         raise PictureError("The image file is truncated or damaged.") from error
 
 
-def _exif(image: Image.Image) -> Image.Exif:
+def _has_every_scan(content: bytes) -> bool:
+    """A progressive JPEG comes in passes, and has all of them once each colour's last coefficient has its last bit."""
+    with _open(content) as image:
+        colours, is_progressive = len(image.getbands()), "progressive" in image.info
+    finished = set[int]()
+    for scan in re.finditer(rb"\xff\xda\x00[\x08\x0a\x0c\x0e]([\x01-\x04])", content):
+        header = content[scan.end() : scan.end() + 2 * scan[1][0] + 3]
+        # It ends in the first and last coefficient, and the bits. An EXIF thumbnail's scan has all coefficients.
+        if len(header) > 4 and header[-2] == 63 and header[-1] & 0x0F == 0 and not (is_progressive and header[-3] == 0):
+            finished.update(header[:-3:2])
+    return len(finished) >= colours
+
+
+def _ends_its_last_scan(content: bytes) -> bool:
+    """If so, nothing that follows can change the picture. A decoder that lacks data would take filler for it."""
+    try:
+        with _open(content + _JPEG_END) as plain, _open(content + _JPEG_FILLER + _JPEG_END) as filled:
+            return plain.tobytes() == filled.tobytes()
+    except (OSError, ValueError):
+        return False
+
+
+def exif_of(image: Image.Image) -> Image.Exif:
     # The PNG class's own method decodes every pixel, in case the EXIF comes after them.
     try:
         exif = Image.Image.getexif(image)
@@ -162,7 +190,7 @@ def _exif(image: Image.Image) -> Image.Exif:
     return exif
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise _too_many_pixels()
     if min(width, height) < MIN_SIDE:

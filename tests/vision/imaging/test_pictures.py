@@ -1,3 +1,6 @@
+import io
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -87,3 +90,13 @@ def test_too_many_bytes_or_pixels_are_refused_before_decoding():
         Picture.from_bytes(bytes(MAX_BYTES + 1))
     with pytest.raises(PictureTooLargeError, match="120 megapixels"):
         Picture.from_bytes(encoded(Image.new("1", (12_000, 11_000)), "PNG"))
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_that_lacks_only_its_end_marker_is_read_and_one_cut_at_any_other_marker_is_not(options):
+    whole = encoded(IMAGE, **options)
+    for lacking in (1, 2):
+        assert difference(Picture.from_bytes(whole[:-lacking]).native, Image.open(io.BytesIO(whole))) < 1
+    for end in [*(marker.start() for marker in re.finditer(rb"\xff[\xc4\xd0-\xd7\xda]", whole)), -6]:
+        with pytest.raises(PictureError):
+            Picture.from_bytes(whole[:end]).check_whole()

@@ -58,7 +58,7 @@ def test_a_bad_file_is_named_and_the_rest_are_read(tmp_path):
 def test_a_missing_or_empty_path_is_an_error(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         read(tmp_path / "typo")
-    with pytest.raises(InputError, match="holds no JPEG"):
+    with pytest.raises(InputError, match="holds no pictures"):
         read(tmp_path)
 
 
