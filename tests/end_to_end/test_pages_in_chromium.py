@@ -14,6 +14,7 @@ PAGES = [
     *["/datasets/1/", "/datasets/1/since/1/", "/models/", "/models/1/"],
     *[
         "/quiet/",
+        "/notices/",
         "/messages/",
         "/rules/",
         "/rules/1/",

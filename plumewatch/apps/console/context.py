@@ -25,4 +25,5 @@ def _access(request: HttpRequest) -> str:
 
 def footage(request: HttpRequest) -> dict[str, Any]:
     """Lets every page say so when some cameras are not live."""
-    return {"staged_footage": Camera.objects.exclude(footage=Footage.LIVE).values_list("footage", flat=True).distinct()}
+    staged = Camera.objects.filter(archived_at=None).exclude(footage=Footage.LIVE)
+    return {"staged_footage": staged.values_list("footage", flat=True).distinct()}

@@ -34,6 +34,11 @@ def open_alarms(scope: Scope, most: int) -> list[Alarm]:
     return sorted(alarms, key=_rank)
 
 
+def alarms_beyond(scope: Scope, most: int) -> int:
+    """How many open alarms a screen with room for `most` leaves out."""
+    return max(scope.of(Alarm.objects.filter(state=State.OPEN)).count() - most, 0)
+
+
 def _rank(alarm: Alarm) -> tuple[bool, float, float]:
     odds = math.inf if alarm.score is None else log_odds(alarm.score) + FITTED_LEVEL * alarm.likeness.levels
     return alarm.acknowledged_at is not None, -odds, -(alarm.rang_at or alarm.raised_at).timestamp()

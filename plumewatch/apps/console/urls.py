@@ -17,6 +17,7 @@ urlpatterns = [
     path("incidents/<int:pk>/report/", incidents.report, name="report"),
     path("map/", maps.map_page, name="map"),
     path("cameras/", cameras.camera_list, name="cameras"),
+    path("notices/", cameras.notices, name="notices"),
     path("wall/", cameras.wall, name="wall"),
     path("views/<int:pk>/", cameras.view_detail, name="view"),
     path("cameras/<int:pk>/steering/", steering.steering, name="steering"),

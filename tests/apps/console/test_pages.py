@@ -18,6 +18,7 @@ LISTS = [
     "/incidents/",
     "/map/",
     "/wall/",
+    "/notices/",
     "/log/",
     "/quiet/",
     "/messages/",

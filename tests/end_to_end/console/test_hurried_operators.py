@@ -5,11 +5,6 @@ from playwright.sync_api import expect
 FIRE = range(-4, 7)
 
 
-def middle_of(element):
-    box = element.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
 def writes_of(page):
     sent = []
     page.on("request", lambda request: request.method != "GET" and sent.append(request))
@@ -37,8 +32,10 @@ def test_forms_send_only_changes_keep_what_is_typed_act_once_and_say_what_happen
     expect(page.locator("#summary")).to_contain_text("CAD-7")
     assert 'name="owner"' not in sent[-1].post_data
 
-    page.route("**/api/v1/incidents/1/", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"), times=1)
     reference.fill("CAD-8")
+    embedded.operator.patch("incidents/1/", json={"reference": "CAD-9"}).raise_for_status()
+    expect(toast).to_contain_text("Dispatch reference: someone has just changed this")
+    page.route("**/api/v1/incidents/1/", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"), times=1)
     reference.press("Enter")
     expect(toast).to_contain_text("The server failed (error 502)")
     expect(reference).to_have_value("CAD-8")
@@ -47,25 +44,25 @@ def test_forms_send_only_changes_keep_what_is_typed_act_once_and_say_what_happen
     expect(toast).to_contain_text("Dispatch reference: ")
     expect(reference).to_have_attribute("aria-invalid", "true")
 
-    page.goto(f"{embedded.url}/setup/people/")
+    page.reload()
     sent.clear()
-    role = page.get_by_label("Role of ben")
-    role.press("ArrowDown")
+    owner.press("ArrowUp")
     expect(toast).to_contain_text("Press Enter")
-    role.press("Tab")
-    expect(role).to_have_value("operator")
+    owner.press("Tab")
+    expect(owner).to_have_value("ben")
     assert not sent
-    role.press("ArrowDown")
-    with page.expect_response("**/api/v1/users/*/"):
-        role.press("Enter")
-    assert 'name="role"' in sent.pop().post_data
+    owner.press("ArrowUp")
+    owner.press("Enter")
+    expect(page.locator("#summary")).to_contain_text("ana")
+    assert 'name="reference"' not in sent.pop().post_data
 
-    # The answer comes between the two clicks, and turns the button into its opposite.
-    ben = page.get_by_role("listitem").filter(has=role)
-    ben.get_by_role("button", name="Disable").click()
-    page.mouse.move(*middle_of(ben.get_by_role("button", name="Enable")))
+    # The answer comes between the two clicks, and the second meets another button.
+    page.get_by_role("button", name="Dispatched").click()
+    expect(page.locator("#summary")).to_contain_text("Dispatched")
+    page.get_by_role("button", name="Contained").hover()
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
+    page.goto(f"{embedded.url}/setup/people/")
     assert len(sent) == 1
 
     page.get_by_label("Name").fill("left behind")
@@ -75,7 +72,7 @@ def test_forms_send_only_changes_keep_what_is_typed_act_once_and_say_what_happen
     assert page.evaluate("performance.getEntriesByType('navigation')[0].type") == "reload"
 
 
-def test_open_pages_follow_a_change_of_sites_and_of_role(embedded, open_page):
+def test_open_pages_follow_a_change_of_sites_and_role_and_a_scrolled_phone_shows_a_lost_server(embedded, open_page):
     admin = embedded.client("--role", "admin")
     embedded.send(FIRE)
     embedded.send(FIRE, camera=embedded.add_camera("south"))
@@ -103,3 +100,14 @@ def test_open_pages_follow_a_change_of_sites_and_of_role(embedded, open_page):
     expect(console.locator(".alarm-row.open")).to_have_count(2)
     for page in (console, view):
         expect(page.locator("form[data-api]")).to_have_count(0)
+
+    console.emulate_media(media="print")
+    expect(console.get_by_text("Set a password")).to_be_hidden()
+    console.emulate_media(media="screen")
+    console.set_viewport_size({"width": 360, "height": 400})
+    console.goto(f"{embedded.url}/wall/")
+    expect(console.locator(".wall-alarms li").last).to_be_visible()
+    console.locator(".wall-views li").last.scroll_into_view_if_needed()
+    expect(console.locator(".bar")).not_to_be_in_viewport()
+    embedded.processes["web"].kill()
+    expect(console.get_by_text("Connection lost.")).to_be_in_viewport()

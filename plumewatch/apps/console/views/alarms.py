@@ -13,9 +13,10 @@ from plumewatch.apps.alarms.precedents import look_alikes
 from plumewatch.apps.alarms.services import may_overturn
 from plumewatch.apps.alarms.suppression.models import Kind
 from plumewatch.apps.cameras.models import View
-from plumewatch.apps.console.queue import SHOWN_ALARMS, open_alarms
+from plumewatch.apps.console.queue import SHOWN_ALARMS, alarms_beyond, open_alarms
 from plumewatch.apps.console.situation import situation
 from plumewatch.apps.health.models import Notice
+from plumewatch.web.pages import excerpt_of
 from plumewatch.web.site_filter import scope_of, visible_or_404
 
 QUEUE_SHOWN, OTHERS_SHOWN, VIEWS_SHOWN, ALARMS_PER_PAGE = 40, 6, 12, 50
@@ -34,12 +35,12 @@ def console(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     notices = Notice.objects.filter(created_at__gte=timezone.now() - NOTICE_SHOWN_FOR).order_by("-id")
     context = {
         "queue": queue,
-        "quieted": quieted[:OTHERS_SHOWN],
-        "quieted_count": quieted.count(),
+        "more_alarms": alarms_beyond(scope, QUEUE_SHOWN),
+        "quieted": excerpt_of(quieted, OTHERS_SHOWN),
         "answered": SHOWN_ALARMS.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN],
         "alarm": alarm,
-        "notices": scope.of(notices)[:OTHERS_SHOWN],
-        "fires": scope.of(Incident.objects.standing())[:FIRES_SHOWN],
+        "notices": excerpt_of(scope.of(notices), OTHERS_SHOWN),
+        "fires": excerpt_of(scope.of(Incident.objects.standing()), FIRES_SHOWN),
     }
     if not alarm:
         views = (

@@ -11,11 +11,12 @@ from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.alarms.suppression.models import Suppression
 from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, SKIPS_SHOWN_FOR, Camera, Health, View
-from plumewatch.apps.console.queue import open_alarms
-from plumewatch.web.pages import page_of, searched_for
+from plumewatch.apps.console.queue import alarms_beyond, open_alarms
+from plumewatch.apps.health.models import Notice
+from plumewatch.web.pages import excerpt_of, page_of, searched_for
 from plumewatch.web.site_filter import scope_of, visible, visible_or_404
 
-CAMERAS_PER_PAGE = 24
+CAMERAS_PER_PAGE, NOTICES_PER_PAGE = 24, 50
 WALL_VIEWS, WALL_ALARMS, WALL_FIRES, WALL_TURNS_EVERY_S = 12, 10, 8, 20
 
 
@@ -23,7 +24,7 @@ def camera_list(request: HttpRequest) -> HttpResponse:
     wanted = searched_for(request)
     views = Prefetch("views", View.objects.watched().select_related("latest_frame").order_by("id"))
     cameras = (
-        visible(request, Camera.objects.all())
+        visible(request, Camera.objects.filter(archived_at=None))
         .filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
         .select_related("site")
         .prefetch_related(views)
@@ -59,7 +60,8 @@ def wall(request: HttpRequest) -> HttpResponse:
     first = int(time.time() / WALL_TURNS_EVERY_S) % max(math.ceil(views.count() / shown), 1) * shown
     context = {
         "alarms": alarms,
-        "fires": visible(request, Incident.objects.standing())[:WALL_FIRES],
+        "more_alarms": alarms_beyond(scope_of(request), WALL_ALARMS),
+        "fires": excerpt_of(visible(request, Incident.objects.standing()), WALL_FIRES),
         "views": views[first : first + shown],
         "alarming": _alarming_views(),
     }
@@ -68,6 +70,11 @@ def wall(request: HttpRequest) -> HttpResponse:
 
 def _alarming_views() -> set[int]:
     return set(Alarm.objects.filter(state=State.OPEN).values_list("view", flat=True))
+
+
+def notices(request: HttpRequest) -> HttpResponse:
+    page = page_of(request, visible(request, Notice.objects.order_by("-id")), NOTICES_PER_PAGE)
+    return render(request, "cameras/notices.html", {"page": page})
 
 
 def view_detail(request: HttpRequest, pk: int) -> HttpResponse:

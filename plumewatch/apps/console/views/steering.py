@@ -9,9 +9,8 @@ from plumewatch.web.site_filter import visible_or_404
 
 
 def steering(request: HttpRequest, pk: int) -> HttpResponse:
-    camera = visible_or_404(
-        request, Camera.objects.select_related("site", "connection"), pk=pk, connection__source=Source.ONVIF
-    )
+    steerable = Camera.objects.filter(connection__source=Source.ONVIF, archived_at=None)
+    camera = visible_or_404(request, steerable.select_related("site", "connection"), pk=pk)
     until = camera.connection.steered_until
     context = {
         "camera": camera,

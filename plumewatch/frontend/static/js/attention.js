@@ -6,6 +6,7 @@ const TONE_S = 0.22;
 const title = document.title;
 const button = document.querySelector("#sound");
 const audio = new AudioContext();
+const sounded = `sounded ${document.querySelector("[data-access]").dataset.access}`;
 let newest = 0;
 
 /** `raisedAt` is that of the newest unacknowledged alarm, or empty. */
@@ -16,12 +17,12 @@ export function callAttention(open, raisedAt) {
   soundOnce();
 }
 
-/** What has sounded is kept for the whole browser, so neither a reload nor a second tab repeats it. */
+/** What has sounded is kept for the whole browser, so neither a reload nor a second tab repeats it. Other sites start anew. */
 function soundOnce() {
   const muted = localStorage.getItem("muted") === "true";
   button.dataset.sound = muted ? "muted" : audio.state === "running" ? "on" : "blocked";
-  if (button.dataset.sound === "blocked" || newest <= Number(localStorage.getItem("sounded"))) return;
-  localStorage.setItem("sounded", newest);
+  if (button.dataset.sound === "blocked" || newest <= Number(localStorage.getItem(sounded))) return;
+  localStorage.setItem(sounded, newest);
   if (muted) return;
   const oscillator = new OscillatorNode(audio, { type: "triangle" });
   TONES_HZ.forEach((hertz, index) => oscillator.frequency.setValueAtTime(hertz, audio.currentTime + index * TONE_S));

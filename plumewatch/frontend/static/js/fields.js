@@ -21,6 +21,8 @@ export function valueOf(field) {
 
 export const isEdited = (field) => valueOf(field) !== valueOf(served(field));
 
+export const isServedAlike = (one, other) => valueOf(served(one)) === valueOf(served(other));
+
 export function copyValue(from, to) {
   if (to.type === "select-multiple") for (const option of to.options) option.selected = JSON.parse(valueOf(from)).includes(option.value);
   else if (to.type === "file") to.files = from.files;

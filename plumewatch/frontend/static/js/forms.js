@@ -5,17 +5,14 @@
 import { changesIn, fieldsOf, labelOf, markSaved, revert } from "./fields.js";
 import { isChanging, leaveFor, outdate, refresh } from "./regions.js";
 import { DOUBLE_CLICK_MS } from "./slips.js";
-import { say, sayOnNextPage, texts } from "./toast.js";
+import { fill, say, sayOnNextPage, texts } from "./toast.js";
 import { currentForm } from "./unsaved.js";
 
-export { say };
+export { fill, say };
 
 const ABOUT_NO_FIELD = /^(detail|non_field_errors|__all__|\d+)$/;
 let sending = Promise.resolve();
 let last = {};
-
-/** Puts values in the `{name}` places of a text that a template translated. */
-export const fill = (text, values) => text.replace(/{(\w+)}/g, (_, name) => values[name] ?? 0);
 
 const fieldNamed = (form, name) => form && fieldsOf(form).find((field) => field.name === name);
 
@@ -110,7 +107,8 @@ async function succeed({ form, fields, settings, edits }, answer) {
 
 /** Whether the server accepted it. */
 async function send(act) {
-  const outcome = await exchange(act);
+  document.documentElement.toggleAttribute("data-sending", true);
+  const outcome = await exchange(act).finally(() => document.documentElement.removeAttribute("data-sending"));
   const shown = currentForm(act.form);
   if (!outcome?.ok) revertChoices(shown);
   if (!outcome) return false;

@@ -31,6 +31,10 @@ document.addEventListener("click", (event) => {
   }
 });
 
+// Once the bar has scrolled away, only the red banners stay in sight.
+const markScrolled = (sightings) => document.documentElement.toggleAttribute("data-scrolled", !sightings.at(-1).isIntersecting);
+new IntersectionObserver(markScrolled).observe(document.querySelector(".bar"));
+
 const theme = document.querySelector("#theme");
 theme.value = document.documentElement.dataset.theme;
 theme.onchange = () => localStorage.setItem("theme", (document.documentElement.dataset.theme = theme.value));

@@ -9,6 +9,9 @@ let timer;
 /** The sentences that base.html has translated. */
 export const texts = toast.dataset;
 
+/** Puts values in the `{name}` places of a text that a template translated. */
+export const fill = (text, values) => text.replace(/{(\w+)}/g, (_, name) => values[name] ?? 0);
+
 export function say(text, { isDone = false } = {}) {
   toast.textContent = text;
   toast.classList.toggle("done", isDone);

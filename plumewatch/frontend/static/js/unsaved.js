@@ -1,6 +1,7 @@
 // Carries what a person has typed, opened or focused from a region into the fresh copy that replaces it.
 
-import { copyValue, fieldsOf, isEdited } from "./fields.js";
+import { copyValue, fieldsOf, isEdited, isServedAlike, labelOf } from "./fields.js";
+import { fill, say, texts } from "./toast.js";
 
 const FOCUSABLE = "a, button, input, select, textarea, summary, [tabindex]";
 const successors = new WeakMap();
@@ -46,6 +47,10 @@ export function replaceKeepingEdits(region, fresh, isSameSubject) {
   for (const [old, twin] of twins(region, fresh, "form")) successors.set(old, twin);
   if (isSameSubject) for (const [old, twin] of twins(region, fresh, "details")) twin.open = old.open;
   for (const field of edited) copyValue(field, controls.get(field));
+  // While a form is being sent, the change on the server is most likely our own.
+  const mayClash = isSameSubject && !document.documentElement.hasAttribute("data-sending");
+  const clash = mayClash && edited.find((field) => isEdited(controls.get(field)) && !isServedAlike(field, controls.get(field)));
+  if (clash) say(fill(texts.changedMeanwhile, { label: labelOf(clash) ?? clash.name }));
 
   const { scrollTop, scrollLeft } = region;
   region.replaceWith(fresh);
