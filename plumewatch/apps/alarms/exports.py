@@ -1,6 +1,5 @@
 """Alarms as a spreadsheet or as map features."""
 
-import json
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
@@ -11,9 +10,9 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
-from plumewatch.apps.maps.geojson import BEARING_DRAWN_M, line, point
+from plumewatch.apps.maps.geojson import BEARING_DRAWN_M, geojson_download, line, point
 from plumewatch.vision.geometry.earth import Place
-from plumewatch.web.downloads import attachment, csv_download
+from plumewatch.web.downloads import csv_download
 
 COLUMNS = {
     "id": "id",
@@ -36,6 +35,8 @@ COLUMNS = {
     "latitude": "incident__latitude",
     "longitude": "incident__longitude",
     "error_m": "incident__major_m",
+    "is_position_stale": "incident__is_position_stale",
+    "incident_state": "incident__state",
 }
 DIGITS = {"score": 3, "response_s": 1, "error_m": 0}
 
@@ -46,27 +47,22 @@ def as_csv(alarms: QuerySet[Alarm]) -> HttpResponse:
 
 def as_geojson(alarms: QuerySet[Alarm]) -> HttpResponse:
     """A point where the fire was placed; else the bearing from its mast; else no geometry."""
-    response = attachment("alarms.geojson", "application/geo+json")
-    response.write('{"type": "FeatureCollection", "features": [')
-    for index, row in enumerate(_rows(alarms)):
-        feature = {"type": "Feature", "id": row["id"], "geometry": _geometry(row), "properties": row}
-        response.write((",\n" if index else "\n") + json.dumps(feature))
-    response.write("\n]}\n")
-    return response
+    return geojson_download("alarms.geojson", ((_geometry(row), row) for row in _rows(alarms)))
+
+
+def cell(name: str, value: object) -> object:
+    """Times in the reader's zone, and numbers no finer than they are known."""
+    if isinstance(value, datetime):
+        return timezone.localtime(value).isoformat(timespec="seconds")
+    return round(value, DIGITS.get(name, 6)) if isinstance(value, float) else value
 
 
 def _rows(alarms: QuerySet[Alarm]) -> Iterator[dict[str, Any]]:
-    zone = timezone.get_current_timezone()
     for values in alarms.order_by("id").values_list(*COLUMNS.values()).iterator():
-        row = dict(zip(COLUMNS, values, strict=True))
-        for name, value in row.items():
-            if isinstance(value, datetime):
-                row[name] = value.astimezone(zone).isoformat(timespec="seconds")
-            elif isinstance(value, float):
-                row[name] = round(value, DIGITS.get(name, 6))
+        row: dict[str, Any] = {name: cell(name, value) for name, value in zip(COLUMNS, values, strict=True)}
         # A rejected alarm may still belong to a fire that other masts placed.
         if row["state"] not in LIVE_STATES:
-            row["latitude"] = row["longitude"] = row["error_m"] = None
+            row["latitude"] = row["longitude"] = row["error_m"] = row["is_position_stale"] = None
         yield row
 
 

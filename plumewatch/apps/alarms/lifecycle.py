@@ -11,7 +11,8 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.bearings import set_bearing
 from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.incidents.grouping import regroup
-from plumewatch.apps.alarms.incidents.models import OVER_STAGES, Stage
+from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, OVER_STAGES, Incident, Stage
+from plumewatch.apps.alarms.incidents.state import absorb, refresh
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.alarms.suppression.rules import MARKED_GROWTH, find_suppression, is_seen_from_elsewhere
@@ -35,7 +36,7 @@ Point = tuple[float, float]
 
 
 def admit(alarm: Alarm) -> None:
-    """A plume that is not stored yet rings, unless something suppressions it."""
+    """A plume that is not stored yet rings, unless something suppresses it."""
     with best_effort():
         set_bearing(alarm)
     if not (suppression := _suppression_of(alarm)) and not _is_held(alarm):
@@ -59,6 +60,7 @@ def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
     elif _suppression_of(alarm) or _is_held(alarm):
         alarm.gave_way = earlier_cause
         return alarm
+    alarm.suppressions.filter(kind=Kind.SNOOZE, ends_at__gt=timezone.now()).update(ends_at=timezone.now())
     # A verdict stands for what was seen then.
     following = alarm if alarm.state == State.QUIETED else _successor(alarm)
     following.gave_way = alarm.gave_way or GaveWay.ENDED
@@ -73,17 +75,19 @@ def reconsider(alarm: Alarm, source: Point | None = None) -> Alarm:
 def ring(alarm: Alarm, user: User | None = None) -> None:
     """When it was raised, and how soon it was answered, are those of its first ring."""
     has_rung, now = alarm.rang_at is not None, timezone.now()
-    alarm.state, alarm.quieted_by, alarm.rang_at = State.OPEN, None, now
+    alarm.state, alarm.quieted_by, alarm.superseded_by, alarm.rang_at = State.OPEN, None, None, now
     alarm.raised_at = alarm.raised_at if has_rung else now
     alarm.acknowledged_at = alarm.acknowledged_by = None
-    if alarm.incident and alarm.incident.state == Stage.CLOSED:
-        alarm.incident = None
     alarm.save()
     logger.info("Alarm %d: smoke in %s", alarm.pk, alarm.view, extra={"alarm": alarm.pk, "view": alarm.view_id})
     why = f" ({alarm.get_gave_way_display()})" if alarm.gave_way else ""
     log(Action.RANG_AGAIN if has_rung else Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
     with best_effort():
         regroup(alarm)
+    if alarm.track is not None:
+        with best_effort():
+            for earlier in alarm.view.alarms.filter(track=alarm.track, state=State.OPEN, pk__lt=alarm.pk):
+                _supersede(earlier, alarm, user)
     with best_effort():
         notify(Event.RAISED, alarm)
         notify(Event.UNACKNOWLEDGED, alarm)
@@ -93,6 +97,18 @@ def ring(alarm: Alarm, user: User | None = None) -> None:
             _ring_suppressed_elsewhere(alarm)
 
 
+def ring_again(alarm: Alarm, user: User | None = None) -> None:
+    """For one that has lost its verdict or its snooze. If its plume has a later alarm, that one stands for both."""
+    later = [one for one in alarm.later_alarms() if one.state in {*LIVE_STATES, State.QUIETED}]
+    if not later:
+        return ring(alarm, user)
+    # First, so that the later alarm is not grouped with it as if they were two plumes.
+    Alarm.objects.filter(pk=alarm.pk).update(state=State.SUPERSEDED)
+    if later[-1].state == State.QUIETED:
+        ring(later[-1], user)
+    return _supersede(alarm, later[-1], user)
+
+
 def wake_snoozed() -> None:
     """A snoozed alarm still needs its verdict, even if its camera has died or a person raised it."""
     over = Suppression.objects.filter(kind=Kind.SNOOZE, ends_at__lte=timezone.now(), alarm__quieted_by=F("pk"))
@@ -100,7 +116,22 @@ def wake_snoozed() -> None:
         with alarms_lock():
             if alarm := Alarm.objects.filter(pk=pk, state=State.QUIETED).first():
                 alarm.gave_way = GaveWay.ENDED
-                ring(alarm)
+                ring_again(alarm)
+
+
+def _supersede(alarm: Alarm, later: Alarm, user: User | None) -> None:
+    alarm.refresh_from_db(fields=["incident"])
+    alarm.state, alarm.superseded_by, alarm.quieted_by = State.SUPERSEDED, later, None
+    alarm.save()
+    log(Action.CHANGED, _("Its plume continues as %(later)s") % {"later": later}, user=user, alarm=alarm)
+    regroup(alarm)
+    # "No fire" was the verdict that has just been taken back.
+    dismissed = Incident.objects.filter(alarms=alarm, state=Stage.DISMISSED).first()
+    if dismissed and (home := Incident.objects.filter(alarms=later, state__in=OPEN_STAGES).first()):
+        absorb(home, dismissed)
+        refresh(home)
+        alarm.incident = home
+    announce(alarm, "updated")
 
 
 def _suppression_of(alarm: Alarm) -> Suppression | None:
@@ -123,9 +154,8 @@ def _is_held(alarm: Alarm) -> bool:
 def _ring_suppressed_elsewhere(alarm: Alarm) -> None:
     """At once, and not on their next frame, which a patrol may take minutes to bring."""
     still_showing = Q(heard_at__gte=alarm.heard_at - STILL_SHOWING, track__isnull=False)
-    suppressed = (
-        alarm.contemporaries().filter(Q(state=State.QUIETED, track=None) | still_showing).exclude(state__in=LIVE_STATES)
-    )
+    is_quiet = Q(state__in=[State.QUIETED, State.REJECTED])
+    suppressed = alarm.contemporaries().filter(Q(state=State.QUIETED, track=None) | still_showing, is_quiet)
     for other in suppressed[:MOST_RECONSIDERED]:
         successors = other.view.alarms.filter(track=other.track, pk__gt=other.pk).exclude(track=None)
         if alarm.could_be_same_fire(other) and not successors.exists():

@@ -21,6 +21,9 @@ from plumewatch.vision.tracking.precedents import Likeness
 
 NEAR = 0.02
 """In a picture: the slack round a plume's box."""
+SEEN_LATELY = timedelta(minutes=30)
+REPEAT_WITHIN = timedelta(minutes=1)
+"""The same request from the same person, this soon, is a double click or a retry."""
 
 
 def packed(appearance: Vector) -> bytes:
@@ -54,6 +57,7 @@ class State(models.TextChoices):
     CONFIRMED = "confirmed", _("Confirmed")
     REJECTED = "rejected", _("Rejected")
     QUIETED = "quieted", _("Quieted")
+    SUPERSEDED = "superseded", _("Superseded")
 
 
 LIVE_STATES = (State.OPEN, State.CONFIRMED)
@@ -90,7 +94,7 @@ class Alarm(Boxed):
 
     raised_at = models.DateTimeField(default=timezone.now, help_text="By the server's clock.")
     rang_at = models.DateTimeField(null=True)
-    """The last time, since an undo or the end of a snooze rings it again."""
+    """The last time, since an undo or the end of a snooze makes it ring again."""
     first_seen_at = models.DateTimeField(help_text="The capture time of the first sign of it.")
     opened_at = models.DateTimeField(help_text="The capture time of the frame that opened it.")
     last_seen_at = models.DateTimeField(help_text="The capture time of `frame`.", db_index=True)
@@ -116,6 +120,9 @@ class Alarm(Boxed):
 
     quieted_by = models.ForeignKey("quieting.Suppression", models.PROTECT, null=True, related_name="alarms")
     gave_way = models.CharField(max_length=16, choices=GaveWay, blank=True, help_text="Why it is not quiet.")
+    superseded_by = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="The later alarm that rings for its plume."
+    )
     is_look_alike = models.BooleanField(default=False, help_text="Whether it looks too like rejected alarms to ring.")
     appearance = models.BinaryField(null=True)
     """What the verifier saw, as 16-bit floats."""
@@ -200,6 +207,18 @@ class Alarm(Boxed):
     def could_be_same_fire(self, other: "Alarm") -> bool:
         """For one of its contemporaries."""
         return bool(self.sighting and other.sighting and could_be_one_fire(self.sighting.sight, other.sighting.sight))
+
+    def later_alarms(self) -> list["Alarm"]:
+        """Of the same plume: on its track, or from its spot soon after it was last seen."""
+        soon = models.Q(opened_at__range=(self.last_seen_at, self.last_seen_at + SEEN_LATELY))
+        later = self.view.alarms.filter(soon | models.Q(track=self.track, track__isnull=False), pk__gt=self.pk)
+        return [
+            one
+            for one in later.order_by("id")
+            if (self.track is not None and one.track == self.track)
+            or self.rises_from(one.box)
+            or one.rises_from(self.box)
+        ]
 
     def rises_from(self, box: Box) -> bool:
         return box.grown(NEAR, NEAR).holds(self.source_x, self.source_y)

@@ -10,16 +10,23 @@ from plumewatch.web.api import BoxField, Number
 from plumewatch.web.site_filter import Visible
 
 
+class AskFirst(serializers.BooleanField):
+    def __init__(self) -> None:
+        about = "If the act is doubtful, do nothing and answer 409 with `needs_confirmation` and a question."
+        super().__init__(write_only=True, default=False, help_text=about)
+
+
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):
     serializer_related_field = Visible
     user = serializers.CharField(source="user.username", read_only=True)
     overturn = serializers.BooleanField(
         write_only=True, default=False, help_text="Replace a different verdict. Without it, that answers 409."
     )
+    ask_first = AskFirst()
 
     class Meta:
         model = Verdict
-        fields = ["id", "alarm", "decision", "reason", "overturn", "user", "given_at", "undone_at"]
+        fields = ["id", "alarm", "decision", "reason", "overturn", "ask_first", "user", "given_at", "undone_at"]
         read_only_fields = ["given_at", "undone_at"]
 
 
@@ -39,6 +46,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
             *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "misaim", "range_m"],
             *["frame", "image", "sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
             *["acknowledged_at", "acknowledged_by", "quieted_by", "is_look_alike", "gave_way", "lesson", "is_reviewed"],
+            "superseded_by",
         ]
 
     def get_image(self, alarm: Alarm) -> str:
@@ -52,6 +60,7 @@ class SourceSerializer(serializers.Serializer[Any]):
 
 class ByHandSerializer(SourceSerializer):
     frame = Visible(queryset=Frame.objects.filter(view__is_imported=False))
+    ask_first = AskFirst()
 
 
 class SnoozeSerializer(serializers.Serializer[Any]):

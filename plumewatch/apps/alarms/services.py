@@ -9,9 +9,11 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.bearings import set_bearing
 from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.incidents.grouping import regroup
-from plumewatch.apps.alarms.incidents.models import OPEN_STAGES
-from plumewatch.apps.alarms.lifecycle import ring
-from plumewatch.apps.alarms.models import NEAR, Alarm, Decision, State, Verdict
+from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, OVER_STAGES, Incident
+from plumewatch.apps.alarms.incidents.proximity import open_fire_doubled_by
+from plumewatch.apps.alarms.incidents.state import reopen
+from plumewatch.apps.alarms.lifecycle import ring, ring_again
+from plumewatch.apps.alarms.models import NEAR, REPEAT_WITHIN, SEEN_LATELY, Alarm, Decision, State, Verdict
 from plumewatch.apps.alarms.suppression.models import Kind
 from plumewatch.apps.alarms.suppression.services import REJECTION_LASTS, suppress_spot
 from plumewatch.apps.audit.models import Action
@@ -21,7 +23,7 @@ from plumewatch.apps.frames.services import LEAD_OUT, keep_around
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.services import correct, notify
 from plumewatch.core.database import alarms_lock
-from plumewatch.core.errors import ConflictError, InputError, NotAllowedError
+from plumewatch.core.errors import ConflictError, InputError, NeedsConfirmationError, NotAllowedError
 from plumewatch.vision.imaging.boxes import Box
 
 HISTORY_AFTER = timedelta(hours=12)
@@ -39,7 +41,9 @@ def acknowledge(*, alarm_id: int, user: User) -> Alarm:
 
 
 @alarms_lock()
-def give_verdict(*, alarm_id: int, user: User, decision: str, reason: str = "", overturn: bool = False) -> Verdict:
+def give_verdict(
+    *, alarm_id: int, user: User, decision: str, reason: str = "", overturn: bool = False, ask_first: bool = False
+) -> Verdict:
     """Without `overturn`, a verdict never replaces a different one, which its giver may not have seen."""
     if reason and decision != Decision.REJECTED:
         raise InputError(_("Only a rejection has a reason."))
@@ -47,10 +51,15 @@ def give_verdict(*, alarm_id: int, user: User, decision: str, reason: str = "", 
     if standing := alarm.standing_verdict:
         if standing.decision == decision and not (overturn and standing.reason != reason):
             return standing
+        answer = {"user": standing.user, "decision": standing.get_decision_display()}
+        answered = _("%(user)s has already answered this alarm: %(decision)s.") % answer
         if not overturn:
-            answer = {"user": standing.user, "decision": standing.get_decision_display()}
-            raise ConflictError(_("%(user)s has already answered this alarm: %(decision)s.") % answer)
-        _check_may_overturn(user, standing)
+            raise ConflictError(answered)
+        # A missed fire is the worst outcome, so any operator may insist that it is one.
+        if decision != Decision.CONFIRMED or not user.may_operate:
+            _check_may_overturn(user, standing)
+        if ask_first:
+            raise NeedsConfirmationError(f"{answered} {_('Overturn that verdict?')}")
     verdict = alarm.verdicts.create(
         user=user, decision=decision, reason=reason, reviewed_by=user if user.may_curate else None
     )
@@ -67,9 +76,12 @@ def snooze(*, alarm_id: int, user: User, lasts: timedelta) -> Alarm:
     alarm = _current(alarm_id)
     if alarm.state == State.CONFIRMED:
         raise InputError(_("A confirmed fire cannot be snoozed."))
+    now = timezone.now()
+    if alarm.suppressions.filter(kind=Kind.SNOOZE, ends_at__range=(max(now, now + lasts - REPEAT_WITHIN), now + lasts)):
+        return alarm
     suppression = suppress_spot(Kind.SNOOZE, alarm, user, lasts)
     log(Action.QUIETED, suppression, user=user, alarm=alarm)
-    if alarm.state != State.REJECTED:
+    if alarm.state in {State.OPEN, State.QUIETED}:
         if alarm.is_new:
             _mark_seen(alarm, user, suppression.created_at)
         alarm.state, alarm.quieted_by = State.QUIETED, suppression
@@ -91,13 +103,13 @@ def undo(*, alarm_id: int, user: User) -> Alarm:
         log(Action.UNDONE, verdict.get_decision_display(), user=user, alarm=alarm)
         _apply_verdict(alarm, alarm.standing_verdict)
         if alarm.state == State.OPEN:
-            ring(alarm, user)
+            ring_again(alarm, user)
     elif not user.may_operate:
         raise NotAllowedError(_("A curator may undo only a verdict."))
     elif snoozes.update(ends_at=now):
         log(Action.UNDONE, Kind.SNOOZE.label, user=user, alarm=alarm)
         if alarm.state == State.QUIETED:
-            ring(alarm, user)
+            ring_again(alarm, user)
     elif alarm.state == State.OPEN and alarm.acknowledged_at:
         log(Action.UNDONE, Action.ACKNOWLEDGED.label, user=user, alarm=alarm)
         _mark_unseen(alarm)
@@ -109,7 +121,7 @@ def undo(*, alarm_id: int, user: User) -> Alarm:
 
 
 @alarms_lock()
-def raise_by_hand(*, frame: Frame, x: float, y: float, user: User) -> Alarm:
+def raise_by_hand(*, frame: Frame, x: float, y: float, user: User, ask_first: bool = False) -> Alarm:
     """`x` and `y` are where the smoke leaves the ground. It rings for everyone, unless that plume already does."""
     time = frame.captured_at
     showing = frame.view.alarms.filter(
@@ -124,6 +136,9 @@ def raise_by_hand(*, frame: Frame, x: float, y: float, user: User) -> Alarm:
     alarm.box = Box(x - 0.02, y - 0.04 * frame.aspect, x + 0.02, y + 0.004)
     alarm.largest_area = alarm.base_area = alarm.box.area
     set_bearing(alarm)
+    if ask_first and (fire := open_fire_doubled_by(alarm, user.scope)):
+        question = _("%(incident)s (%(state)s) is already open in that direction. Raise another alarm anyway?")
+        raise NeedsConfirmationError(question % {"incident": fire, "state": fire.get_state_display()})
     ring(alarm, user)
     return alarm
 
@@ -146,7 +161,7 @@ def may_overturn(user: User, verdict: Verdict) -> bool:
 
 def _check_may_overturn(user: User, verdict: Verdict) -> None:
     if not may_overturn(user, verdict):
-        raise NotAllowedError(_("Only a curator or an admin may overturn someone else's verdict."))
+        raise NotAllowedError(_("Only a curator or an admin may take back someone else's verdict."))
 
 
 def _current(alarm_id: int) -> Alarm:
@@ -157,7 +172,7 @@ def _current(alarm_id: int) -> Alarm:
 def _apply_verdict(alarm: Alarm, verdict: Verdict | None) -> None:
     before, now = alarm.state, timezone.now()
     alarm.state, alarm.reason = (verdict.decision, verdict.reason) if verdict else (State.OPEN, "")
-    alarm.quieted_by = None
+    alarm.quieted_by = alarm.superseded_by = None
     alarm.learn_from(verdict)
     alarm.save()
     ended = [Kind.REJECTION] if alarm.state == State.REJECTED else [Kind.REJECTION, Kind.SNOOZE]
@@ -167,7 +182,9 @@ def _apply_verdict(alarm: Alarm, verdict: Verdict | None) -> None:
         suppress_spot(Kind.REJECTION, alarm, verdict.user, REJECTION_LASTS)
     # Nor may that put a fire on the map, or call out a crew.
     is_history = now - alarm.heard_at > HISTORY_AFTER
-    if not is_history or (alarm.incident and alarm.incident.state in OPEN_STAGES):
+    if verdict and alarm.incident and not is_history and _reopens(alarm.incident, alarm, before):
+        reopen(alarm.incident, verdict.user)
+    if verdict and (not is_history or (alarm.incident and alarm.incident.state in OPEN_STAGES)):
         regroup(alarm)
     if before == State.CONFIRMED != alarm.state:
         correct([Event.CONFIRMED], Event.RETRACTED, alarm)
@@ -178,6 +195,12 @@ def _apply_verdict(alarm: Alarm, verdict: Verdict | None) -> None:
     announce(alarm, "answered")
 
 
+def _reopens(incident: Incident, alarm: Alarm, before: str) -> bool:
+    """A fire that is confirmed now is not over. Correcting the verdict on smoke that has gone is no such news."""
+    is_news = before in {State.OPEN, State.QUIETED} or timezone.now() - alarm.heard_at <= SEEN_LATELY
+    return before != alarm.state == State.CONFIRMED and is_news and incident.state in OVER_STAGES
+
+
 def _mark_seen(alarm: Alarm, user: User, time: datetime) -> None:
     alarm.acknowledged_at, alarm.acknowledged_by = time, user
     if alarm.response_s is None:
@@ -186,4 +209,6 @@ def _mark_seen(alarm: Alarm, user: User, time: datetime) -> None:
 
 def _mark_unseen(alarm: Alarm) -> None:
     alarm.acknowledged_at = alarm.acknowledged_by = alarm.response_s = None
+    # Consoles sound once for each new time of ringing.
+    alarm.rang_at = timezone.now()
     notify(Event.UNACKNOWLEDGED, alarm)

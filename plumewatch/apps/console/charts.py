@@ -11,7 +11,7 @@ from plumewatch.apps.alarms.filters import start_of
 from plumewatch.apps.alarms.models import Alarm, Reason, State
 
 MOST_BARS = 31
-STACKED = (State.CONFIRMED, State.OPEN, State.REJECTED, State.QUIETED)
+STACKED = (State.CONFIRMED, State.OPEN, State.REJECTED, State.QUIETED, State.SUPERSEDED)
 
 
 @dataclass

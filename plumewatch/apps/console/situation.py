@@ -1,10 +1,11 @@
 """The fires and burns that the map draws."""
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, Q
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, State
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.maps.geojson import BEARING_DRAWN_M, Json, collection, ellipse, feature, line, point
 from plumewatch.core.scope import Scope
@@ -17,7 +18,8 @@ INCIDENTS_DRAWN, BURNS_DRAWN = 25, 100
 def situation(scope: Scope, *, incident: Incident | None = None, alarm: Alarm | None = None) -> Json:
     """Open incidents and planned burns. The incident and alarm that a page is about are marked as its `focus`."""
     live = scope.of(Alarm.objects.filter(state__in=LIVE_STATES)).select_related("view__camera__site").order_by("id")
-    newest = scope.of(Incident.objects.filter(state__in=OPEN_STAGES)).order_by("-id")
+    is_ringing = Q(pk__in=Alarm.objects.filter(state=State.OPEN).values("incident"))
+    newest = scope.of(Incident.objects.filter(Q(state__in=OPEN_STAGES) | is_ringing)).order_by("-id")
     shown = list(newest.values_list("pk", flat=True)[:INCIDENTS_DRAWN])
     incidents = Incident.objects.filter(pk__in=shown + ([incident.pk] if incident else []))
     features = []
@@ -25,10 +27,12 @@ def situation(scope: Scope, *, incident: Incident | None = None, alarm: Alarm | 
         is_focus = one == incident and (not alarm or alarm.state in LIVE_STATES)
         for member in one.live:
             features += _bearing(member, one.place, focus=is_focus)
+        label = _("%(incident)s (last known)") % {"incident": one} if one.is_position_stale else one
+        marks = {"focus": is_focus, "stale": one.is_position_stale}
         if one.fix:
-            features.append(feature("ellipse", ellipse(one.fix), one, focus=is_focus))
+            features.append(feature("ellipse", ellipse(one.fix), label, **marks))
         if one.place:
-            features.append(feature("fire", point(one.place), one, focus=is_focus, url=one.get_absolute_url()))
+            features.append(feature("fire", point(one.place), label, **marks, url=one.get_absolute_url()))
     if alarm and alarm.state not in LIVE_STATES:
         features += _bearing(alarm, None, focus=True)
     for burn in scope.of(Suppression.objects.standing()).filter(kind=Kind.BURN)[:BURNS_DRAWN]:

@@ -18,7 +18,9 @@ from plumewatch.web.api import AnyAccept
 
 
 class TerrainSerializer(serializers.ModelSerializer[TerrainFile]):
-    file = serializers.FileField(write_only=True, help_text="A GeoTIFF of heights, up to 64 MiB.")
+    file = serializers.FileField(
+        write_only=True, help_text="A GeoTIFF of heights or an SRTM `.hgt` tile, up to 64 MiB."
+    )
 
     class Meta:
         model = TerrainFile
@@ -32,7 +34,7 @@ class TerrainSerializer(serializers.ModelSerializer[TerrainFile]):
 
 
 class LayerSerializer(serializers.ModelSerializer[Layer]):
-    file = serializers.FileField(write_only=True, help_text="GeoJSON, up to 32 MiB.")
+    file = serializers.FileField(write_only=True, help_text="GeoJSON, KML or KMZ, up to 32 MiB.")
     colour = serializers.RegexField(r"^#[0-9a-fA-F]{6}$", default="#2f7de1")
 
     class Meta:

@@ -1,11 +1,15 @@
 """Builds GeoJSON. Each feature's `kind` picks its style on the map."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from django.http import HttpResponse
 
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.triangulation import Fix
+from plumewatch.web.downloads import attachment
 
 Json = dict[str, Any]
 BEARING_DRAWN_M = 30_000.0
@@ -30,3 +34,14 @@ def feature(kind: str, geometry: Json, label: object, **properties: object) -> J
 
 def collection(features: list[Json]) -> Json:
     return {"type": "FeatureCollection", "features": features}
+
+
+def geojson_download(name: str, features: Iterable[tuple[Json | None, Json]]) -> HttpResponse:
+    """Each feature is given as its geometry, and its properties with an `id`."""
+    response = attachment(name, "application/geo+json")
+    response.write('{"type": "FeatureCollection", "features": [')
+    for index, (geometry, properties) in enumerate(features):
+        one = {"type": "Feature", "id": properties["id"], "geometry": geometry, "properties": properties}
+        response.write((",\n" if index else "\n") + json.dumps(one))
+    response.write("\n]}\n")
+    return response

@@ -1,4 +1,4 @@
-"""Checks a GeoJSON file, and reduces it to what the map draws."""
+"""Checks a GeoJSON, KML or KMZ file, and reduces it to what the map draws."""
 
 import json
 from typing import Any
@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from pyproj import Transformer
 from pyproj.exceptions import CRSError
 
+from plumewatch.apps.maps import kml
 from plumewatch.core.errors import InputError
 
 MAX_BYTES, MOST_FEATURES = 32 * 2**20, 50_000
@@ -19,21 +20,25 @@ def clean_layer(content: bytes) -> list[dict[str, Any]]:
     """Features in longitude and latitude, each with a `label` and nothing else."""
     if len(content) > MAX_BYTES:
         raise InputError(_("The file is too large: the limit is 32 MiB."))
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(_("The file is not JSON: %(fault)s.") % {"fault": error}) from error
-    if not isinstance(document, dict) or "type" not in document:
-        raise InputError(_("The file is JSON, but not GeoJSON."))
-    whole = [document if document["type"] == "Feature" else {"geometry": document}]
-    features = document.get("features") if document["type"] == "FeatureCollection" else whole
+    features, projection = (kml.read(content, MAX_BYTES), None) if kml.is_kml(content) else _read_geojson(content)
     if not isinstance(features, list) or len(features) > MOST_FEATURES:
         raise InputError(_("A layer is a list of at most 50,000 features."))
-    projection = _projection(document.get("crs"))
     cleaned = [one for number, feature in enumerate(features, 1) if (one := _clean(feature, number, projection))]
     if not cleaned:
         raise InputError(_("The file has nothing to draw."))
     return cleaned
+
+
+def _read_geojson(content: bytes) -> tuple[Any, Transformer | None]:
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(_("The file is not KML or KMZ, and not JSON: %(fault)s.") % {"fault": error}) from error
+    if not isinstance(document, dict) or "type" not in document:
+        raise InputError(_("The file is JSON, but not GeoJSON."))
+    whole = [document if document["type"] == "Feature" else {"geometry": document}]
+    features = document.get("features") if document["type"] == "FeatureCollection" else whole
+    return features, _projection(document.get("crs"))
 
 
 def _projection(crs: Any) -> Transformer | None:

@@ -27,7 +27,7 @@ class TerrainFile(models.Model):
 
 
 class Layer(models.Model):
-    """The service's own GeoJSON: districts, roads, water points."""
+    """The service's own features: districts, roads, water points."""
 
     name = models.CharField(max_length=100, validators=[printable])
     colour = models.CharField(max_length=7, default="#2f7de1")

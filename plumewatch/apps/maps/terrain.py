@@ -16,6 +16,7 @@ from plumewatch.vision.geometry.earth import DEGREE_M, Place
 from plumewatch.vision.geometry.panorama import DISTANCES_M, Panorama
 from plumewatch.vision.geometry.pinhole import Pose
 from plumewatch.vision.geometry.relief import inspect_terrain
+from plumewatch.vision.geometry.srtm import as_geotiff, tile_of
 from plumewatch.vision.imaging.arrays import Plane
 
 DISTANCE_MAP_WIDTH = 320
@@ -23,12 +24,14 @@ DISTANCE_MAP_WIDTH = 320
 
 def add_terrain(path: Path, name: str) -> TerrainFile:
     """A copy is kept. Adding the same file again changes nothing."""
-    extent = inspect_terrain(path)
     with path.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
+        # Only its name says where an SRTM tile lies.
+        digest = hashlib.file_digest(content, lambda: hashlib.sha256(tile_of(name).encode())).hexdigest()
     if known := TerrainFile.objects.filter(digest=digest).first():
         return known
-    stored = store().write(f"terrain/{digest[:32]}.tif", path)
+    with as_geotiff(path, name) as geotiff:
+        extent = inspect_terrain(geotiff)
+        stored = store().write(f"terrain/{digest[:32]}.tif", geotiff)
     return TerrainFile.objects.create(name=name[:255], digest=digest, file=stored, **vars(extent))
 
 

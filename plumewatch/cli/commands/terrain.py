@@ -17,9 +17,9 @@ terrain = typer.Typer(
 @terrain.command("add")
 @with_database
 def add_terrain(
-    files: Annotated[list[Path], typer.Argument(metavar="GEOTIFF...", exists=True, dir_okay=False)],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", exists=True, dir_okay=False)],
 ) -> None:
-    """Copy GeoTIFFs of ground heights into the data folder. Any size and projection will do."""
+    """Copy ground heights into the data folder: GeoTIFFs of any size and projection, or SRTM tiles (.hgt)."""
     from plumewatch.apps.audit.models import Action
     from plumewatch.apps.audit.services import log_record
     from plumewatch.apps.maps import terrain as stored

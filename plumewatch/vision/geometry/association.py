@@ -63,7 +63,7 @@ def locate(sights: Sequence[Sight]) -> Fix | None:
 
 
 def could_be_one_fire(first: Sight, second: Sight) -> bool:
-    """Generous, for letting a further mast lift a quieting and for suggesting a merge."""
+    """Generous, for letting a further mast lift a suppression and for suggesting a merge."""
     return not first.shares_mast(second) and (bool(crossing(first, second)) or _in_line(first, second))
 
 
@@ -146,7 +146,7 @@ def _fit(group: Group) -> tuple[Fix, float] | None:
     fix = Fix(group.pin, 500, 500, 0) if group.pin else locate(group.sights)
     if not fix or not (group.pin or triangulate(group.sights) or all(sight.range_m for sight in group.sights)):
         return None
-    if group.pin and not all(_points_at(sight, group.pin) for sight in group.sights):
+    if group.pin and not all(points_at(sight, group.pin) for sight in group.sights):
         return None
     misses = [sight.miss(fix.place, fix.major_m if group.pin else 0) for sight in group.sights]
     misses += [_range_miss(sight, fix) for sight in group.sights]
@@ -154,7 +154,7 @@ def _fit(group: Group) -> tuple[Fix, float] | None:
     return (fix, sum(miss**2 for miss in misses)) if max(misses) <= GATE else None
 
 
-def _points_at(sight: Sight, pin: Place) -> bool:
+def points_at(sight: Sight, pin: Place) -> bool:
     """Far away, a vague bearing sweeps so much ground that passing a pin means nothing."""
     return sight.mast.towards(pin)[1] <= PIN_SEEN_WITHIN_M and sight.miss(pin, PIN_PASSED_WITHIN_M) == 0
 

@@ -65,7 +65,9 @@ def _open(path: Path) -> Iterator[Any]:
         with options, rasterio.open(path, driver="GTiff") as raster:
             yield raster
     except RasterioError as error:
-        raise InputError("The file is not a GeoTIFF that can be read to its end.") from error
+        raise InputError(
+            "The file is not a GeoTIFF that can be read to its end, nor named as an SRTM tile (.hgt)."
+        ) from error
 
 
 @functools.lru_cache

@@ -68,3 +68,17 @@ def test_exports_hold_positions_and_names_stay_text(browser):
 def test_a_bad_filter_is_shown_on_the_form(signed_in, query):
     response = signed_in("operator").get(f"/alarms/?{query}")
     assert (response.status_code, "errorlist" in response.text) == (400, True)
+
+
+def test_the_camera_box_takes_part_of_a_name_unless_a_camera_has_just_that(browser):
+    def found(name):
+        return len(browser.get("/alarms/", {"first_day": "", "camera": name}).context["page"])
+
+    Camera.objects.filter(name="east").update(name="west-2")
+    assert [found(name) for name in ("WES", "west", "-2", "south")] == [3, 2, 1, 0]
+
+
+def test_a_filter_that_a_link_brought_is_shown_and_can_be_removed(browser, west):
+    page = browser.get("/alarms/", {"view": west.view.pk, "state": "confirmed"})
+    assert page.context["limits"] == [(f"Only {west.view}", "state=confirmed")]
+    assert "Remove this filter" in browser.get("/alarms/", {"view": "x"}).text

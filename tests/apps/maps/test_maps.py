@@ -116,7 +116,7 @@ def test_a_layer_as_gis_programs_save_it(document, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("<kml/>", "not JSON"),
+        ("roads", "not JSON"),
         ("[" * 100_000, "not JSON"),
         ("[1]", "not GeoJSON"),
         ('{"type": "Point", "coordinates": [585360, 4428236]}', "not in longitude and latitude"),

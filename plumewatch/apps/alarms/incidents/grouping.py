@@ -23,10 +23,7 @@ PIN_ATTRACTS_FOR = timedelta(hours=3)
 
 def regroup(alarm: Alarm) -> None:
     """After `alarm` was raised, answered or sighted anew. Call it inside `alarms_lock`."""
-    near = list(_in_open_incidents(alarm)[:MOST_CONSIDERED])
-    wanted = Q(pk__in=[one.incident_id for one in (alarm, *near)])
-    pinned = Q(method=Method.PINNED, opened_at__gte=timezone.now() - PIN_ATTRACTS_FOR, state__in=OPEN_STAGES)
-    incidents = Incident.objects.filter(wanted | pinned).exclude(state=Stage.CLOSED).order_by("id").in_bulk()
+    incidents = joinable_incidents(alarm).in_bulk()
     members = Alarm.objects.filter(
         Q(incident__in=list(incidents)) | Q(pk=alarm.pk, incident=None), state__in=LIVE_STATES
     )
@@ -45,17 +42,27 @@ def regroup(alarm: Alarm) -> None:
         homes[alarm.pk] = Incident.objects.create()
 
     changed = {one.pk: one for one in incidents.values() if one.pk == alarm.incident_id}
+    split = set()
     for key, home in homes.items():
         if (old_pk := alarms[key].incident_id) != home.pk:
             changed[home.pk] = home
             Alarm.objects.filter(pk=key).update(incident=home)
             if old_pk:
                 changed[old_pk] = incidents[old_pk]
+                split.add(old_pk)
                 _after_leaving(incidents[old_pk], home, alarms[key], is_emptied=old_pk in unclaimed)
     for incident in changed.values():
         if incident.state != Stage.MERGED:
-            refresh(incident)
+            refresh(incident, was_split=incident.pk in split)
     alarm.refresh_from_db(fields=["incident"])
+
+
+def joinable_incidents(alarm: Alarm) -> QuerySet[Incident]:
+    """Its own, those with alarms of the same time and area, and fresh pins. Closed ones are left alone."""
+    near = list(_in_open_incidents(alarm)[:MOST_CONSIDERED])
+    wanted = Q(pk__in=[one.incident_id for one in (alarm, *near)])
+    pinned = Q(method=Method.PINNED, opened_at__gte=timezone.now() - PIN_ATTRACTS_FOR, state__in=OPEN_STAGES)
+    return Incident.objects.filter(wanted | pinned).exclude(state=Stage.CLOSED).order_by("id")
 
 
 @alarms_lock()

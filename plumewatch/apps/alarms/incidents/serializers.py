@@ -6,6 +6,7 @@ from rest_framework import serializers
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.incidents.models import Incident, Stage
 from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.serializers import AskFirst
 from plumewatch.apps.cameras.serializers import NearbyPlace
 from plumewatch.vision.geometry import notation
 from plumewatch.web.api import Named
@@ -19,6 +20,13 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
     alarms = serializers.SerializerMethodField()
     dms = serializers.SerializerMethodField()
     utm = serializers.SerializerMethodField()
+    ask_first = AskFirst()
+    seen_owner, seen_reference, seen_state = (
+        serializers.CharField(
+            write_only=True, required=False, allow_blank=True, help_text=f"Answers 409 if the {name} is no longer this."
+        )
+        for name in ("owner", "reference", "state")
+    )
 
     class Meta:
         model = Incident
@@ -26,7 +34,10 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
             *["opened_at", "is_reported", "merged_into", "method", "latitude", "longitude"],
             *["major_m", "minor_m", "heading", "is_position_stale"],
         ]
-        fields = ["id", "state", "owner", "reference", "alarms", *read_only_fields, "dms", "utm"]
+        fields = [
+            *["id", "state", "owner", "reference", "alarms", *read_only_fields, "dms", "utm"],
+            *["ask_first", "seen_owner", "seen_reference", "seen_state"],
+        ]
 
     def validate_state(self, state: str) -> str:
         if state == Stage.MERGED:
@@ -60,10 +71,19 @@ class PinSerializer(serializers.Serializer[Any]):
 
 class ReportSerializer(PinSerializer):
     note = serializers.CharField(max_length=LONGEST_NOTE, allow_blank=True, default="")
+    ask_first = AskFirst()
 
 
-class MergeSerializer(serializers.Serializer[Any]):
+class UnpinSerializer(serializers.Serializer[Any]):
+    ask_first = AskFirst()
+
+
+class UnmergeSerializer(serializers.Serializer[Any]):
     other = Visible(queryset=Incident.objects.all())
+
+
+class MergeSerializer(UnmergeSerializer):
+    ask_first = AskFirst()
 
 
 class SplitSerializer(serializers.Serializer[Any]):

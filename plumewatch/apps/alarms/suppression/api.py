@@ -1,6 +1,9 @@
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.request import Request
@@ -53,6 +56,11 @@ class BurnSerializer(_Noted):
     starts_at = serializers.DateTimeField()
     ends_at = serializers.DateTimeField()
 
+    def validate_ends_at(self, ends_at: datetime) -> datetime:
+        if ends_at <= timezone.now():
+            raise serializers.ValidationError(_("That time has passed, so the burn would quiet nothing."))
+        return ends_at
+
 
 class _Standing(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Suppression]):
     queryset = Suppression.objects.all()
@@ -92,7 +100,7 @@ class Snoozes(_Standing):
 
 
 class Burns(_Standing):
-    """Planned burns that have not ended. One suppressions every mast whose bearing passes through it."""
+    """Planned burns that have not ended. One quiets every mast whose bearing passes through it."""
 
     kinds = [Kind.BURN]
     writers = [Role.OPERATOR]

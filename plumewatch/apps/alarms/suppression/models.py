@@ -19,7 +19,7 @@ class Suppressions(models.QuerySet["Suppression"]):
     def standing(self) -> "Suppressions":
         """In force, or still to come."""
         unended = self.filter(models.Q(ends_at=None) | models.Q(ends_at__gt=timezone.now()))
-        return unended.select_related("view__camera", "created_by").order_by("ends_at", "id")
+        return unended.select_related("view__camera__site", "created_by").order_by("ends_at", "id")
 
 
 class Suppression(models.Model):
@@ -55,6 +55,14 @@ class Suppression(models.Model):
     @classmethod
     def site_filter(cls, scope: Scope) -> models.Q:
         return scope.by_first_of(cls, "view", otherwise=models.Q(is_near_a_site(scope)))
+
+    @property
+    def has_begun(self) -> bool:
+        return self.starts_at <= timezone.now()
+
+    @property
+    def is_whole_view(self) -> bool:
+        return bool(self.outline == [[0, 0], [1, 0], [1, 1], [0, 1]])
 
     @property
     def place(self) -> Place | None:

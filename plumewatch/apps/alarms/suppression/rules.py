@@ -13,14 +13,14 @@ from plumewatch.vision.geometry.association import GATE
 
 MARKED_GROWTH = 3.0
 YOUNG_FOR = timedelta(minutes=5)
-"""Any plume grows at first. One that nobody has judged is measured from its size after this long."""
+"""Any plume grows at first. One that nobody has answered is measured from its size after this long."""
 NEVER_QUIET_AREA = 0.012
 WELL_BEYOND_MASK = 0.05
 MOST_WITNESSES = 100
 
 
 def find_suppression(alarm: Alarm) -> tuple[Suppression | None, str]:
-    """What suppressions the plume; or None, and why what covers it gave way."""
+    """What suppresses the plume; or None, and why what covers it gave way."""
     now = timezone.now()
     # A burn must be on by the camera's clock and by ours: either may be wrong, or the frame late.
     burning = Q(kind=Kind.BURN, starts_at__lte=min(alarm.last_seen_at, now), ends_at__gt=max(alarm.last_seen_at, now))

@@ -2,15 +2,17 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import shapely
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.alarms.models import NEAR, Alarm
+from plumewatch.apps.alarms.models import NEAR, REPEAT_WITHIN, Alarm
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log
 from plumewatch.apps.cameras.models import View
+from plumewatch.core.database import alarms_lock
 from plumewatch.core.errors import InputError, NotAllowedError
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.imaging.boxes import Box
@@ -78,8 +80,14 @@ def end(*, suppression: Suppression, user: User) -> None:
         log(Action.REMOVED, suppression, user=user)
 
 
-def _add(kind: Kind, user: User, **fields: Any) -> Suppression:
-    suppression = Suppression.objects.create(kind=kind, created_by=user, **fields)
+@alarms_lock()
+def _add(kind: Kind, user: User, *, ends_at: datetime | None = None, **fields: Any) -> Suppression:
+    """A double click adds one. A second, left behind when the first is ended, would go on hiding smoke."""
+    same = Suppression.objects.standing().filter(kind=kind, created_by=user, **fields)
+    ends_alike = Q(ends_at__range=(ends_at - REPEAT_WITHIN, ends_at)) if ends_at else Q()
+    if earlier := same.filter(ends_alike, created_at__gte=timezone.now() - REPEAT_WITHIN).first():
+        return earlier
+    suppression = Suppression.objects.create(kind=kind, created_by=user, ends_at=ends_at, **fields)
     log(Action.ADDED, suppression, user=user)
     return suppression
 

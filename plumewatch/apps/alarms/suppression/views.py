@@ -9,11 +9,13 @@ from plumewatch.web.site_filter import visible
 
 
 def suppression_list(request: HttpRequest) -> HttpResponse:
-    return render(
-        request,
-        "suppression/list.html",
-        {"page": page_of(request, visible(request, Suppression.objects.standing()), 100)},
-    )
+    kind, standing = request.GET.get("kind"), visible(request, Suppression.objects.standing())
+    context = {
+        "chosen": kind if kind in Kind.values else "",
+        "kinds": Kind.choices,
+        "page": page_of(request, standing.filter(kind=kind) if kind in Kind.values else standing, 100),
+    }
+    return render(request, "suppression/list.html", context)
 
 
 @admins_only

@@ -1,21 +1,19 @@
 from typing import Any
 
-from django.db.models import Count, Min, Prefetch, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
-from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident, Stage
-from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident, Stage, alarms_within
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.apps.console.situation import situation
 from plumewatch.web.pages import page_of
 from plumewatch.web.site_filter import scope_of, visible
 
-INCIDENTS_PER_PAGE, MERGEABLE_SHOWN, QUIETS_SHOWN = 30, 50, 50
+INCIDENTS_PER_PAGE, MERGEABLE_SHOWN, SUPPRESSIONS_SHOWN = 30, 50, 50
 SETTABLE = (Stage.DISPATCHED, Stage.CONTAINED, Stage.CLOSED)
-_alarms = Alarm.objects.select_related("view__camera__site", "frame").order_by("id")
 
 
 def handover(request: HttpRequest) -> HttpResponse:
@@ -31,25 +29,25 @@ def handover(request: HttpRequest) -> HttpResponse:
         .order_by("id")
     )
     latest = {note.incident.merged_into_id or note.incident_id: note for note in notes if note.incident}
+    suppressions = visible(request, Suppression.objects.standing()).filter(kind__in=[Kind.SNOOZE, Kind.BURN])
     context = {
         "page": page,
         "rows": [(incident, latest.get(incident.pk)) for incident in page],
         "is_past": is_past,
         "now": timezone.now(),
-        "suppressions": visible(request, Suppression.objects.standing()).filter(kind__in=[Kind.SNOOZE, Kind.BURN])[
-            :QUIETS_SHOWN
-        ],
+        "suppressions": suppressions[:SUPPRESSIONS_SHOWN],
+        "suppression_count": suppressions.count(),
     }
     return render(request, "incidents/handover.html", context)
 
 
 def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = _incident_context(request, pk)
-    others = visible(request, Incident.objects.filter(state__in=OPEN_STAGES)).exclude(pk=context["incident"].pk)
+    others = _incidents(request).filter(state__in=OPEN_STAGES).exclude(pk=context["incident"].pk)
     context |= {
         "owners": context["incident"].possible_owners(),
         "stages": SETTABLE,
-        "mergeable": others.order_by("-id")[:MERGEABLE_SHOWN],
+        "mergeable": others[:MERGEABLE_SHOWN],
     }
     return render(request, "incidents/incident.html", context)
 
@@ -59,8 +57,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _incidents(request: HttpRequest) -> QuerySet[Incident]:
-    """A fire that other sites see too is shown, without their alarms."""
-    own_alarms = Prefetch("alarms", visible(request, _alarms))
+    own_alarms = alarms_within(scope_of(request))
     return visible(request, Incident.objects.select_related("owner").prefetch_related(own_alarms).order_by("-id"))
 
 

@@ -14,8 +14,8 @@ function text(content) {
 }
 
 function styled(collection, onEachFeature) {
-  const style = ({ properties: { kind, focus } }) => ({
-    className: `map-${kind}${focus ? " focus" : ""}`,
+  const style = ({ properties: { kind, focus, stale } }) => ({
+    className: `map-${kind}${focus ? " focus" : ""}${stale ? " stale" : ""}`,
     interactive: kind in RADIUS,
     bubblingMouseEvents: kind !== "mast",
   });
@@ -24,6 +24,7 @@ function styled(collection, onEachFeature) {
 }
 
 class FireMap extends HTMLElement {
+  static observedAttributes = ["place"];
   #drawn = "";
   #framed = "";
   #touched = false;
@@ -45,12 +46,16 @@ class FireMap extends HTMLElement {
     this.update = () => this.#drawSituation();
     document.addEventListener("refreshed", this.update);
     this.update();
-    if (this.hasAttribute("place")) this.showPlace(this.getAttribute("place"));
+    this.showPlace(this.getAttribute("place"));
     const view = this.getAttribute("view");
     Promise.all([this.#addMasts(), this.#addLayers(), view && this.#cover(`views/${view}`)]).catch(() => {}).then(() => {
       this.#frame();
       this.dataset.ready = "";
     });
+  }
+
+  attributeChangedCallback(name, before, place) {
+    if (this.map) this.showPlace(place);
   }
 
   disconnectedCallback() {
@@ -69,6 +74,7 @@ class FireMap extends HTMLElement {
   }
 
   showPlace(spelling) {
+    if (!spelling) return this.mark([]);
     const place = spelling.split(",").map(Number);
     this.mark([place]);
     if (this.map.getZoom() < 6 || !this.map.getBounds().contains(place)) this.map.setView(place, 11);
