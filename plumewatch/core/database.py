@@ -1,14 +1,18 @@
-"""Transactions that exclude each other, that may fail alone, or that may be repeated."""
+"""Transactions that exclude each other, that may fail alone, or that may be repeated; and why none can write."""
 
 import logging
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 
+import psutil
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 logger = logging.getLogger(__name__)
 
 ALARMS_LOCK, JOBS_LOCK, MODELS_LOCK, SCHEMA_LOCK = range(0x706C756D, 0x706C756D + 4)
+WRITE_LOCK_AWAITED_MS = 4000
 
 
 @contextmanager
@@ -54,6 +58,36 @@ def without_fsync() -> Iterator[None]:
         yield
     finally:
         connection.cursor().execute("PRAGMA synchronous=FULL")
+
+
+def write_refusal() -> str:
+    """Why the database would take no write just now; empty if it would. It may wait some seconds to find out."""
+    if connection.in_atomic_block:
+        return ""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SHOW transaction_read_only")
+            return "it is read-only" if cursor.fetchone()[0] == "on" else ""
+        [usual_ms] = cursor.execute("PRAGMA busy_timeout").fetchone()
+        cursor.execute(f"PRAGMA busy_timeout={WRITE_LOCK_AWAITED_MS}")
+        try:
+            cursor.execute("BEGIN IMMEDIATE")
+            cursor.execute("ROLLBACK")
+        except OperationalError as error:
+            return f"{_lock_holder()} holds its write lock" if "locked" in str(error) else str(error)
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={usual_ms}")
+    return ""
+
+
+def _lock_holder() -> str:
+    """Linux lists file locks. SQLite's writer holds byte 120 of the `-shm` file, which must not be opened here."""
+    with suppress(OSError, psutil.Error):
+        inode = Path(f"{connection.settings_dict['NAME']}-shm").stat().st_ino
+        if held := re.search(rf"WRITE (\d+) \w+:\w+:{inode} 120 ", Path("/proc/locks").read_text(encoding="ascii")):
+            is_suspended = psutil.Process(int(held[1])).status() == psutil.STATUS_STOPPED
+            return f"the suspended process {held[1]}" if is_suspended else f"process {held[1]}"
+    return "another process"
 
 
 DATABASE_OUTAGES = (OperationalError, InterfaceError)

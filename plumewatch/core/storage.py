@@ -12,18 +12,26 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
+from django.db import connection
 
 from plumewatch.core.database import DATABASE_OUTAGES
 from plumewatch.core.files import replacing
 
 MARK = "plumewatch-storage"
 """Tells a file that is gone from storage that is not there at all: a share not mounted, or another bucket."""
+FRAMES = "frames"
+FRAMES_MARK = f"{FRAMES}/{MARK}"
+"""`frames/` is often a disk of its own, which may be away while the data folder is there."""
+MARK_TEXT = b"Plumewatch keeps its files here.\n"
+FRAMES_ARE_MARKED, FRAMES_HAVE_A_DISK = b"frames/ is marked too.\n", b"frames/ is on a disk of its own.\n"
+FRAMES_NOT_MOUNTED = "The data folder's frames/ is not where the frames are stored: its disk may not be mounted."
+FULL_BELOW_BYTES = 2_000_000
 COPIES_KEPT = timedelta(days=14)
 TRANSFERS_AT_ONCE = 16
 
 
 class StorageError(OSError):
-    """The bucket cannot be used just now."""
+    """Storage cannot be used just now."""
 
 
 OUTAGES = (*DATABASE_OUTAGES, StorageError)
@@ -69,21 +77,26 @@ class Store(ABC):
         shutil.rmtree(self.root / name, ignore_errors=True)
 
     def mark(self) -> None:
-        self.write(MARK, b"Plumewatch keeps its files here.\n")
+        self.write(MARK, MARK_TEXT)
 
-    def fault(self, *, may_mark: bool = False, must_write: bool = False) -> str:
+    def is_marked(self) -> bool:
+        """As `mark` would leave it."""
+        return not self.fault()
+
+    def fault(self, *, may_mark: bool = False) -> str:
         """Why it cannot be relied on; empty if it can."""
         try:
-            try:
-                self.read(MARK)
-            except FileNotFoundError:
-                if not may_mark:
-                    return f"{self} is not where the frames are stored."
-                must_write = True
-            if must_write:
+            if may_mark:
                 self.mark()
+            self.read(MARK)
+        except FileNotFoundError:
+            return f"{self} is not where the frames are stored."
         except OSError as error:
-            return f"{self} cannot be used: {error.strerror or 'it does not exist'}."
+            return f"{self} cannot be used: {cause_of(error)}."
+        return ""
+
+    def write_fault(self) -> str:
+        """Why it would take no new frame, as far as can be told without writing one."""
         return ""
 
 
@@ -94,10 +107,47 @@ class Folder(Store):
     def __str__(self) -> str:
         return "The data folder"
 
+    @property
+    def frames(self) -> Path:
+        """Or the root, until there is such a folder."""
+        return self.root / FRAMES if os.path.isdir(self.root / FRAMES) else self.root  # noqa: PTH112
+
+    @property
+    def has_marked_frames(self) -> bool:
+        """The first release marked only the root."""
+        return FRAMES_ARE_MARKED in self._mark_text()
+
+    @property
+    def has_lost_its_disk(self) -> bool:
+        """The folder under a mount point may bear a mark too, from before the frames were moved."""
+        return FRAMES_HAVE_A_DISK in self._mark_text() and not self._frames_have_a_disk()
+
+    def mark(self) -> None:
+        self._write(FRAMES_MARK, MARK_TEXT)
+        self._write(MARK, self._due_mark_text())
+
+    def is_marked(self) -> bool:
+        return not self.fault() and self._mark_text() == self._due_mark_text()
+
+    def fault(self, *, may_mark: bool = False) -> str:
+        if may_mark and self.has_lost_its_disk:
+            return FRAMES_NOT_MOUNTED
+        return super().fault(may_mark=may_mark) or (FRAMES_NOT_MOUNTED if self._are_frames_away() else "")
+
+    def write_fault(self) -> str:
+        cause = disk_fault(self.frames)
+        return cause and f"The data folder's frames/ takes no new frames: {cause}."
+
     def read(self, name: str) -> bytes:
         return (self.root / name).read_bytes()
 
     def write(self, name: str, content: bytes | Path) -> str:
+        # Under a bare mount point it would be hidden when the disk is back.
+        if name.startswith(f"{FRAMES}/") and self._are_frames_away():
+            raise StorageError(None, "the disk of frames/ is not mounted")
+        return self._write(name, content)
+
+    def _write(self, name: str, content: bytes | Path) -> str:
         with replacing(file := self.root / name) as partial:
             if isinstance(content, Path):
                 shutil.copyfile(content, partial)
@@ -122,6 +172,22 @@ class Folder(Store):
 
     def fetch(self, names: Iterable[str]) -> None:
         pass
+
+    def _mark_text(self) -> bytes:
+        with suppress(OSError):
+            return self.read(MARK)
+        return b""
+
+    def _due_mark_text(self) -> bytes:
+        # A cluster's machines may each mount the folder in another way.
+        has_disk = connection.vendor == "sqlite" and self._frames_have_a_disk()
+        return MARK_TEXT + FRAMES_ARE_MARKED + FRAMES_HAVE_A_DISK * has_disk
+
+    def _are_frames_away(self) -> bool:
+        return self.has_marked_frames and (not self.present([FRAMES_MARK]) or self.has_lost_its_disk)
+
+    def _frames_have_a_disk(self) -> bool:
+        return self.frames.stat().st_dev != self.root.stat().st_dev
 
 
 class Bucket(Store):
@@ -182,6 +248,20 @@ class Bucket(Store):
 
 def store() -> Store:
     return _bucket() if settings.BUCKET else Folder(Path(settings.MEDIA_ROOT))
+
+
+def disk_fault(folder: Path) -> str:
+    """Why nothing can be written there; empty if no cause shows."""
+    if not os.access(folder, os.W_OK):
+        return "it is read-only, or belongs to another user"
+    free = shutil.disk_usage(folder).free
+    return f"its disk is full, with {free // 1000} kB free" if free < FULL_BELOW_BYTES else ""
+
+
+def cause_of(error: OSError) -> str:
+    """Without the file's path."""
+    cause = error.strerror or "it does not exist"
+    return cause[0].lower() + cause[1:]
 
 
 def forget_old_copies() -> None:

@@ -8,12 +8,14 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
+from plumewatch.apps.membership.member import member
 from plumewatch.core.database import DATABASE_OUTAGES
 from plumewatch.core.errors import InputError
 from plumewatch.core.storage import StorageError
 from plumewatch.core.zones import find_zone
 
 Respond = Callable[[HttpRequest], HttpResponse]
+NO_DATABASE = "The database is unavailable."
 
 
 def viewers_zone(respond: Respond) -> Respond:
@@ -34,8 +36,9 @@ def lasting_sessions(respond: Respond) -> Respond:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         today = timezone.now().date().isoformat()
-        has_session = settings.SESSION_COOKIE_NAME in request.COOKIES
-        if has_session and request.user.is_authenticated and request.session.get("renewed") != today:
+        # While the database takes no writes, the page must still come, to say so.
+        may_renew = settings.SESSION_COOKIE_NAME in request.COOKIES and not member.database_fault
+        if may_renew and request.user.is_authenticated and request.session.get("renewed") != today:
             request.session["renewed"] = today
         return respond(request)
 
@@ -53,7 +56,7 @@ class Outages:
         try:
             bool(request.user)
         except DATABASE_OUTAGES:
-            return _unavailable("The database")
+            return _unavailable(NO_DATABASE)
         return self._respond(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
@@ -61,12 +64,13 @@ class Outages:
 
 
 def answer_outage(error: Exception) -> HttpResponse | None:
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+    if isinstance(error, OSError) and error.errno in {errno.ENOSPC, errno.EDQUOT}:
         return JsonResponse({"detail": "The server's disk is full."}, status=507)
     if isinstance(error, DATABASE_OUTAGES):
-        return _unavailable("The database")
-    return _unavailable("Storage") if isinstance(error, StorageError) else None
+        return _unavailable(NO_DATABASE)
+    is_storage = isinstance(error, StorageError) or (isinstance(error, OSError) and error.errno == errno.EROFS)
+    return _unavailable("Storage is unavailable.") if is_storage else None
 
 
-def _unavailable(part: str) -> HttpResponse:
-    return JsonResponse({"detail": f"{part} is unavailable. Try again."}, status=503, headers={"Retry-After": "5"})
+def _unavailable(what: str) -> HttpResponse:
+    return JsonResponse({"detail": f"{what} Try again."}, status=503, headers={"Retry-After": "5"})

@@ -5,8 +5,8 @@ storing the frame. And however many uploads wait, pages keep their threads and d
 """
 
 import asyncio
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -19,6 +19,8 @@ from django.urls import resolve
 from django.utils.log import log_response
 
 from plumewatch.apps.accounts.rate_limits import PageLimits
+from plumewatch.apps.frames.storage_check import note_failed_write
+from plumewatch.core.storage import StorageError, cause_of
 from plumewatch.platform.middleware import answer_outage
 
 PATHS = (f"/{settings.UPLOAD_PATH}/", f"/{settings.UPLOAD_PATH}")
@@ -37,7 +39,14 @@ class UploadHandler(ASGIHandler):
         self._respond: Any = PageLimits(convert_exception_to_response(self._store))
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        with suppress(RequestAborted), await self.read_body(receive) as body:
+        try:
+            body = await self.read_body(receive)
+        except RequestAborted:
+            return
+        except OSError as error:
+            await self.send_response(_cannot_spool(error), send)
+            return
+        with body:
             request, refusal = self.create_request(scope, body)
             loop = asyncio.get_running_loop()
             await self.send_response(refusal or await loop.run_in_executor(self._threads, self._answer, request), send)
@@ -56,6 +65,19 @@ class UploadHandler(ASGIHandler):
         try:
             return self._view(request).render()
         except Exception as error:
+            if isinstance(error, OSError) and not isinstance(error, StorageError):
+                return _cannot_spool(error)
             if not (answer := answer_outage(error)):
                 raise
             return answer
+
+
+def _cannot_spool(error: OSError) -> Any:
+    """Django keeps a large upload in a temporary file."""
+
+    def spool() -> None:
+        with tempfile.TemporaryFile() as file:
+            file.write(bytes(2 * settings.FILE_UPLOAD_MAX_MEMORY_SIZE))
+
+    note_failed_write(f"The temporary folder takes no large uploads: {cause_of(error)}.", spool)
+    return answer_outage(StorageError(*error.args))

@@ -18,10 +18,11 @@ from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.detection.processing import Batch, BrokenDetectorError, mark_unprocessed, process_frame
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.services import pending_frames
+from plumewatch.apps.frames.storage_check import storage_fault
 from plumewatch.core import metrics
 from plumewatch.core.database import DATABASE_OUTAGES, without_fsync
 from plumewatch.core.lease import Lease, LeaseLostError
-from plumewatch.core.storage import StorageError, store
+from plumewatch.core.storage import StorageError
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ def _attempt(batch: Batch, frame: Frame, *, may_crash: bool) -> bool:
     except OSError as error:
         # No frame is to blame while all of storage is away, or for a bucket's passing error.
         may_pass = isinstance(error, StorageError) and timezone.now() - frame.received_at < BUCKET_ERRORS_PASS_IN
-        if not may_pass and not store().fault():
+        if not may_pass and not storage_fault():
             logger.warning("Frame %d of %s cannot be read: %s", frame.pk, frame.view, error.strerror)
             _count_attempt(frame)
         return False

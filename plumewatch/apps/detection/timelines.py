@@ -18,10 +18,11 @@ from pydantic import TypeAdapter
 from plumewatch.apps.alarms.precedents import verdicts_for
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.frames.models import Frame, FrameStatus
+from plumewatch.apps.frames.storage_check import storage_fault
 from plumewatch.apps.maps.terrain import distance_map
 from plumewatch.core import metrics
 from plumewatch.core.errors import PictureError
-from plumewatch.core.storage import store
+from plumewatch.core.storage import StorageError
 from plumewatch.vision.channels.data_models import DEFAULT_DATA_MODEL
 from plumewatch.vision.channels.memory import LONG_GAP_S, ViewMemory
 from plumewatch.vision.inference.detector import Detector
@@ -106,7 +107,7 @@ class Memories:
         *,
         briefly: bool = False,
     ) -> ViewState:
-        """The timeline's state, with whatever other workers or other models judged meanwhile added to its memory."""
+        """The timeline's state, with whatever other workers or other models processed meanwhile added to its memory."""
         (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
         distance_m = distance_map(view) if detector.manifest.needs_distances else None
         state = ViewState(memory, timeline.tracker, distance_m, view.camera.sensitivity, verdicts_for(view))
@@ -117,10 +118,10 @@ class Memories:
         for frame in missed[-FRAMES_RECALLED_BRIEFLY:] if briefly else missed:
             try:
                 state = remember(detector, state, frame.for_detection())
-            except (OSError, PictureError):
+            except (OSError, PictureError) as error:
                 # One old frame is no loss to a memory. All of them would be.
-                if store().fault():
-                    raise
+                if fault := storage_fault():
+                    raise StorageError(None, fault) from error
             keep_alive()
         return state
 

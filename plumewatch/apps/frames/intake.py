@@ -9,15 +9,18 @@ from datetime import UTC, datetime, timedelta
 from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import SILENT_AFTER, STEERED, Camera, View
 from plumewatch.apps.cameras.services import view_of
+from plumewatch.apps.frames.camera_clock import has_stuck_clock
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.scenes import view_by_scene
-from plumewatch.apps.membership.member import STORAGE, member
+from plumewatch.apps.frames.storage_check import write_frame
 from plumewatch.apps.membership.routing import queue_detection
 from plumewatch.core import metrics
-from plumewatch.core.storage import StorageError, store
+from plumewatch.core.errors import NotAllowedError
+from plumewatch.core.storage import FRAMES, store
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.recordings.capture_time import capture_time
 
@@ -35,12 +38,15 @@ def store_frame(
     captured_at: datetime | None = None,
     name: str = "",
     is_live: bool = False,
+    arrived_at: datetime | None = None,
     reported: list[list[float]] | None = None,
 ) -> tuple[Frame, bool]:
     """The frame, and whether it is new.
 
     With no `captured_at`, a picture that `is_live` was taken now. For any other, EXIF or `name` may tell.
+    `arrived_at` is for a picture that has waited on this server, as an upload by FTP may.
     """
+    refuse_if_archived(camera)
     picture = Picture.from_bytes(content)
     with DECODING:
         thumbnail = picture.check_whole()
@@ -54,20 +60,21 @@ def store_frame(
     # The time of arrival is left out, or a retry would never count as a repeat.
     key = digest_of(repr((digest, stated and stated.timestamp(), reported or None)).encode())
     named = view_of(camera, preset) if preset or not camera.patrols_itself else None
-    time = _nearest_reading(stated, now) if stated else now
+    arrived_at = arrived_at or now
+    time = _nearest_reading(stated, arrived_at) if stated else arrived_at
     # The usual frame is spared two queries. If it is a repeat after all, the database refuses it below.
     is_plainly_new = named and _follows_on(named, time, now, content_key)
     if not is_plainly_new and (repeat := _repeat_among([named] if named else camera.views.all(), key, now)):
         return repeat, False
     view = named or view_by_scene(camera, picture)
-    if not is_plainly_new and view.frames.filter(captured_at=time, received_at__lt=now - SERIES_GAP).exists():
-        # The camera's clock stands still. Evidence is gathered over time, so no alarm would ever open.
-        time = now
+    time, stuck_at = (arrived_at, time) if has_stuck_clock(view, time, arrived_at) else (time, None)
     frame = Frame(view=view, captured_at=time, received_at=now, series=_series(view, time), repeat_key=key)
-    frame.digest = digest
+    frame.digest, frame.stated_at = digest, stuck_at
     frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
     frame.status = FrameStatus.SKIPPED if view.preset == STEERED else FrameStatus.PENDING
-    frame.file = _keep(content, f"frames/{view.pk}/{now:%Y-%m-%d}", "png" if picture.format == "PNG" else "jpg")
+    # A name of its own, so that the loser of two racing repeats deletes only its own file.
+    file = f"{uuid.uuid4().hex}.{'png' if picture.format == 'PNG' else 'jpg'}"
+    frame.file = write_frame(f"{FRAMES}/{view.pk}/{now:%Y-%m-%d}/{file}", content)
     try:
         with transaction.atomic():
             frame.save()
@@ -80,6 +87,12 @@ def store_frame(
         return repeat, False
     metrics.FRAMES_STORED.inc()
     return frame, True
+
+
+def refuse_if_archived(camera: Camera) -> None:
+    if camera.archived_at:
+        text = _("%(camera)s is archived, so its pictures are refused. An admin can bring it back under Camera setup.")
+        raise NotAllowedError(text % {"camera": camera})
 
 
 def digest_of(content: bytes) -> str:
@@ -95,14 +108,6 @@ def _repeat_among(views: Iterable[View], key: str, now: datetime) -> Frame | Non
     if repeat := Frame.objects.filter(view__in=views, repeat_key=key).first():
         View.objects.filter(pk=repeat.view_id).update(heard_at=now)
     return repeat
-
-
-def _keep(content: bytes, folder: str, suffix: str) -> str:
-    """Refused at once while storage is known to be away, so that uploads do not pile up behind time-outs."""
-    if fault := member.faults.get(STORAGE):
-        raise StorageError(None, fault)
-    # A name of its own, so that the loser of two racing repeats deletes only its own file.
-    return store().write(f"{folder}/{uuid.uuid4().hex}.{suffix}", content)
 
 
 def _news(view: View, frame: Frame, content_key: str) -> dict[str, object]:

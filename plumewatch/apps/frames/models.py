@@ -30,6 +30,8 @@ class Frame(models.Model):
     view = models.ForeignKey(View, models.PROTECT, related_name="frames", db_index=False)
     captured_at = models.DateTimeField()
     received_at = models.DateTimeField(default=timezone.now)
+    stated_at = models.DateTimeField(null=True)
+    """What a stuck clock said. `captured_at` is then the time of arrival."""
     series = models.PositiveIntegerField(null=True, help_text="Which stop of a patrol; null for a fixed camera.")
     repeat_key = models.CharField(max_length=32)
     digest = models.CharField(max_length=32, db_index=True)

@@ -11,14 +11,15 @@ from django.utils import timezone
 
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.frames.models import Frame, Tier
+from plumewatch.core.storage import Folder, store
 
 RATE_SAMPLE = 20_000
 
 
 def free_bytes() -> float:
     """A bucket does not tell, so it has the size that the settings give it, or no end."""
-    if not settings.BUCKET:
-        return shutil.disk_usage(settings.MEDIA_ROOT).free
+    if isinstance(storage := store(), Folder):
+        return shutil.disk_usage(storage.frames).free
     return settings.BUCKET_BYTES - _frame_bytes() if settings.BUCKET_BYTES else math.inf
 
 

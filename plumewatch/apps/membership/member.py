@@ -8,6 +8,7 @@ from datetime import timedelta
 from importlib.metadata import version
 
 from django.conf import settings
+from django.db import Error as DatabaseError
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -19,6 +20,7 @@ from plumewatch.core.queue import DETECTION, delete_queue
 
 STORAGE, DETECTOR = "storage", "detector"
 HUNG_AFTER_S = 60
+DATABASE_STUCK_AFTER_S = 10
 FORGOTTEN_AFTER = timedelta(minutes=10)
 Ring = tuple[tuple[str, int], ...]
 """The processes that detect: each one's name and threads."""
@@ -34,10 +36,26 @@ class Member:
         self.ring: Ring = ()
         self.faults: dict[str, str] = {}
         """By the part at fault. With any, it leaves its views and duties to those who have none."""
+        self.write_fault = ""
+        """Why it cannot store new frames, though it may still read and search the others."""
         self._checking_since: dict[str, float] = {}
         self._peers: list[Process] = []
         self._facts: dict[str, object] = {}
-        self._has_missed_a_beat = False
+        self._writing_since: float | None = None
+        """Of the first heartbeat that the database has not taken."""
+        self._database_error = ""
+
+    @property
+    def storage_fault(self) -> str:
+        return self.faults.get(STORAGE) or self.write_fault
+
+    @property
+    def database_fault(self) -> str:
+        """Why its heartbeats, and so frames and alarms, are not being written; empty if they are."""
+        since = self._writing_since
+        if since is None or time.monotonic() - since < DATABASE_STUCK_AFTER_S:
+            return ""
+        return self._database_error or "database is locked"
 
     def join(self, kind: Kind, duties: list[str], threads: int = 1) -> None:
         """The others see it from its first heartbeat."""
@@ -56,13 +74,18 @@ class Member:
         news = {
             "seen_at": Now(),
             "clock": timezone.now(),
-            "fault": " ".join(filter(None, list(self.faults.values()))),
+            "fault": " ".join(filter(None, (self.faults | {STORAGE: self.storage_fault}).values())),
+            "cannot_store": bool(self.storage_fault),
             "metrics": generate_latest(metrics.OWN).decode(),
         }
-        was_cut_off, self._has_missed_a_beat = self._has_missed_a_beat, True
-        if not Process.objects.filter(pk=self.name).update(**news):
-            Process.objects.create(name=self.name, **self._facts, **news)
-        self._has_missed_a_beat = False
+        was_cut_off, self._writing_since = self._writing_since is not None, self._writing_since or time.monotonic()
+        try:
+            if not Process.objects.filter(pk=self.name).update(**news):
+                Process.objects.create(name=self.name, **self._facts, **news)
+        except DatabaseError as error:
+            self._database_error = str(error).partition("\n")[0]
+            raise
+        self._writing_since, self._database_error = None, ""
         # After an outage of the database the others look dead, until they too have had a beat.
         if not was_cut_off:
             self._peers = list(Process.objects.alive().defer("metrics"))

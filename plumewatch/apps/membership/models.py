@@ -20,6 +20,7 @@ class Kind(models.TextChoices):
     SOURCES = "sources", _("Camera sources")
 
 
+STORING_KINDS = (Kind.EMBEDDED, Kind.WEB, Kind.SOURCES)
 PAGES = "pages"
 """A duty. The others are the queues, and the kinds of source."""
 
@@ -45,6 +46,8 @@ class Process(models.Model):
     """Its own, at `seen_at`."""
     fault = models.TextField(blank=True)
     """Why it cannot use storage or its detector."""
+    cannot_store = models.BooleanField(db_default=False)
+    """The fault keeps it from storing frames."""
     metrics = models.TextField(blank=True)
 
     objects = Processes.as_manager()

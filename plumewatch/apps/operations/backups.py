@@ -20,6 +20,7 @@ from plumewatch.apps.cameras.models import Site, View
 from plumewatch.apps.curation.models import SpotCheck
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.frames.models import Frame, FrameStatus
+from plumewatch.apps.frames.storage_check import storage_fault
 from plumewatch.apps.jobs.models import UNFINISHED, Job, Status
 from plumewatch.apps.maps.models import TerrainFile
 from plumewatch.apps.membership.models import Process
@@ -53,7 +54,7 @@ def back_up(folder: Path, progress: Progress, *, held_only: bool = False) -> Mov
     unfinished = folder / UNFINISHED_FILE
     if any(folder.iterdir()) and not unfinished.exists():
         raise InputError(f"{folder} is not empty. Each backup needs a folder of its own.")
-    if Frame.objects.exists() and (fault := store().fault()):
+    if Frame.objects.exists() and (fault := storage_fault()):
         raise InputError(fault)
     _check_key(settings.SECRET_KEY, "default", "Run this with the server's own PLUMEWATCH_SECRET_KEY.")
     folder.chmod(0o700)

@@ -1,5 +1,6 @@
 """What is wrong with an installation, and how to fix it: for `doctor`, the system page and the outgoing heartbeat."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,12 +14,16 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.frames.models import Frame, FrameStatus, Tier
-from plumewatch.apps.jobs.models import Job, Status
+from plumewatch.apps.frames.storage_check import full_or_read_only, storage_fault
+from plumewatch.apps.health.monitor import watched_views
+from plumewatch.apps.jobs.models import Job
+from plumewatch.apps.jobs.models import Status as JobStatus
 from plumewatch.apps.membership.member import key_mark
 from plumewatch.apps.membership.models import PAGES, Process
-from plumewatch.apps.notifications.models import Rule
-from plumewatch.apps.operations.status import current_status
-from plumewatch.apps.sources.models import FETCHED, Connection, Source
+from plumewatch.apps.notifications.models import Event, Rule
+from plumewatch.apps.operations.status import IS_BLIND, Status, current_status, overdue_messages
+from plumewatch.apps.sources.models import Connection
+from plumewatch.core.database import write_refusal
 from plumewatch.core.errors import InputError
 from plumewatch.core.queue import DETECTION, broker_fault
 from plumewatch.core.schema import need_installation, schema_of
@@ -27,14 +32,15 @@ from plumewatch.core.storage import store
 BLIND_AFTER_LAG_S = 300
 CLOCKS_AGREE_WITHIN_S = 5
 FAILURES_COUNT_FOR = timedelta(hours=1)
-CAMERAS_NAMED = 5
+MOST_NAMED = 5
+DATABASE_NEEDS_BYTES = 500e6
 
 
 class Severity(IntEnum):
     ADVICE = 0
     FAULT = 1
     BLIND = 2
-    """A fire could now go unseen everywhere."""
+    """A fire could now go unseen everywhere, or news of one is not arriving. The heartbeat stops."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +52,12 @@ class Finding:
 
 def diagnose() -> list[Finding]:
     """The gravest first."""
-    findings = list(_services())
+    findings, is_current = list(_broker()), False
     try:
         need_installation()
         if (schema := schema_of(connection)) == "current":
-            findings += [*_processes(list(Process.objects.alive())), *_work(), *_precautions()]
+            is_current = True
+            findings += _installation()
         elif schema == "older":
             what = _("The database is not set up for this release.")
             findings.append(
@@ -65,20 +72,44 @@ def diagnose() -> list[Finding]:
     except DatabaseError as error:
         what = _("The database cannot be used: %(cause)s") % {"cause": str(error).partition("\n")[0]}
         findings.append(Finding(Severity.BLIND, what, _("Start it, or correct DATABASE_URL.")))
+    if not is_current:
+        findings += _storage(store().fault())
     return sorted(findings, key=lambda finding: -finding.severity)
 
 
-def _services() -> Iterator[Finding]:
-    if fault := store().fault():
-        fix = _("Check PLUMEWATCH_BUCKET and the AWS_ settings.") if settings.BUCKET else _("Check PLUMEWATCH_DATA.")
+def _installation() -> Iterator[Finding]:
+    storage = list(_storage(storage_fault()))
+    yield from storage
+    if refusal := write_refusal():
+        what = _("No frame or alarm can be written to the database: %(cause)s.") % {"cause": refusal}
+        fix = _("Resume that process with `kill -CONT`, or end it.") if "lock" in refusal else _("Let it take writes.")
+        yield Finding(Severity.BLIND, what, fix)
+    # Processes show that they run by writing to the database.
+    else:
+        yield from _processes(list(Process.objects.alive()), {finding.what for finding in storage})
+    status = current_status()
+    for findings in (_detection, _cameras, _messages, _room):
+        yield from findings(status)
+    yield from _precautions()
+
+
+def _storage(fault: str) -> Iterator[Finding]:
+    if fault:
+        fix = _("Mount it, or check PLUMEWATCH_DATA.")
+        fix = _("Check PLUMEWATCH_BUCKET and the AWS_ settings.") if settings.BUCKET else fix
         escape = _("If the old storage is lost for good, run `plumewatch doctor --adopt-storage`.")
         yield Finding(Severity.BLIND, fault, f"{fix} {escape}")
+    elif fault := full_or_read_only():
+        yield Finding(Severity.BLIND, fault, _("Make room on that disk, or let the server's user write to it."))
+
+
+def _broker() -> Iterator[Finding]:
     if settings.REDIS_URL and (fault := broker_fault()):
         what = _("The broker cannot be reached, so alarms are seconds late: %(cause)s") % {"cause": fault}
         yield Finding(Severity.FAULT, what, _("Start Valkey or Redis, or correct REDIS_URL."))
 
 
-def _processes(alive: list[Process]) -> Iterator[Finding]:
+def _processes(alive: list[Process], known_faults: set[str]) -> Iterator[Finding]:
     covered = {duty for process in alive for duty in process.duties}
     if not alive:
         yield Finding(Severity.BLIND, _("Plumewatch is not running."), _("Run `plumewatch up` or `docker compose up`."))
@@ -87,17 +118,15 @@ def _processes(alive: list[Process]) -> Iterator[Finding]:
         yield Finding(Severity.BLIND, _("No process serves the console and uploads."), _("Start `plumewatch web`."))
     if DETECTION not in covered:
         yield Finding(Severity.BLIND, _("No worker is looking for smoke."), _("Start `plumewatch worker`."))
-    needed = Connection.objects.filter(source__in=[*FETCHED, Source.FTP]).values_list("source", flat=True)
-    if kinds := " ".join(sorted(set(needed.distinct()) - covered)):
-        what = _("No process takes pictures from these kinds of camera: %(kinds)s.") % {"kinds": kinds}
-        yield Finding(Severity.BLIND, what, _("Start `plumewatch sources %(kinds)s`.") % {"kinds": kinds})
-    for queue in sorted(set(Job.objects.filter(status=Status.WAITING).values_list("queue", flat=True)) - covered):
+    awaited = Job.objects.filter(status=JobStatus.WAITING).values_list("queue", flat=True)
+    for queue in sorted(set(awaited) - covered):
         what = _("Jobs wait in the queue %(queue)s, which no worker takes.") % {"queue": queue}
         yield Finding(Severity.FAULT, what, _("Start `plumewatch worker --queue %(queue)s`.") % {"queue": queue})
     served = {duty for process in alive if not process.fault for duty in process.duties}
     for process in alive:
-        if process.fault:
-            fix = _("Give every process the same bucket, or the same data folder. If the fault is another, restart it.")
+        if process.fault and process.fault not in known_faults:
+            fix = _("Give every process the same bucket or the same data folder, with room and the right to write.")
+            fix = fix if process.cannot_store else _("Restart it.")
             yield Finding(
                 Severity.FAULT if served >= set(process.duties) else Severity.BLIND, f"{process}: {process.fault}", fix
             )
@@ -106,7 +135,7 @@ def _processes(alive: list[Process]) -> Iterator[Finding]:
 
 def _process_faults(process: Process) -> Iterator[tuple[str, str]]:
     if process.key_mark != key_mark():
-        yield _("Its secret key is another."), _("Give every process the same PLUMEWATCH_SECRET_KEY.")
+        yield _("Its secret key differs from this one's."), _("Give every process the same PLUMEWATCH_SECRET_KEY.")
     if process.version != version("plumewatch"):
         yield _("It runs release %(version)s.") % {"version": process.version}, _("Upgrade all processes together.")
     if abs(process.clock_skew_s) > CLOCKS_AGREE_WITHIN_S:
@@ -120,39 +149,83 @@ def _process_faults(process: Process) -> Iterator[tuple[str, str]]:
         )
 
 
-def _work() -> Iterator[Finding]:
-    status, more_workers = current_status(), _("Add workers, or take pictures less often.")
+def _detection(status: Status) -> Iterator[Finding]:
+    more_workers = _("Add workers, or take pictures less often.")
     if status.is_stalled:
         what = _("Frames have waited %(seconds)s s for detection.") % {"seconds": status.lag_s}
-        yield Finding(Severity.BLIND if status.lag_s > BLIND_AFTER_LAG_S else Severity.FAULT, what, more_workers)
+        fix = _("They are searched once that is mended.") if status.storage_fault else more_workers
+        yield Finding(Severity.BLIND if status.lag_s > BLIND_AFTER_LAG_S else Severity.FAULT, what, fix)
     if status.skipped_frames:
         what = _("Detection has skipped %(count)s frames to keep up.") % {"count": status.skipped_frames}
         yield Finding(Severity.FAULT, what, more_workers)
     lately = Frame.objects.filter(tier=Tier.RECENT, received_at__gte=timezone.now() - FAILURES_COUNT_FOR)
-    if failed := lately.filter(status=FrameStatus.FAILED).count():
-        what = _("Frames set aside in the last hour: %(count)s.") % {"count": failed}
+    if failed := lately.filter(status=FrameStatus.FAILED, view__camera__archived_at=None).count():
+        what = _("Frames that could not be searched in the last hour: %(count)s.") % {"count": failed}
         severity = Severity.BLIND if status.failing_views >= max(status.watched_views, 1) else Severity.FAULT
         yield Finding(severity, what, _("The workers' logs say why. /api/v1/frames/?status=failed lists them."))
+
+
+def _cameras(status: Status) -> Iterator[Finding]:
+    severity, see_page = Severity.FAULT if status.seeing_views else Severity.BLIND, _("See the Cameras page.")
+    if kinds := " ".join(status.unserved_sources):
+        what = _("No process takes pictures from these kinds of camera: %(kinds)s.") % {"kinds": kinds}
+        yield Finding(Severity.BLIND, what, _("Start `plumewatch sources %(kinds)s`.") % {"kinds": kinds})
     if status.silent_views:
         what = _("%(silent)s of %(views)s views send no pictures.") % {
             "silent": status.silent_views,
             "views": status.views,
         }
-        yield Finding(Severity.FAULT if status.watched_views else Severity.BLIND, what, _("See the Cameras page."))
-    for one in Connection.objects.exclude(error="").select_related("camera").order_by("pk")[:CAMERAS_NAMED]:
+        yield Finding(severity, what, see_page)
+    if status.blind_views:
+        blind = watched_views().filter(IS_BLIND).select_related("camera").order_by("pk")[:MOST_NAMED]
+        names = "; ".join(f"{view} ({view.get_health_display().lower()})" for view in blind)
+        what = _("Views that are covered or frozen: %(count)s, such as %(names)s.")
+        fix = _("Look at the picture, since thick smoke can cover a view. Restart a frozen camera or its recorder.")
+        yield Finding(severity, what % {"count": status.blind_views, "names": names}, fix)
+    if status.unsettled_views:
+        what = _("Views whose pictures cannot be compared, as each shows another scene or comes too late: %(count)s.")
+        fix = _("Send a picture at least every few minutes. For a camera that turns, set patrols_itself.")
+        yield Finding(severity, what % {"count": status.unsettled_views}, fix)
+    failing = Connection.objects.in_use().exclude(error="").select_related("camera").order_by("-is_login_refused", "pk")
+    for one in failing[:MOST_NAMED]:
         yield Finding(Severity.FAULT, f"{one.camera}: {one.error}", _("Test its connection under Camera setup."))
-    if status.failing_messages:
+    for view in watched_views().filter(latest_frame__stated_at__isnull=False).select_related("camera")[:MOST_NAMED]:
+        what = _("%(view)s: its clock stands still or keeps starting again, so pictures are timed as they arrive.")
+        yield Finding(Severity.ADVICE, what % {"view": view}, _("Give it a time server (NTP), or a new battery."))
+
+
+def _messages(status: Status) -> Iterator[Finding]:
+    if status.overdue_messages and (oldest := overdue_messages().select_related("rule").order_by("id").first()):
+        slow = _("It has waited %(seconds)s s: its receiver is slow, or no worker is sending.")
+        what = _("Messages about alarms that have not arrived: %(count)s. The oldest is for '%(rule)s'. %(cause)s") % {
+            "count": status.overdue_messages,
+            "rule": oldest.rule,
+            "cause": oldest.error or slow % {"seconds": status.message_lag_s},
+        }
+        yield Finding(Severity.BLIND, what, _("Mend the receiver and test the rule, or switch the rule off."))
+    if status.failing_messages > status.overdue_messages:
         what = _("Messages that have not reached their receivers: %(count)s.") % {"count": status.failing_messages}
         yield Finding(Severity.FAULT, what, _("The Messages page says why."))
+
+
+def _room(status: Status) -> Iterator[Finding]:
     if status.is_storage_short:
         what = _("Storage is nearly full, so old frames are being deleted early.")
         yield Finding(Severity.FAULT, what, _("Add space, or lower PLUMEWATCH_KEEP_HOURS."))
+    elif connection.vendor == "sqlite":
+        free = shutil.disk_usage(settings.DATA_FOLDER).free
+        if free < min(DATABASE_NEEDS_BYTES, settings.RESERVE_BYTES):
+            what = _("The database's disk is nearly full, with %(free)s MB free.") % {"free": free // 10**6}
+            yield Finding(Severity.FAULT, what, _("Make room in PLUMEWATCH_DATA."))
 
 
 def _precautions() -> Iterator[Finding]:
-    if not Rule.objects.filter(enabled=True).exists():
+    rules = Rule.objects.filter(enabled=True).select_related("user")
+    if not any(rule.is_active and {Event.RAISED, Event.UNACKNOWLEDGED} & set(rule.events) for rule in rules):
         yield Finding(
-            Severity.ADVICE, _("An alarm reaches only those who watch a console."), _("Add a notification rule.")
+            Severity.ADVICE,
+            _("An alarm reaches only those who watch a console."),
+            _("Add a notification rule for raised alarms."),
         )
     if not settings.HEARTBEAT_URL:
         yield Finding(Severity.ADVICE, _("If Plumewatch dies, nobody is told."), _("Set PLUMEWATCH_HEARTBEAT_URL."))

@@ -11,10 +11,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from redis import RedisError
 
-from plumewatch.apps.cameras.models import Health, View
+from plumewatch.apps.cameras.models import Health
 from plumewatch.apps.delivery.sender import due
 from plumewatch.apps.frames.services import pending_frames
 from plumewatch.apps.frames.usage import free_bytes
+from plumewatch.apps.health.monitor import watched_views
 from plumewatch.apps.jobs.models import JobQueue
 from plumewatch.apps.membership.models import Kind, Process, queue_of
 from plumewatch.apps.operations.status import current_status
@@ -36,10 +37,13 @@ class _Installation(Collector):
             ("alarms_unacknowledged", "Open, and seen by nobody.", status.new_alarms),
             ("messages_due", "Waiting to be sent now.", due().count()),
             ("messages_failing", "Being retried, or given up lately.", status.failing_messages),
+            ("messages_overdue", "About an alarm or a fire, and late or failing.", status.overdue_messages),
+            ("message_lag_seconds", "How long the oldest of those has been due.", status.message_lag_s),
+            ("intake_failing", "1 while frames cannot be stored.", bool(status.storage_fault or status.database_fault)),
             ("storage_free_bytes", "Room for frames.", free_bytes()),
         ]:
             yield GaugeMetricFamily(f"plumewatch_{name}", meaning, value)
-        healths = dict(View.objects.watched().values_list("health").annotate(count=Count("*")))
+        healths = dict(watched_views().values_list("health").annotate(count=Count("*")))
         yield _tally("views", "Watched views.", "health", Health.values, healths)
         yield _tally("processes", "With a heartbeat.", "kind", Kind.values, Counter(one.kind for one in alive))
         if settings.REDIS_URL:

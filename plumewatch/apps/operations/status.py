@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, Max, Min, Q, Sum
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm, State
@@ -15,16 +15,20 @@ from plumewatch.apps.cameras.models import (
     SKIPS_SHOWN_FOR,
     Camera,
     Health,
-    View,
 )
 from plumewatch.apps.frames.models import FrameStatus
 from plumewatch.apps.frames.services import pending_frames
 from plumewatch.apps.frames.usage import free_bytes
+from plumewatch.apps.health.monitor import refused_cameras, watched_views
 from plumewatch.apps.membership.member import STORAGE, member
-from plumewatch.apps.notifications.models import Delivery
+from plumewatch.apps.membership.models import STORING_KINDS, Process
+from plumewatch.apps.notifications.models import Delivery, Event, Outcome
+from plumewatch.apps.sources.models import FETCHED, Connection, Source
 from plumewatch.core.scope import EVERYWHERE, Scope
 
 STALLED_AFTER = timedelta(seconds=45)
+MESSAGE_LATE_AFTER = timedelta(seconds=20)
+IS_BLIND = Q(picture_fault__in=[Health.COVERED, Health.FROZEN]) | Q(health=Health.FROZEN)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class Status:
     last_rang_at: datetime | None
     """Of the alarms that nobody has acknowledged."""
     failing_messages: int
+    overdue_messages: int
+    """About an alarm or a fire: late, being retried, or given up."""
+    message_lag_s: int
+    """How long the longest-waiting of those has been due."""
     views: int
     silent_views: int
     """With no frame lately. A camera that never sent one counts as one such view."""
@@ -41,12 +49,18 @@ class Status:
     unsettled_views: int
     blind_views: int
     """Covered or frozen."""
+    seeing_views: int
+    """Heard lately, and none of failing, unsettled or blind."""
+    refused_cameras: int
+    unserved_sources: list[str]
+    """The kinds of camera that no running process takes pictures from."""
     impaired_views: int
     night_views: int
     skipping_views: int
     skipped_frames: int
     """In those views, since they fell behind."""
-    is_storage_away: bool
+    storage_fault: str
+    database_fault: str
     is_storage_short: bool
     lag_s: int
     """How long the longest-waiting frame has waited for detection."""
@@ -64,40 +78,68 @@ def current_status(scope: Scope = EVERYWHERE) -> Status:
     now = timezone.now()
     is_heard = Q(heard_at__gte=now - SILENT_AFTER)
     is_skipping = Q(skipped_at__gte=now - SKIPS_SHOWN_FOR)
-    views = scope.of(View.objects.watched()).aggregate(
+    is_failing = Q(latest_frame__status=FrameStatus.FAILED)
+    is_unsettled = Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS, is_night=False, picture_fault="") & ~is_failing
+    views = scope.of(watched_views()).aggregate(
         skipping=Count("id", filter=is_skipping),
         skipped=Sum("skipped_lately", filter=is_skipping, default=0),
         all=Count("id"),
         heard=Count("id", filter=is_heard),
-        unsettled=Count(
-            "id",
-            filter=Q(fresh_starts__gte=BLIND_AFTER_FRESH_STARTS, is_night=False, picture_fault="")
-            & ~Q(latest_frame__status=FrameStatus.FAILED),
-        ),
-        blind=Count("id", filter=is_heard & (Q(picture_fault=Health.COVERED) | Q(health=Health.FROZEN))),
+        unsettled=Count("id", filter=is_unsettled),
+        blind=Count("id", filter=is_heard & IS_BLIND),
+        unseeing=Count("id", filter=is_heard & (is_failing | is_unsettled | (IS_BLIND & Q(is_night=False)))),
         impaired=Count("id", filter=is_heard & Q(picture_fault__in=[*MISAIMED, Health.BLURRED])),
         night=Count("id", filter=is_heard & Q(is_night=True)),
-        failing=Count("id", filter=Q(latest_frame__status=FrameStatus.FAILED)),
+        failing=Count("id", filter=is_failing),
     )
-    total = views["all"] + scope.of(Camera.objects.filter(views=None)).count()
+    total = views["all"] + scope.of(Camera.objects.filter(views=None, archived_at=None)).count()
     oldest = scope.of(pending_frames()).aggregate(oldest=Min("received_at"))["oldest"] or now
     unseen = Q(acknowledged_at=None)
     alarms = scope.of(Alarm.objects.filter(state=State.OPEN)).aggregate(
         open_alarms=Count("id"), new_alarms=Count("id", filter=unseen), last_rang_at=Max("rang_at", filter=unseen)
     )
+    messages = scope.of(overdue_messages()).aggregate(
+        count=Count("id"), due_at=Min("due_at", filter=Q(status=Outcome.WAITING, due_at__lt=now))
+    )
+    alive = list(Process.objects.alive().defer("metrics"))
+    unable = [one.fault for one in alive if one.cannot_store and one.kind in STORING_KINDS]
     return Status(
         **alarms,
         failing_messages=scope.of(Delivery.objects.failing()).count(),
+        overdue_messages=messages["count"],
+        message_lag_s=int((now - (messages["due_at"] or now)).total_seconds()),
         views=total,
         silent_views=total - views["heard"],
         failing_views=views["failing"],
         unsettled_views=views["unsettled"],
         blind_views=views["blind"],
+        seeing_views=views["heard"] - views["unseeing"],
+        refused_cameras=scope.of(refused_cameras()).count(),
+        unserved_sources=_unserved_sources(alive, scope),
         impaired_views=views["impaired"],
         night_views=views["night"],
         skipping_views=views["skipping"],
         skipped_frames=int(views["skipped"]),
-        is_storage_away=bool(member.faults.get(STORAGE)),
-        is_storage_short=free_bytes() < settings.RESERVE_BYTES,
+        storage_fault=member.storage_fault or next(iter(unable), ""),
+        database_fault=member.database_fault,
+        # A share that hangs would hang every page too.
+        is_storage_short=not member.faults.get(STORAGE) and free_bytes() < settings.RESERVE_BYTES,
         lag_s=int((now - oldest).total_seconds()),
     )
+
+
+def overdue_messages() -> QuerySet[Delivery]:
+    """News of a fire that should have arrived. One that was given up counts until its rule gets another through."""
+    is_late = ~Q(error="") | Q(due_at__lt=timezone.now() - MESSAGE_LATE_AFTER)
+    sent_since = Delivery.objects.filter(rule=OuterRef("rule"), status=Outcome.SENT, due_at__gt=OuterRef("due_at"))
+    unsent = Delivery.objects.filter(status__in=[Outcome.WAITING, Outcome.FAILED], notice=None, rule__enabled=True)
+    return unsent.filter(is_late, Q(status=Outcome.WAITING) | ~Exists(sent_since)).exclude(event=Event.TEST)
+
+
+def _unserved_sources(alive: list[Process], scope: Scope) -> list[str]:
+    if not alive or not (kinds := {*FETCHED, Source.FTP} - {duty for process in alive for duty in process.duties}):
+        return []
+    connections = Connection.objects.in_use().filter(source__in=kinds)
+    if not scope.is_whole:
+        connections = connections.filter(camera__in=scope.of(Camera.objects.all()))
+    return sorted(connections.values_list("source", flat=True).distinct())

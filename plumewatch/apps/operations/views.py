@@ -1,6 +1,6 @@
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import connection
+from django.db import OperationalError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -8,12 +8,13 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from plumewatch.apps.accounts.permissions import admins_only
+from plumewatch.apps.frames.storage_check import full_or_read_only, storage_fault
 from plumewatch.apps.frames.usage import usage
-from plumewatch.apps.membership.member import STORAGE, member
+from plumewatch.apps.membership.member import member
 from plumewatch.apps.membership.models import Process
 from plumewatch.apps.operations.diagnostics import diagnose
 from plumewatch.apps.operations.metrics import exposition
-from plumewatch.core.storage import StorageError, store
+from plumewatch.core.storage import StorageError
 from plumewatch.web.api import AnyAccept
 
 
@@ -27,8 +28,10 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 @login_not_required
 def readyz(request: HttpRequest) -> JsonResponse:
-    """Whether it can take a frame, which needs storage too, and not the broker."""
-    if member.faults.get(STORAGE) or store().fault():
+    """Whether it can store a frame, which needs storage and a database that takes writes, and not the broker."""
+    if member.database_fault:
+        raise OperationalError
+    if member.storage_fault or storage_fault() or full_or_read_only():
         raise StorageError
     return healthz(request)
 

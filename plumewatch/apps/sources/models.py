@@ -25,6 +25,11 @@ FETCHED = (*SCHEMES, Source.FOLDER)
 """The sources that have an address, and a thread that goes there."""
 
 
+class Connections(models.QuerySet["Connection"]):
+    def in_use(self) -> "Connections":
+        return self.filter(camera__archived_at=None)
+
+
 class Connection(models.Model):
     camera = models.OneToOneField(Camera, models.CASCADE, primary_key=True, related_name="connection")
     source = models.CharField(max_length=16, choices=Source, default=Source.UPLOAD)
@@ -43,10 +48,16 @@ class Connection(models.Model):
     """Rises with each change to the above, which restarts the camera's thread."""
     error = models.CharField(max_length=300, blank=True)
     """Why the last attempt failed."""
+    is_login_refused = models.BooleanField(default=False)
+    """That error is a wrong user name or password, which will not pass by itself."""
+    signed_in_at = models.DateTimeField(null=True, blank=True)
+    """To the FTP server; kept to the minute."""
     read_until_ns = models.BigIntegerField(null=True)
     order = models.JSONField(null=True)
     """An operator's latest order to the head."""
     steered_until = models.DateTimeField(null=True)
+
+    objects = Connections.as_manager()
 
     def __str__(self) -> str:
         return f"Connection of camera {self.pk}"

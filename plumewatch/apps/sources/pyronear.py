@@ -18,7 +18,7 @@ from rest_framework.views import APIView
 from plumewatch.apps.accounts.models import Token
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.cameras.models import Camera
-from plumewatch.apps.frames.intake import store_frame
+from plumewatch.apps.frames.intake import refuse_if_archived, store_frame
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.frames.serializers import CaptureTimeField
 from plumewatch.vision.imaging.boxes import Box
@@ -56,6 +56,7 @@ class _Station(APIView):
     def camera(self) -> Camera:
         assert isinstance(self.request.auth, Token)
         assert self.request.auth.camera
+        refuse_if_archived(self.request.auth.camera)
         return self.request.auth.camera
 
     def store(self, preset: object, boxes: list[list[float]]) -> Frame:

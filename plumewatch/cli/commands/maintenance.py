@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def doctor(
     adopt_storage: Annotated[
-        bool, typer.Option("--adopt-storage", help="Go on with new storage, the old being lost.")
+        bool, typer.Option("--adopt-storage", help="The old storage is lost for good: go on with this one.")
     ] = False,
 ) -> None:
     """Name what is wrong with this installation, and how to fix it. Exits with 1 if anything is."""
@@ -24,10 +24,13 @@ def doctor(
     load_settings()
     from plumewatch.apps.operations.diagnostics import Finding, Severity, diagnose
     from plumewatch.apps.registry.detectors import starting_detector
-    from plumewatch.core.storage import store
+    from plumewatch.core.storage import cause_of, store
 
     if adopt_storage:
-        store().mark()
+        try:
+            store().mark()
+        except OSError as error:
+            raise InputError(f"{store()} cannot be taken up: {cause_of(error)}.") from error
     findings = diagnose()
     try:
         starting_detector()

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from plumewatch.vision.health.image_stats import SAME_SCENE, ImageStats, blend, likeness_nearby
+from plumewatch.vision.health.stillness import is_unchanged
 
 LEARNS_OVER_S = 1800.0
 COVERED_BELOW, SUDDEN_FROM, BLURRED_BELOW, SMEARED_FROM = 0.25, 0.6, 0.45, 0.15
 LEAST_FRAMES = 3
+LOOKS_FROZEN_AFTER_S = 480
 
 
 class Fault(StrEnum):
@@ -17,9 +19,17 @@ class Fault(StrEnum):
     STUCK = "stuck"
     MOVED = "moved"
     BLURRED = "blurred"
+    FROZEN = "frozen"
 
 
-MUST_LAST_S = {Fault.NONE: 60, Fault.COVERED: 300, Fault.STUCK: 60, Fault.MOVED: 180, Fault.BLURRED: 300}
+MUST_LAST_S = {
+    Fault.NONE: 60,
+    Fault.COVERED: 300,
+    Fault.STUCK: 60,
+    Fault.MOVED: 180,
+    Fault.BLURRED: 300,
+    Fault.FROZEN: 120,
+}
 
 
 @dataclass(frozen=True)
@@ -32,15 +42,22 @@ class Condition:
     """What the latest frames look like, which may not have lasted yet."""
     seen_frames: int = 0
     seen_since_s: float = 0.0
+    still: bytes = b""
+    """The fingerprint of the last picture that showed any change."""
+    still_since_s: float = 0.0
 
     @classmethod
     def start(cls, look: ImageStats, time_s: float) -> "Condition":
-        return cls(look, look, time_s, seen_since_s=time_s)
+        kept = replace(look, fingerprint=b"")
+        return cls(kept, kept, time_s, seen_since_s=time_s, still=look.fingerprint, still_since_s=time_s)
 
-    def after(self, look: ImageStats, time_s: float, *, is_stuck: bool = False) -> "Condition":
+    def after(self, look: ImageStats, time_s: float, *, is_stuck: bool = False, may_freeze: bool = True) -> "Condition":
+        is_still = may_freeze and is_unchanged(self.still, look.fingerprint)
+        still, still_since_s = (self.still, self.still_since_s) if is_still else (look.fingerprint, time_s)
+        look = replace(look, fingerprint=b"")
         # A view that began in fog has yet to learn its scene.
         usual = look if self.usual.is_featureless else self.usual
-        seen = _fault_in(usual, look, is_stuck=is_stuck)
+        seen = _fault_in(usual, look, is_stuck=is_stuck, is_frozen=time_s - still_since_s >= LOOKS_FROZEN_AFTER_S)
         frames, since_s = (self.seen_frames + 1, self.seen_since_s) if seen is self.seen else (1, time_s)
         has_lasted = frames >= LEAST_FRAMES and abs(time_s - since_s) >= MUST_LAST_S[seen]
         is_sudden = (
@@ -49,12 +66,14 @@ class Condition:
         if seen is Fault.NONE:
             usual = _learn(usual, look, min(1 - math.exp(-abs(time_s - self.time_s) / LEARNS_OVER_S), 0.3))
         fault = seen if has_lasted or (is_sudden and not usual.is_featureless) else self.fault
-        return Condition(usual, look, time_s, fault, seen, frames, since_s)
+        return Condition(usual, look, time_s, fault, seen, frames, since_s, still, still_since_s)
 
 
-def _fault_in(usual: ImageStats, look: ImageStats, *, is_stuck: bool) -> Fault:
+def _fault_in(usual: ImageStats, look: ImageStats, *, is_stuck: bool, is_frozen: bool) -> Fault:
     if look.is_featureless or look.smear - usual.smear >= SMEARED_FROM:
         return Fault.COVERED
+    if is_frozen:
+        return Fault.FROZEN
     if is_stuck:
         return Fault.STUCK
     is_same_scene = likeness_nearby(usual.signature, look.signature) >= SAME_SCENE

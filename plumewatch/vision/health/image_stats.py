@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from plumewatch.vision.health.stillness import fingerprint
 from plumewatch.vision.imaging.arrays import Pixels, Plane
 
 SIGNATURE = (96, 54)
@@ -25,6 +26,8 @@ class ImageStats:
     smear: float
     """The share of rows, from the bottom up, that only repeat the one above: what a broken transfer leaves."""
     signature: bytes
+    fingerprint: bytes = b""
+    """The signature tells one scene from another, and this one picture of it from the next."""
 
     @classmethod
     def of(cls, image: Pixels) -> "ImageStats":
@@ -46,6 +49,7 @@ class ImageStats:
             sharpness=fine / (contrast + 0.2),
             smear=1 - (int(changing[-1]) + 2 if len(changing) else 0) / len(grey),
             signature=_signature(small),
+            fingerprint=fingerprint(grey, small),
         )
 
     @property

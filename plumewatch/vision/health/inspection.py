@@ -7,7 +7,7 @@ from datetime import datetime
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.health.condition import Condition, Fault
 from plumewatch.vision.health.image_stats import ImageStats
-from plumewatch.vision.health.night import TWILIGHT_BELOW, is_night, sun_elevation
+from plumewatch.vision.health.night import DARK_BELOW, TWILIGHT_BELOW, is_night, sun_elevation
 
 TWILIGHT_DIMMER_THAN = 90
 
@@ -39,6 +39,8 @@ def inspect(
         night or (look.brightness < TWILIGHT_DIMMER_THAN and sun_elevation(place, received_at) < TWILIGHT_BELOW)
     ):
         return Inspection(night)
-    return Inspection(
-        night, before.after(look, time_s, is_stuck=is_stuck()) if before else Condition.start(look, time_s)
-    )
+    if not before:
+        return Inspection(night, Condition.start(look, time_s))
+    # Nothing need change in a night, and with no position a dark or grey picture may be of one.
+    may_freeze = bool(place) or not (look.brightness < DARK_BELOW or look.is_grey)
+    return Inspection(night, before.after(look, time_s, is_stuck=is_stuck(), may_freeze=may_freeze))

@@ -7,10 +7,12 @@ import shutil
 import threading
 import time
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
 from pyftpdlib.authorizers import DummyAuthorizer
 from pyftpdlib.exceptions import AuthenticationFailed
 from pyftpdlib.handlers import TLS_DTPHandler, TLS_FTPHandler
@@ -29,6 +31,10 @@ logger = logging.getLogger(__name__)
 PERMISSIONS = "eladfmwT"
 LEFTOVERS_LAST_S = 600
 STARTED_AT = time.time()
+SIGN_IN_NOTED_EVERY = timedelta(minutes=1)
+SIGNED_IN = ""
+WRONG_PASSWORD = "It signs in to the FTP server with a wrong password. Give the camera and Plumewatch the same one."
+BROKE_OFF = "An upload by FTP broke off, was over 64 MiB, or did not fit on the disk."
 
 
 def _folder(feed: CameraFeed, name: str) -> Path:
@@ -40,21 +46,39 @@ def _folder(feed: CameraFeed, name: str) -> Path:
 def store_uploads(feed: CameraFeed) -> None:
     """A camera's thread. An upload stays on disk until its frame is stored, so that none is lost."""
     received, home, tidied_at = _folder(feed, "received"), _folder(feed, "home"), 0.0
+    # The account's password may just have been corrected.
+    if feed.connection.is_login_refused:
+        feed.report("")
     # The camera is told that an upload is safe just before it is set aside, and a crash may fall in between.
     for file in sorted(home.rglob("*")):
         with suppress(FileNotFoundError):
             if file.stat().st_mtime < STARTED_AT:
                 _set_aside(feed, file)
     while not feed.stopped.wait(0.2):
+        _report_events(feed)
         for upload in sorted(received.glob("*/picture")):
+            name = upload.with_name("name").read_text(encoding="utf-8")
+            arrived_at = datetime.fromtimestamp(int(upload.parent.name) / 1e9, UTC)
             try:
-                feed.store(upload.read_bytes(), name=upload.with_name("name").read_text(encoding="utf-8"))
+                feed.store(upload.read_bytes(), name=name, arrived_at=arrived_at)
             except InputError as error:
                 feed.report(str(error))
             shutil.rmtree(upload.parent)
         if time.monotonic() - tidied_at > LEFTOVERS_LAST_S:
             tidied_at = time.monotonic()
             _remove_leftovers(home)
+
+
+def _report_events(feed: CameraFeed) -> None:
+    connection = feed.connection
+    while feed.ftp_events:
+        if (event := feed.ftp_events.popleft()) != SIGNED_IN:
+            feed.report(event, is_login_refused=event == WRONG_PASSWORD)
+            continue
+        if not connection.signed_in_at or timezone.now() - connection.signed_in_at > SIGN_IN_NOTED_EVERY:
+            feed.remember(signed_in_at=timezone.now())
+        if connection.is_login_refused:
+            feed.report("")
 
 
 def _set_aside(feed: CameraFeed, file: Path) -> None:
@@ -99,7 +123,10 @@ class _Accounts(DummyAuthorizer):  # type: ignore[misc]
                 handler.feed = feed
                 self.user_table[username] = {"home": str(_folder(feed, "home")), "perm": PERMISSIONS, "operms": {}}
                 self.user_table[username] |= {"msg_login": "Welcome.", "msg_quit": "Goodbye."}
+                feed.ftp_events.append(SIGNED_IN)
                 return
+            if feed:
+                feed.ftp_events.append(WRONG_PASSWORD)
         raise AuthenticationFailed
 
 
@@ -130,6 +157,7 @@ class _Session(TLS_FTPHandler):  # type: ignore[misc]
 
     def on_incomplete_file_received(self, file: str) -> None:
         Path(file).unlink(missing_ok=True)
+        self.feed.ftp_events.append(BROKE_OFF)
 
     def ftp_RNTO(self, path: str) -> Any:  # noqa: N802
         """Some cameras upload under a passing name, and only then give the real one."""

@@ -41,7 +41,7 @@ class Supervisor:
         self._ftp: FtpServer | None = None
 
     def supervise(self) -> None:
-        own = Connection.objects.filter(source__in=list(filter(member.leads, RUNNERS)))
+        own = Connection.objects.in_use().filter(source__in=list(filter(member.leads, RUNNERS)))
         wanted = {row[0]: row[1:] for row in own.values_list("pk", "revision", "order", "steered_until")}
         for pk, feed in list(self._feeds.items()):
             if pk in wanted and wanted[pk][0] == feed.connection.revision:
@@ -92,11 +92,11 @@ def _keep_running(feed: CameraFeed) -> None:
             # Only our own messages are known to hold no password.
             cause = str(error) if isinstance(error, InputError) else type(error).__name__
             if isinstance(error, OUTAGES):
-                cause = "The picture cannot be stored just now."
+                cause = "Plumewatch cannot store its pictures just now."
             elif not isinstance(error, InputError):
                 logger.error(
                     "%s: %s\n%s", feed.connection.camera, cause, "".join(traceback.format_tb(error.__traceback__))
                 )
             with suppress(*OUTAGES):
-                feed.report(cause)
+                feed.report(cause, is_login_refused=isinstance(error, LoginError))
         feed.stopped.wait(pause_s)

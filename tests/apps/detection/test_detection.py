@@ -125,12 +125,7 @@ def test_an_overloaded_worker_takes_only_the_newest_live_frame_and_the_console_s
 
 def test_an_overloaded_worker_still_finds_the_fire_in_a_recording_that_came_all_at_once(store):
     store(FIRE)
-    view_id = View.objects.get().pk
-    assert not services.process_view(view_id, waited_s=40), "A batch since then has answered that task."
-    assert services.pending_frames().count() == 8
-
-    ViewLease.objects.update(taken_at=F("taken_at") - timedelta(seconds=41))
-    services.process_view(view_id, waited_s=40)
+    services.process_view(View.objects.get().pk, waited_s=40)
     assert (Frame.objects.filter(status="judged").count(), Alarm.objects.count()) == (len(FIRE), 1)
 
 

@@ -1,0 +1,66 @@
+"""Notices a camera's clock that stands still, or starts again at each wake.
+
+Evidence of smoke is gathered over capture time, so by such a clock no alarm would ever open. A clock that is
+merely wrong still runs, and so do those of a backlog and a replay, which may arrive at any pace.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+from plumewatch.apps.cameras.models import Footage, View
+
+PAUSE = timedelta(seconds=10)
+"""Pictures that arrive closer together are of one wake."""
+WAKES_DIFFER_BY = timedelta(minutes=2)
+LONG_AGO = timedelta(days=30)
+FRAMES_COMPARED = 40
+
+
+class Reading(NamedTuple):
+    stated_at: datetime
+    arrived_at: datetime
+    was_replaced: bool = False
+
+
+def has_stuck_clock(view: View, stated_at: datetime, arrived_at: datetime) -> bool:
+    if abs(arrived_at - stated_at) < PAUSE or view.camera.footage != Footage.LIVE:
+        return False
+    rows = view.frames.order_by("-id").values_list("stated_at", "captured_at", "received_at")[:FRAMES_COMPARED]
+    earlier = [
+        Reading(stated, captured, was_replaced=True) if stated else Reading(captured, received)
+        for stated, captured, received in rows
+    ]
+    return is_stuck(Reading(stated_at, arrived_at), earlier)
+
+
+def is_stuck(new: Reading, earlier: Sequence[Reading]) -> bool:
+    """`earlier` has the last to arrive first."""
+    if not earlier:
+        return False
+    last = earlier[0]
+    ran, waited = new.stated_at - last.stated_at, new.arrived_at - last.arrived_at
+    if _was_never_set(new) and _was_never_set(last):
+        # Only pictures that come faster than they were taken need such a clock, for the time between them.
+        return ran <= 2 * waited if waited >= PAUSE else last.was_replaced and ran <= PAUSE
+    if not ran:
+        return waited >= PAUSE or last.was_replaced
+    run = [new, *takewhile(lambda one: abs(one.stated_at - new.stated_at) <= WAKES_DIFFER_BY, earlier)]
+    stated = [one.stated_at for one in run]
+    is_losing_time = max(stated) - min(stated) < (new.arrived_at - run[-1].arrived_at) / 2
+    # Once may be a link that was down, or a picture that was sent again.
+    return is_losing_time and sum(_stood_still(*pair) for pair in pairwise(run)) >= 2
+
+
+def _stood_still(later: Reading, before: Reading) -> bool:
+    """A small step forwards counts only on a date long past: it may be a patrol's pictures on a slow link."""
+    least_step = PAUSE if later.arrived_at - later.stated_at > LONG_AGO else timedelta(0)
+    return later.arrived_at - before.arrived_at >= PAUSE and later.stated_at - before.stated_at <= least_step
+
+
+def _was_never_set(reading: Reading) -> bool:
+    """Cameras start on some 1 January, which in another zone is the day before."""
+    day = reading.stated_at
+    is_first_day = day.year <= 2000 or (day.month, day.day) in {(12, 31), (1, 1)}
+    return is_first_day and reading.arrived_at - day > LONG_AGO
