@@ -24,7 +24,7 @@ FRAMES_MARK = f"{FRAMES}/{MARK}"
 """`frames/` is often a disk of its own, which may be away while the data folder is there."""
 MARK_TEXT = b"Plumewatch keeps its files here.\n"
 FRAMES_ARE_MARKED, FRAMES_HAVE_A_DISK = b"frames/ is marked too.\n", b"frames/ is on a disk of its own.\n"
-FRAMES_NOT_MOUNTED = "The data folder's frames/ is not where the frames are stored: its disk may not be mounted."
+FRAMES_NOT_MOUNTED = "The frames are not in the data folder's frames/. Its disk may not be mounted."
 FULL_BELOW_BYTES = 2_000_000
 COPIES_KEPT = timedelta(days=14)
 TRANSFERS_AT_ONCE = 16

@@ -65,7 +65,7 @@ class UploadHandler(ASGIHandler):
         try:
             return self._view(request).render()
         except Exception as error:
-            if isinstance(error, OSError) and not isinstance(error, StorageError):
+            if isinstance(error, OSError) and error.errno and not isinstance(error, StorageError):
                 return _cannot_spool(error)
             if not (answer := answer_outage(error)):
                 raise

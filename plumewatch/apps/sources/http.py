@@ -61,7 +61,7 @@ class CameraClient:
         self._client.close()
 
     def fetch(self, url: str, limit: int = MAX_BYTES, **request: Any) -> httpx.Response:
-        """With its whole body. With `content` it is a POST, and any status but 401 is the caller's to judge."""
+        """With its whole body. With `content` it is a POST, and any status but 401 is left to the caller."""
         deadline, body = time.monotonic() + WHOLE_REPLY_S, bytearray()
         with self.open(url, **request) as response:
             if response.headers.get("content-type", "").startswith("multipart/x-mixed-replace"):

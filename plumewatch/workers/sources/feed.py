@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 # A few threads do all the database work, so that a thousand cameras need a few connections.
-_database_threads = ThreadPoolExecutor(4, "clerk")
+_database_threads = ThreadPoolExecutor(4, "database")
 
 
 def with_database(work: Callable[[], Result]) -> Result:

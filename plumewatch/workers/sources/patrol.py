@@ -45,7 +45,7 @@ def choose_presets(offered: dict[str, str], listed: str) -> list[str]:
 
 class _Patrol:
     def __init__(self, feed: CameraFeed, head: Head) -> None:
-        self._inlet, self._head, self._connection = feed, head, feed.connection
+        self._feed, self._head, self._connection = feed, head, feed.connection
         self._presets = choose_presets(head.presets(), self._connection.presets)
         self._aspect = 16 / 9
 
@@ -53,7 +53,7 @@ class _Patrol:
         with_database(self._watch_these_presets)
         failures = 0
         for preset in cycle(self._presets):
-            if self._inlet.stopped.is_set():
+            if self._feed.stopped.is_set():
                 return
             try:
                 self._be_steered()
@@ -63,8 +63,8 @@ class _Patrol:
                 # One bad preset must not keep the head from the others. A whole bad round connects anew.
                 if isinstance(error, LoginError) or (failures := failures + 1) >= len(self._presets):
                     raise
-                self._inlet.report(str(error))
-                self._inlet.stopped.wait(FRAME_EVERY_S)
+                self._feed.report(str(error))
+                self._feed.stopped.wait(FRAME_EVERY_S)
 
     def _watch_these_presets(self) -> None:
         """So that one which never gives a picture shows as offline, and one that was dropped does not."""
@@ -75,20 +75,20 @@ class _Patrol:
     @property
     def _is_steered(self) -> bool:
         until = self._connection.steered_until
-        return bool(until and until > timezone.now()) and not self._inlet.stopped.is_set()
+        return bool(until and until > timezone.now()) and not self._feed.stopped.is_set()
 
     def _visit(self, preset: str) -> None:
         self._head.go_to(preset)
         self._settle()
         for _frame in range(round(self._connection.series_frames)):
-            if self._is_steered or self._inlet.stopped.is_set():
+            if self._is_steered or self._feed.stopped.is_set():
                 return
             self._take(preset)
 
     def _be_steered(self) -> None:
         while self._is_steered:
-            if (order := self._connection.order) and order["id"] != self._inlet.obeyed:
-                self._inlet.obeyed = order["id"]
+            if (order := self._connection.order) and order["id"] != self._feed.obeyed:
+                self._feed.obeyed = order["id"]
                 self._obey(order)
             self._take(STEERED)
 
@@ -100,19 +100,19 @@ class _Patrol:
             self._head.turn(
                 2 * order["x"] - 1, 1 - 2 * order["y"], self._connection.camera.fov or USUAL_FOV, self._aspect
             )
-            self._head.wait_until_still(self._inlet.stopped)
+            self._head.wait_until_still(self._feed.stopped)
         if order["zoom"]:
             self._head.zoom(order["zoom"])
 
     def _settle(self) -> None:
         """The wait comes last as well as first, since the lens focuses only once the head is still."""
-        self._inlet.stopped.wait(self._connection.settle_s / 2)
-        self._head.wait_until_still(self._inlet.stopped)
-        self._inlet.stopped.wait(self._connection.settle_s / 2)
+        self._feed.stopped.wait(self._connection.settle_s / 2)
+        self._head.wait_until_still(self._feed.stopped)
+        self._feed.stopped.wait(self._connection.settle_s / 2)
 
     def _take(self, preset: str) -> None:
         started, content = time.monotonic(), self._head.picture()
         picture = Picture.from_bytes(content)
         self._aspect = picture.width / picture.height
-        self._inlet.store(content, preset=preset, is_live=True)
-        self._inlet.stopped.wait(started + FRAME_EVERY_S - time.monotonic())
+        self._feed.store(content, preset=preset, is_live=True)
+        self._feed.stopped.wait(started + FRAME_EVERY_S - time.monotonic())

@@ -71,3 +71,9 @@ def test_a_camera_whose_clock_resets_at_each_wake_rings_at_its_usual_minute(came
     assert rung.opened_at == usual.opened_at
     assert signed_in("operator").get("/cameras/").text.count("Clock stuck") == 1
     assert any(finding.what.startswith("waking: its clock") for finding in diagnose())
+
+
+def test_uploads_that_waited_on_the_server_keep_the_time_between_them(camera):
+    times = [timezone.now() - timedelta(minutes=ago) for ago in (3, 2, 1)]
+    frames = [store_frame(camera=camera, content=footage.jpeg(n), arrived_at=time)[0] for n, time in enumerate(times)]
+    assert [frame.captured_at for frame in frames] == times

@@ -1,6 +1,8 @@
+import asyncio
 import errno
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.membership.member import Member
 from plumewatch.apps.membership.models import Kind
 from plumewatch.core import storage
+from plumewatch.platform.uploads import UploadHandler
 from tests.support import footage
 
 FIRE = range(-4, 7)
@@ -100,6 +103,26 @@ def test_one_frame_that_cannot_be_written_is_a_fault_though_small_files_can(sign
         assert_not_storing(signals(), os.strerror(code)[1:])
     assert signals().are_green
     assert len(storage.store().names("frames/1")) == 1
+
+
+def test_a_large_upload_with_no_room_in_the_temporary_folder_is_a_fault(signals, store, monkeypatch):
+    def full(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    async def receive():
+        return {"type": "http.request", "body": bytes(3_000_000)}
+
+    async def send(message):
+        sent.append(message)
+
+    store([0])
+    sent = []
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "TemporaryFile", full)
+        asyncio.run(UploadHandler()({}, receive, send))
+        assert sent[0]["status"] == 507
+        assert_not_storing(signals(), "temporary folder")
+    assert signals().are_green
 
 
 @pytest.mark.parametrize("disk", ["frames", "database"])
