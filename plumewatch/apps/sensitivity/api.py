@@ -20,6 +20,8 @@ class WhichSerializer(serializers.Serializer[Any]):
 
 class ChoiceSerializer(WhichSerializer):
     sensitivity = serializers.IntegerField(min_value=min(SENSITIVITIES), max_value=max(SENSITIVITIES))
+    keep_own = serializers.BooleanField(default=False, help_text="Leave cameras that are set apart as they are.")
+    ask_first = serializers.BooleanField(default=False, help_text="Answer 409 instead of changing such cameras.")
 
 
 class LevelSerializer(serializers.Serializer[Any]):
@@ -27,7 +29,7 @@ class LevelSerializer(serializers.Serializer[Any]):
     cameras = serializers.IntegerField(help_text="How many are set to it.")
     alarms = serializers.IntegerField()
     alarms_per_day = serializers.FloatField()
-    fires_missed = serializers.IntegerField(help_text="Confirmed alarms that it would not have opened.")
+    fires_missed = serializers.IntegerField(help_text="Confirmed alarms that it would not open, even raised by hand.")
 
 
 class ForecastSerializer(serializers.Serializer[Any]):

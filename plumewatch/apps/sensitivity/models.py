@@ -14,6 +14,11 @@ class Candidate(models.Model):
     rings_from = models.SmallIntegerField()
     """The lowest sensitivity at which it opens an alarm."""
     alarm = models.ForeignKey("alarms.Alarm", models.SET_NULL, null=True, related_name="+")
+    is_quieted = models.BooleanField(default=False)
+    """For one with no alarm: whether a mask, a snooze or a burn would have kept it quiet all along."""
+    box = models.JSONField(null=True)
+    """Round where it began and where it was last seen."""
+    last_seen_at = models.DateTimeField(null=True)
     noted_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:

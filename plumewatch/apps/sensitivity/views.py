@@ -3,7 +3,7 @@ from django.shortcuts import render
 
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import Camera
-from plumewatch.apps.sensitivity.services import LABELS, forecast
+from plumewatch.apps.sensitivity.services import LABELS, forecast, set_apart
 from plumewatch.web.site_filter import visible_or_404
 
 MOST_LISTED = 200
@@ -13,8 +13,7 @@ MOST_LISTED = 200
 def sensitivity(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     camera = None if pk is None else visible_or_404(request, Camera.objects.all(), pk=pk)
     outlook = forecast(camera)
-    commonest = max(outlook.levels, key=lambda level: level.cameras).sensitivity
-    apart = () if camera else Camera.objects.exclude(sensitivity=commonest).order_by("name")[:MOST_LISTED]
+    apart = () if camera else set_apart()[:MOST_LISTED]
     context = {
         "camera": camera,
         "forecast": outlook,

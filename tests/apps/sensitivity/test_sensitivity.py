@@ -9,6 +9,7 @@ from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.console.queue import open_alarms
 from plumewatch.apps.detection import timelines
 from plumewatch.apps.detection.models import ViewLease
+from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.registry.detectors import starting_detector
 from plumewatch.apps.sensitivity.candidates import delete_old_candidates
 from plumewatch.apps.sensitivity.models import Candidate
@@ -72,8 +73,57 @@ def test_a_choice_is_for_all_cameras_or_one_and_is_logged_and_bounded(call, came
     answer = call("post", "sensitivity", "admin", sensitivity=-2, camera=camera.pk)
     assert by_level(answer, "cameras")[-2] == 1
     assert dict(Camera.objects.values_list("name", "sensitivity")) == {"north": -2, "west": 1}
-    assert Entry.objects.latest("id").detail == "north (sensitivity: Lowest)"
+    assert Entry.objects.latest("id").detail == "north (sensitivity: High → Lowest)"
     call("post", "sensitivity", "admin", 400, sensitivity=-3)
+
+
+@pytest.mark.parametrize(
+    ("point", "missed"),
+    [((0.42, 0.46), {-2: 1, -1: 1, 0: 0, 1: 0, 2: 0}), ((0.8, 0.5), dict.fromkeys(SENSITIVITIES, 1))],
+)
+def test_a_fire_raised_by_hand_is_missed_by_each_level_that_would_not_have_rung(sees, call, signed_in, point, missed):
+    call("post", "sensitivity", "admin", sensitivity=-2)
+    sees(0)
+    alarm = call("post", "alarms", frame=Frame.objects.latest("id").pk, x=point[0], y=point[1])
+    call("post", "verdicts", alarm=alarm["id"], decision="confirmed")
+    assert by_level(call("get", "sensitivity", "admin"), "fires_missed") == missed
+    page = signed_in("admin").get("/setup/sensitivity/").text
+    assert page.count("Misses the confirmed fire") == sum(missed.values())
+
+
+@pytest.mark.parametrize("enough_at", [0, 1])
+@pytest.mark.parametrize("way", ["masks", "snoozes"])
+def test_a_plume_that_is_kept_quiet_counts_at_no_level(sees, call, camera, way, enough_at):
+    how = {"outline": [[0.3, 0.3], [0.6, 0.3], [0.6, 0.6], [0.3, 0.6]]} if way == "masks" else {"minutes": 60}
+    call("post", way, "admin", view=camera.views.create().pk, **how)
+    sees(enough_at)
+    assert Candidate.objects.get().rings_from == enough_at
+    assert not any(by_level(call("get", "sensitivity", "admin"), "alarms").values())
+
+
+def test_a_faint_plume_counts_once_it_spreads_out_of_its_mask(sees, watch, call, camera, monkeypatch):
+    call("post", "masks", "admin", view=camera.views.create().pk, outline=[[0.39, 0.4], [0.45, 0.4], [0.42, 0.5]])
+    sees(1)
+    assert by_level(call("get", "sensitivity", "admin"), "alarms")[1] == 0
+    taller = Detection(SPOT._replace(y0=0.3), starting_detector().policy.threshold_at(0.5))
+    monkeypatch.setattr(Detector, "detect", lambda *given: Findings((taller,), None))
+    watch([-8, -7], fire=False)
+    assert by_level(call("get", "sensitivity", "admin"), "alarms") == {-2: 0, -1: 0, 0: 0, 1: 1, 2: 1}
+
+
+def test_a_choice_for_all_asks_before_it_changes_a_cameras_own_and_can_leave_that_alone(call, camera, west, east):
+    def levels():
+        return dict(Camera.objects.values_list("name", "sensitivity"))
+
+    call("post", "sensitivity", "admin", sensitivity=2, camera=camera.pk, ask_first=True)
+    question = call("post", "sensitivity", "admin", 409, sensitivity=-1, ask_first=True)
+    assert question["detail"] == "1 camera has its own sensitivity: north (Highest). Set it to Low too?"
+    assert levels() == {"north": 2, "west": 0, "east": 0}
+    call("post", "sensitivity", "admin", sensitivity=-1, ask_first=True, keep_own=True)
+    assert levels() == {"north": 2, "west": -1, "east": -1}
+    Camera.objects.filter(name="north").update(archived_at=timezone.now())
+    assert by_level(call("post", "sensitivity", "admin", sensitivity=1, ask_first=True), "cameras")[1] == 2
+    assert levels() == {"north": 2, "west": 1, "east": 1}
 
 
 @pytest.mark.parametrize(
