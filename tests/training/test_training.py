@@ -18,6 +18,7 @@ from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.inference.training_footage import TrainingFootage
 from plumewatch.vision.labels.records import Mark, Negative, Truth
 from plumewatch.vision.pipeline import ViewState, step
 from tests.support import footage
@@ -133,6 +134,7 @@ def test_train_makes_a_model_that_runs_and_never_repeats_finished_work(tmp_path)
     more = run("train", tmp_path / "other", "--start-from", model, "--out", tmp_path / "more", "--steps", 2)
     assert "was set on cc" in more.stderr
     assert Detector(str(tmp_path / "more")).manifest.training_sites == ("aa", "bb", "cc")
+    assert set(TrainingFootage.of_model(tmp_path / "more").sites) == {"aa", "bb", "cc"}
 
 
 def test_cross_validate_trains_each_fold_without_its_sites_and_reports(tmp_path):

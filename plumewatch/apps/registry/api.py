@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.audit.models import Action
-from plumewatch.apps.audit.services import log_record
+from plumewatch.apps.audit.changes import values_of
+from plumewatch.apps.audit.services import log_changes
 from plumewatch.apps.jobs.api import STARTS_A_JOB, started
 from plumewatch.apps.registry import promotion, serializers, services
 from plumewatch.apps.registry.models import Deployment, Schedule, StoredModel
@@ -86,7 +86,8 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
         schedule = Schedule.current()
         if request.method == "PUT":
             (given := serializers.ScheduleSerializer(schedule, request.data)).is_valid(raise_exception=True)
-            log_record(Action.CHANGED, given.save(), person(request))
+            before = values_of(schedule, given)
+            log_changes(given.save(), before, values_of(schedule, given), person(request))
         return Response(serializers.ScheduleSerializer(schedule).data)
 
 
@@ -100,8 +101,11 @@ class Promotions(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Deployme
     def perform_create(self, serializer: Any) -> None:
         serializer.instance = promotion.promote(**serializer.validated_data, user=person(self.request))
 
-    @extend_schema(request=None)
+    @extend_schema(request=serializers.RollBackSerializer)
     @action(["POST"], detail=True, url_path="roll-back")
     def roll_back(self, request: Request, pk: str) -> Response:
         """Its cameras go back to the model that they had."""
-        return Response(serializers.PromotionSerializer(promotion.roll_back(self.get_object(), person(request))).data)
+        undone = promotion.roll_back(
+            self.get_object(), person(request), **valid(serializers.RollBackSerializer, request)
+        )
+        return Response(serializers.PromotionSerializer(undone).data)

@@ -1,4 +1,4 @@
-"""Replays a candidate and each live model on the labelled sites that neither has trained on."""
+"""Replays a candidate and each live model on the labelled sites and pictures that neither has trained on."""
 
 import uuid
 from contextlib import suppress
@@ -11,7 +11,8 @@ from plumewatch.apps.datasets.versions import NothingLabelledError, cut_version
 from plumewatch.apps.jobs.runs import Run
 from plumewatch.apps.registry.detectors import stored_detector
 from plumewatch.apps.registry.models import STANDINGS, Comparison, StoredModel
-from plumewatch.apps.registry.promotion import doubts, live_models
+from plumewatch.apps.registry.promotion import doubts
+from plumewatch.apps.registry.watching import live_models
 from plumewatch.core.progress import Progress
 from plumewatch.core.storage import store
 from plumewatch.vision.evaluation.comparison import clip_of, standings
@@ -36,12 +37,16 @@ def compare(candidate: StoredModel, progress: Progress, user: User | None) -> No
             if one.site not in seen and not (candidate.manifest.has_seen(one) or live.manifest.has_seen(one))
             if not needs_distances or distances(one) is not None
         ]
+        progress("Looking for footage that they trained on", 0, 0)
+        footage = candidate.training_footage() + live.training_footage()
+        known = sorted(one.name for one in fair if footage.has_part_of(one))
+        fair = [one for one in fair if one.name not in known]
         detectors, pairs = [stored_detector(model.digest) for model in (live, candidate)], {}
         for done, one in enumerate(fair):
             progress(f"Comparing with {live}", done, len(fair))
             ours, theirs = (replay(detector, one, distances=distances) for detector in detectors)
             pairs[one.name] = ours, theirs
-        comparison = Comparison(candidate=candidate, live=live, version=version)
+        comparison = Comparison(candidate=candidate, live=live, version=version, known_footage=known)
         if pairs:
             figures = standings(list(pairs.values()))
             comparison.clips = [

@@ -1,4 +1,4 @@
-"""Which detector judges a camera. It is looked up for each frame, so a promotion needs no restart."""
+"""Which detector searches a camera's frames. It is looked up for each frame, so a promotion needs no restart."""
 
 import functools
 import logging
@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.health.models import Topic
 from plumewatch.apps.health.services import give_notice, told_within
-from plumewatch.apps.registry.models import Deployment, storage_folder
+from plumewatch.apps.registry.models import Deployment, Failure, StoredModel, storage_folder
+from plumewatch.core.errors import legible
 from plumewatch.core.storage import store
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
@@ -32,7 +33,7 @@ def starting_detector() -> Detector:
 
 
 def detector_fault() -> str:
-    """Why this process cannot judge even a blank picture, such as a GPU that has failed; empty if it can."""
+    """Why this process cannot search even a blank picture, such as a GPU that has failed; empty if it can."""
     try:
         blank = Frame(Picture.from_pixels(np.zeros((128, 128, 3), np.uint8)), timezone.now())
         step(starting_detector(), ViewState(distance_m=np.zeros((1, 1), np.float32)), blank)
@@ -59,11 +60,10 @@ def live_detector(camera_id: int | None = None) -> Detector:
 
 
 def tell_of_failure(view: View, error: Exception) -> None:
+    cause = legible(str(error).replace(f"{store().root}/", ""))[:300]
+    if model := StoredModel.objects.filter(digest=promoted_for(view.camera_id) or "").only("id").first():
+        Failure.objects.update_or_create({"model": model, "cause": cause, "failed_at": timezone.now()}, view=view)
     if not told_within(FAILURE_TOLD_EVERY, Topic.MODEL):
         logger.error("The promoted model fails on %s", view, exc_info=error)
         text = _("The promoted model fails on %(view)s, so the installed one stands in: %(cause)s")
-        give_notice(
-            Topic.MODEL,
-            (text % {"view": view, "cause": str(error).replace(f"{store().root}/", "")})[:300],
-            view=view,
-        )
+        give_notice(Topic.MODEL, (text % {"view": view, "cause": cause})[:300], view=view)

@@ -18,6 +18,7 @@ from plumewatch.core.errors import InputError
 from plumewatch.core.storage import store
 from plumewatch.vision.evaluation.comparison import Standings
 from plumewatch.vision.inference.manifest import MANIFEST, Manifest
+from plumewatch.vision.inference.training_footage import TRAINING_FOOTAGE, TrainingFootage
 from plumewatch.vision.labels.records import Split
 from plumewatch.web.validators import between
 
@@ -86,6 +87,22 @@ class StoredModel(models.Model):
         splits = (pair for version in self.lineage.all() for pair in version.splits_now().items())
         return {site for site, split in splits if split is Split.TRAIN}
 
+    @property
+    def forebear(self) -> "StoredModel | None":
+        """The installed or imported model that it was tuned from, or that it is. None if it began here."""
+        return self.parent.forebear if self.parent else None if self.version_id else self
+
+    def training_footage(self) -> TrainingFootage:
+        footage = TrainingFootage.of_model(self.folder)
+        for version in self._unrecorded_versions():
+            footage += TrainingFootage.of_sequences(one for one in version.sequences() if one.split is Split.TRAIN)
+        return footage
+
+    def _unrecorded_versions(self) -> list[Version]:
+        """Those behind it that a model with no record of its footage trained on. They still hold their frames."""
+        earlier = self.parent._unrecorded_versions() if self.parent else []
+        return [*earlier, self.version] if self.version and not (self.folder / TRAINING_FOOTAGE).exists() else earlier
+
     def overturned_uses(self) -> Uses:
         return Use.objects.filter(version__descendants=self, is_training=True).overturned()
 
@@ -114,6 +131,18 @@ class Deployment(models.Model):
         return str(self.model)
 
 
+class Failure(models.Model):
+    """The last time that a promoted model failed on a view, so that the installed one searched it instead."""
+
+    view = models.OneToOneField(View, models.CASCADE, related_name="+")
+    model = models.ForeignKey(StoredModel, models.CASCADE, related_name="+")
+    cause = models.CharField(max_length=300)
+    failed_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.cause
+
+
 class Comparison(models.Model):
     candidate = models.ForeignKey(StoredModel, models.CASCADE, related_name="comparisons")
     live = models.ForeignKey(StoredModel, models.CASCADE, related_name="+")
@@ -121,6 +150,9 @@ class Comparison(models.Model):
     figures = models.JSONField(null=True, help_text="Null if no labelled sequence was new to both.")
     clips = models.JSONField(default=list)
     """Stored files, for the first of the differences."""
+    known_footage = models.JSONField(
+        default=list, help_text="Sequences left out because one of the two trained on their pictures."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

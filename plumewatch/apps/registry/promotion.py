@@ -13,28 +13,10 @@ from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.datasets.models import Use, Version
 from plumewatch.apps.registry.models import Comparison, Deployment, StoredModel
 from plumewatch.apps.registry.storage import starting_model
+from plumewatch.apps.registry.watching import assigned_models, general_model, live_models, terrain_faults
 from plumewatch.core.database import MODELS_LOCK, exclusively
-from plumewatch.core.errors import ConflictError, InputError
+from plumewatch.core.errors import ConflictError, InputError, NeedsConfirmationError
 from plumewatch.vision.model_import.onnx_files import try_out
-
-
-def general_model() -> StoredModel:
-    """The one that a camera has unless another was promoted for it."""
-    general = Deployment.objects.standing().filter(is_for_all=True).select_related("model").first()
-    return general.model if general else starting_model()
-
-
-def live_models(cameras: Sequence[Camera] = ()) -> dict[StoredModel, list[Camera]]:
-    """With the cameras that each watches, of these or of all."""
-    general, special = general_model(), dict[int, StoredModel]()
-    for deployment in Deployment.objects.standing().select_related("model").prefetch_related("cameras"):
-        if deployment.is_for_all:
-            break
-        special = {camera.pk: deployment.model for camera in deployment.cameras.all()} | special
-    watching: dict[StoredModel, list[Camera]] = {} if cameras else {general: []}
-    for camera in cameras or Camera.objects.order_by("name"):
-        watching.setdefault(special.get(camera.pk, general), []).append(camera)
-    return watching
 
 
 def latest_comparison(candidate: StoredModel, live: StoredModel) -> Comparison | None:
@@ -42,8 +24,15 @@ def latest_comparison(candidate: StoredModel, live: StoredModel) -> Comparison |
 
 
 def doubts(candidate: StoredModel, cameras: Sequence[Camera] = ()) -> list[str]:
-    found = []
-    for live in live_models(cameras).keys() - {candidate}:
+    watching, found = live_models(cameras), []
+    if unable := len(terrain_faults(candidate, [camera for some in watching.values() for camera in some])):
+        text = ngettext(
+            "It needs terrain and a calibrated view, which %(count)s camera lacks, so %(other)s would watch it.",
+            "It needs terrain and a calibrated view, which %(count)s cameras lack, so %(other)s would watch them.",
+            unable,
+        )
+        found.append(text % {"count": unable, "other": starting_model()})
+    for live in watching.keys() - {candidate}:
         comparison = latest_comparison(candidate, live)
         if not (comparison and comparison.standings and comparison.has_fires):
             found.append(_("Not compared with %(live)s on any held-out fire.") % {"live": live})
@@ -55,7 +44,8 @@ def doubts(candidate: StoredModel, cameras: Sequence[Camera] = ()) -> list[str]:
         elif not comparison.standings.candidate.fires.found:
             found.append(_("It finds none of the held-out fires."))
         elif not all(one.manifest.training_sites or one.trained_sites() for one in (candidate, live)):
-            found.append(_("One of it and %(live)s names no training sites, so may know these fires.") % {"live": live})
+            text = _("The training sites of this model or of %(live)s are unknown, so the comparison may be unfair.")
+            found.append(text % {"live": live})
         elif _is_outdated(comparison):
             found.append(_("Fires or verdicts have changed since it was compared with %(live)s.") % {"live": live})
     return sorted(set(found))
@@ -74,10 +64,10 @@ def promote(
     model.check_files()
     try_out(model.folder)
     with exclusively(MODELS_LOCK):
-        if set(live_models(cameras)) == {model}:
+        if set(assigned_models(cameras)) == {model}:
             raise InputError(_("%(model)s is live there already.") % {"model": model})
         if (against := " ".join(doubts(model, cameras))) and not insist:
-            raise ConflictError(_("%(doubts)s To promote it all the same, insist.") % {"doubts": against})
+            raise ConflictError(_("%(doubts)s To promote it anyway, you must insist.") % {"doubts": against})
         return _deploy(model, cameras, against, user)
 
 
@@ -91,7 +81,7 @@ def _deploy(model: StoredModel, cameras: Sequence[Camera], against: str, user: U
 
 def promote_if_better(model: StoredModel) -> bool:
     """For the schedule, which has nobody to ask. Cameras that an admin gave another model keep it."""
-    live = live_models()
+    live = assigned_models()
     comparison = model.parent and latest_comparison(model, model.parent)
     figures = comparison.standings if comparison else None
     if (
@@ -104,19 +94,38 @@ def promote_if_better(model: StoredModel) -> bool:
         return False
     try_out(model.folder)
     with exclusively(MODELS_LOCK):
-        others = {one: cameras for one, cameras in live_models().items() if one != model.parent}
+        others = {one: cameras for one, cameras in assigned_models().items() if one != model.parent}
         for one, cameras in {model: [], **others}.items():
             _deploy(one, cameras, "", None)
     return True
 
 
 @exclusively(MODELS_LOCK)
-def roll_back(deployment: Deployment | None, user: User | None) -> Deployment:
+def roll_back(deployment: Deployment | None, user: User | None, *, ask_first: bool = False) -> Deployment:
     """By default the latest. Its cameras go back to what they had."""
     standing = Deployment.objects.standing()
-    if not (deployment := (standing.filter(pk=deployment.pk) if deployment else standing).first()):
-        raise InputError(_("There is no such promotion to roll back."))
-    deployment.rolled_back_at = timezone.now()
-    deployment.save()
-    log_record(Action.UNDONE, deployment, user)
-    return deployment
+    if not (chosen := (standing.filter(pk=deployment.pk) if deployment else standing).first()):
+        raise InputError(_("It is rolled back already.") if deployment else _("There is no promotion to roll back."))
+    before = {camera: model for model, some in assigned_models().items() for camera in some}
+    chosen.rolled_back_at = timezone.now()
+    chosen.save()
+    after = assigned_models()
+    gains = {model: sum(before.get(camera) != model for camera in some) for model, some in after.items()}
+    if ask_first:
+        # This undoes the save, since the lock is a transaction.
+        raise NeedsConfirmationError(_roll_back_question(chosen, gains))
+    now_live = [model.pk for model, count in gains.items() if count or len(after) == 1]
+    StoredModel.objects.filter(pk__in=now_live).update(shadow_since=None)
+    log_record(Action.UNDONE, chosen, user)
+    return chosen
+
+
+def _roll_back_question(deployment: Deployment, gains: dict[StoredModel, int]) -> str:
+    changes = [
+        ngettext("%(count)s camera goes back to %(model)s.", "%(count)s cameras go back to %(model)s.", count)
+        % {"count": count, "model": model}
+        for model, count in gains.items()
+        if count
+    ]
+    question = _("Roll back the promotion of %(model)s?") % {"model": deployment.model}
+    return " ".join([question, *(changes or [_("No camera changes model now.")])])

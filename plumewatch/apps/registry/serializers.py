@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -20,7 +21,7 @@ def _text(most: int = 100, **options: Any) -> serializers.CharField:
 class ComparisonSerializer(serializers.ModelSerializer[Comparison]):
     class Meta:
         model = Comparison
-        fields = ["id", "live", "version", "figures", "created_at"]
+        fields = ["id", "live", "version", "figures", "known_footage", "created_at"]
 
 
 class ModelSerializer(serializers.ModelSerializer[StoredModel]):
@@ -84,6 +85,9 @@ class PromotionSerializer(serializers.ModelSerializer[Deployment]):
     cameras = serializers.PrimaryKeyRelatedField(
         queryset=Camera.objects.all(), many=True, required=False, help_text="By default all, and any added later."
     )
+    is_for_all = serializers.BooleanField(
+        allow_null=True, default=None, help_text="If given, `cameras` must agree: none for all, or else at least one."
+    )
     insist = serializers.BooleanField(
         write_only=True, default=False, help_text="Though it was not compared, or loses fires. Otherwise that is 409."
     )
@@ -91,7 +95,19 @@ class PromotionSerializer(serializers.ModelSerializer[Deployment]):
     class Meta:
         model = Deployment
         fields = ["id", "model", "cameras", "insist", "is_for_all", "overruled", "created_at", "rolled_back_at"]
-        read_only_fields = ["is_for_all", "overruled", "created_at", "rolled_back_at"]
+        read_only_fields = ["overruled", "created_at", "rolled_back_at"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        is_for_all, cameras = attrs.pop("is_for_all"), attrs.get("cameras")
+        if is_for_all is False and not cameras:
+            raise serializers.ValidationError({"cameras": _("Choose at least one, or promote it for all.")})
+        if is_for_all and cameras:
+            raise serializers.ValidationError({"cameras": _("Some are chosen. Promote it for those, or choose none.")})
+        return attrs
+
+
+class RollBackSerializer(serializers.Serializer[Any]):
+    ask_first = serializers.BooleanField(default=False, help_text="Only say, with a 409, what would change.")
 
 
 class ShadowSerializer(serializers.Serializer[Any]):

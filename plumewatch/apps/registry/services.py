@@ -1,4 +1,4 @@
-"""Starts the jobs that make and judge models, for the pages, the API, the commands and the schedule alike."""
+"""Starts the jobs that make and compare models, for the pages, the API, the commands and the schedule alike."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -16,7 +16,7 @@ from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.jobs import services as jobs
 from plumewatch.apps.jobs.models import UNFINISHED, Job, JobQueue, Task
 from plumewatch.apps.registry.models import Schedule, StoredModel
-from plumewatch.apps.registry.promotion import general_model
+from plumewatch.apps.registry.watching import general_model
 from plumewatch.core.errors import InputError
 from plumewatch.vision.inference.presets import Preset
 from plumewatch.vision.model_import.importer import HUB

@@ -7,13 +7,16 @@ from datetime import timedelta
 from django.conf import settings
 from django.db.models import Sum
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import NEAR, Alarm
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.registry.models import ShadowAlarm, StoredModel
+from plumewatch.apps.registry.watching import assigned_models
 from plumewatch.core.database import MODELS_LOCK, exclusively
+from plumewatch.core.errors import InputError
 
 SAME_PLUME_WITHIN = timedelta(minutes=10)
 MOST_TALLIED = 2000
@@ -22,6 +25,8 @@ MOST_TALLIED = 2000
 @exclusively(MODELS_LOCK)
 def set_shadow(model: StoredModel, *, is_on: bool, user: User | None) -> None:
     """One at a time, since each costs as much as detection itself. Its tally starts afresh."""
+    if is_on and set(assigned_models()) == {model}:
+        raise InputError(_("%(model)s is live on every camera, so it has no other to shadow.") % {"model": model})
     StoredModel.objects.filter(**({} if is_on else {"pk": model.pk})).update(shadow_since=None)
     if is_on:
         model.shadow_states.all().delete()
@@ -45,9 +50,10 @@ def tally(model: StoredModel) -> Tally | None:
     ours = list(model.shadow_alarms.select_related("frame__view__camera").order_by("-id")[:MOST_TALLIED])
     since = ours[-1].frame.received_at if len(ours) == MOST_TALLIED else model.shadow_since
     since = max(since, timezone.now() - timedelta(hours=settings.KEEP_HOURS))
-    live = (
-        Alarm.objects.filter(heard_at__gte=since).select_related("view__camera", "frame").order_by("-id")[:MOST_TALLIED]
-    )
+    # A view that the shadow never searched, for want of terrain or of time, says nothing against it.
+    searched = model.shadow_states.filter(frames__gt=0).values("view")
+    alarms = Alarm.objects.filter(heard_at__gte=since, view__in=searched).select_related("view__camera", "frame")
+    live = alarms.order_by("-id")[:MOST_TALLIED]
     by_view = defaultdict(list)
     for alarm in live:
         by_view[alarm.view_id].append(alarm)

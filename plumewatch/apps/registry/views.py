@@ -1,5 +1,9 @@
+from datetime import timedelta
+
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
 
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.alarms.models import Alarm
@@ -7,7 +11,7 @@ from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.datasets.versions import TEACHING
 from plumewatch.apps.jobs.models import Job, Task
-from plumewatch.apps.registry import promotion, shadow
+from plumewatch.apps.registry import promotion, shadow, watching
 from plumewatch.apps.registry.models import Comparison, Deployment, Schedule
 from plumewatch.apps.registry.services import with_flags
 from plumewatch.core.storage import store
@@ -17,18 +21,24 @@ from plumewatch.web.downloads import CACHED
 from plumewatch.web.pages import page_of
 
 MODELS_PER_PAGE, JOBS_SHOWN = 20, 4
+ROLLED_BACK_SHOWN_FOR = timedelta(hours=1)
+"""It keeps its row, so that a second click does not land on the promotion below."""
 
 
 @admins_only
 def model_list(request: HttpRequest) -> HttpResponse:
-    live, general = promotion.live_models(), promotion.general_model()
+    watches, general = watching.watches(), watching.general_model()
+    listed = Q(pk__in=Deployment.objects.standing().values("pk")[:5])
+    listed |= Q(rolled_back_at__gte=timezone.now() - ROLLED_BACK_SHOWN_FOR)
     unlearnt = Alarm.objects.filter(lesson__in=TEACHING).exclude(uses__version__descendants=general)
     context = {
-        "live": live,
+        "watches": watches,
+        "live": [one.model for one in watches if one.is_live],
         "new_verdicts": unlearnt.count(),
-        "promotions": Deployment.objects.standing()
+        "promotions": Deployment.objects.filter(listed)
         .select_related("model", "created_by")
-        .prefetch_related("cameras")[:5],
+        .prefetch_related("cameras")
+        .order_by("-id"),
         "page": page_of(request, with_flags().defer("curves").order_by("-id"), MODELS_PER_PAGE),
         "jobs": Job.objects.exclude(task__in=[Task.IMPORT, Task.EXPORT]).order_by("-id")[:JOBS_SHOWN],
         "schedule": Schedule.current(),
@@ -41,20 +51,21 @@ def model_list(request: HttpRequest) -> HttpResponse:
 
 @admins_only
 def model_page(request: HttpRequest, pk: int) -> HttpResponse:
-    model, live = get_object_or_404(with_flags(), pk=pk), promotion.live_models()
-    rivals = [one for one in live if one != model]
+    model, watches = get_object_or_404(with_flags(), pk=pk), watching.watches()
+    rivals = [one.model for one in watches if one.model != model and one.is_live]
     comparisons = [(one, promotion.latest_comparison(model, one)) for one in rivals]
     # Once it is live, what it was promoted on stays in view.
     comparisons = comparisons or [(one.live, one) for one in model.comparisons.order_by("-id")[:1]]
     context = {
         "model": model,
-        "watches": live.get(model),
+        "watch": next((one for one in watches if one.model == model), None),
         "comparisons": comparisons,
-        "may_promote": bool(rivals),
+        "may_promote": set(watching.assigned_models()) != {model},
         "doubts": promotion.doubts(model),
         "overturned": Alarm.objects.filter(pk__in=model.overturned_uses().values("alarm"))[:50],
+        "own_sites": sorted(model.trained_sites()),
         "shadow": shadow.tally(model),
-        "cameras": Camera.objects.order_by("name"),
+        "cameras": Camera.objects.filter(archived_at=None).order_by("name"),
         "jobs": Job.objects.filter(task=Task.COMPARE, options__model=pk).order_by("-id")[:1],
     }
     return render(request, "registry/model.html", context)

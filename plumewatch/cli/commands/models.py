@@ -20,10 +20,11 @@ Name = Annotated[str, typer.Argument(help="As `models list` gives it.")]
 @with_database
 def list_models() -> None:
     """Every model, with the number of cameras that it watches, and its folder for `scan --model`."""
-    from plumewatch.apps.registry.promotion import live_models
     from plumewatch.apps.registry.services import with_flags
+    from plumewatch.apps.registry.watching import watches
 
-    live = live_models()
+    watching = watches()
+    live = {one.model: one.cameras for one in watching}
     rows = [
         (
             one,
@@ -37,6 +38,9 @@ def list_models() -> None:
         for one in with_flags().order_by("id")
     ]
     output.results.print(output.table(["Model", "Cameras", "From", "Dataset", "Overturned", "Licence", "Folder"], rows))
+    for watch in watching:
+        for cause, cameras in watch.unable.items():
+            output.warn(f"{watch.model} cannot watch {len(cameras)} of its cameras, such as {cameras[0]}. {cause}")
 
 
 @models.command("import")
@@ -112,6 +116,8 @@ def compare(name: Name) -> None:
     model = find_model(name)
     job = run_here(start_comparison(model, None, here=True))
     for comparison in model.comparisons.filter(created_at__gte=job.created_at):
+        if known := comparison.known_footage:
+            output.say(f"Left out, since one of the two trained on their pictures: {', '.join(known)}.")
         if figures := comparison.standings:
             rows = [
                 (

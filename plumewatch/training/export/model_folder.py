@@ -20,6 +20,7 @@ from plumewatch.training.models.task import Fit
 from plumewatch.vision.channels.data_models import DATA_MODELS, DETAIL_PIXELS, ENLARGEMENT, SCREEN_PIXELS, pixels_for
 from plumewatch.vision.inference.manifest import Manifest
 from plumewatch.vision.inference.presets import Family
+from plumewatch.vision.inference.training_footage import TrainingFootage
 
 CANDIDATES_FROM, PAPERS_CANDIDATES_FROM = 0.12, 0.02
 ANY_SIZE = {2: "height", 3: "width"}
@@ -50,7 +51,14 @@ def export_model(fits: Sequence[Fit], folder: Path, **facts: Any) -> Manifest:
         shutil.copyfile(fit.weights, folder / f"{fit.part}.safetensors")
         pixels = pixels_for(preset.data_model) if is_yolo else SCREEN_PIXELS
         layout = {"screen": files[fit.part], "max_pixels": pixels, "candidate_threshold": PAPERS_CANDIDATES_FROM}
+    _record_footage(fits[0], folder)
     return Manifest.model_validate({"data_model": preset.data_model, "preset": preset} | layout | facts)
+
+
+def _record_footage(fit: Fit, folder: Path) -> None:
+    """With that of the model that it went on from. Validation sites count if the manifest comes to name them."""
+    footage = TrainingFootage.of_sequences((*fit.sequences, *fit.validation))
+    (footage + TrainingFootage.read(fit.start_from.parent) if fit.start_from else footage).write(folder)
 
 
 def _export_default(fits: Sequence[Fit], folder: Path) -> None:

@@ -101,7 +101,9 @@ class Manifest(_Strict):
         return self.has_seen_site(sequence) or not fires.isdisjoint(map(str.lower, sequence.fires))
 
     def having_learnt(self, sequences: Sequence[LabelledSequence]) -> "Manifest":
-        sites = {name for one in sequences for name in one.site_names}.union(self.training_sites)
+        # A camera that is named after a whole folder gives a piece of that name, and no site's code.
+        codes = {name for one in sequences for name in one.site_names if name.isalnum()}
+        sites = codes.union((one.site for one in sequences), self.training_sites)
         fires = {fire for one in sequences for fire in one.fires}.union(self.training_fires)
         return self.model_copy(update={"training_sites": tuple(sorted(sites)), "training_fires": tuple(sorted(fires))})
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from plumewatch.core.errors import ModelError, describe
 from plumewatch.vision.datasets.archives import is_archive, title_of, unpack
 from plumewatch.vision.inference.manifest import MANIFEST, Manifest
+from plumewatch.vision.inference.training_footage import TRAINING_FOOTAGE, TrainingFootage
 from plumewatch.vision.model_import.onnx_files import describe_network, try_out
 
 HUB = "hf:"
@@ -46,6 +47,7 @@ def bring_in(source: str, scratch: Path, claims: Claims) -> Path:
     if main.name == MANIFEST:
         manifest = Manifest.read(main.parent)
         copy_files(manifest, main.parent, folder)
+        TrainingFootage.read(folder)
         facts = manifest.model_dump()
     else:
         if main.suffix.lower() == ".keras":
@@ -72,7 +74,7 @@ def copy_files(manifest: Manifest, source: Path, target: Path) -> None:
     if missing := [name for name in manifest.files if not (source / name).is_file()]:
         raise ModelError(f"{missing[0]} is missing, though the manifest names it.")
     trainable = (f"{Path(network.file).stem}.safetensors" for network in manifest.networks)
-    for file in (source / name for name in (*manifest.files, *trainable, CARD)):
+    for file in (source / name for name in (*manifest.files, *trainable, TRAINING_FOOTAGE, CARD)):
         if file.is_file():
             shutil.copyfile(file, target / file.name)
 

@@ -6,20 +6,22 @@ import pytest
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.cameras.models import Site
+from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.apps.datasets.versions import cut_version
 from plumewatch.apps.detection import timelines
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.jobs.models import Job
+from plumewatch.apps.maps.terrain import add_terrain
 from plumewatch.apps.notifications.models import Delivery, Rule
-from plumewatch.apps.registry import promotion, shadow
+from plumewatch.apps.registry import promotion, shadow, watching
 from plumewatch.apps.registry.detectors import stored_detector
-from plumewatch.apps.registry.models import Provenance, Schedule, StoredModel
+from plumewatch.apps.registry.models import Deployment, Provenance, Schedule, StoredModel
 from plumewatch.apps.registry.services import keep_schedule
 from plumewatch.apps.registry.storage import archive_of, register, starting_model
 from plumewatch.vision.inference.manifest import model_folder
+from plumewatch.vision.inference.training_footage import TRAINING_FOOTAGE, TrainingFootage
 from plumewatch.vision.model_import.importer import Claims, bring_in
 from tests.support import footage
 from tests.support.networks import constant_network, yolo_rows
@@ -80,7 +82,7 @@ def test_a_site_that_either_trained_on_is_no_evidence(twin, compared, call, sign
 def test_a_candidate_that_loses_nothing_goes_live_without_a_fuss(twin, compared):
     assert compared(twin) == "It loses no held-out fire."
     assert promotion.promote_if_better(twin)
-    assert list(promotion.live_models()) == [twin]
+    assert list(watching.live_models()) == [twin]
 
 
 def test_promotion_and_roll_back_take_hold_at_the_next_frame_for_their_cameras_only(blind, twin, watch, call, camera):
@@ -99,10 +101,101 @@ def test_promotion_and_roll_back_take_hold_at_the_next_frame_for_their_cameras_o
     assert set(Frame.objects.values_list("status", flat=True)) == {"judged"}
 
 
-def test_a_promoted_model_that_fails_leaves_no_camera_unwatched(adopt, watch, call, tmp_path):
-    needy = adopt(
-        constant_network(tmp_path / "x.onnx", yolo_rows((9, 9, 9, 9, 0)), (1, 4, 64, 64)), data_model="rgb-distance"
-    )
+@pytest.fixture
+def needy(adopt, tmp_path):
+    network = constant_network(tmp_path / "needy.onnx", yolo_rows((9, 9, 9, 9, 0)), (1, 4, 64, 64))
+    return adopt(network, data_model="rgb-distance")
+
+
+def test_a_model_that_needs_terrain_is_said_to_watch_only_the_cameras_that_have_it(
+    needy, camera, call, watch, signed_in
+):
+    terrain = add_terrain(footage.terrain_file(), "Hills")
+    middle = {"latitude": (terrain.south + terrain.north) / 2, "longitude": (terrain.west + terrain.east) / 2}
+    hill = Site.objects.create(name="Hill", **middle)
+    calibrated, rough = (hill.cameras.create(name=name, azimuth=0, fov=60) for name in ("calibrated", "rough"))
+    calibrated.views.create(tilt=0)
+    Site.objects.filter(pk=camera.site_id).update(latitude=10)
+    for one in (camera, rough):
+        one.views.create()
+    assert "2 cameras lack, so default would" in call("post", "promotions", "admin", 409, model=needy.pk)["detail"]
+    call("post", "promotions", "admin", model=needy.pk, insist=True)
+    assert watching.live_models() == {needy: [calibrated], starting_model(): [camera, rough]}
+    for address in ("/models/", needy.get_absolute_url()):
+        page = signed_in("admin").get(address).text
+        assert "none under the mast" in page
+        assert "only a calibrated view" in page
+    watch([-4], camera=calibrated)
+    assert (Notice.objects.count(), watching.live_models()[needy]) == (0, [calibrated])
+
+
+def test_a_model_is_not_said_to_watch_a_camera_while_it_fails_there(blind, camera, call, watch, signed_in, monkeypatch):
+    call("post", "promotions", "admin", model=blind.pk, insist=True)
+    with monkeypatch.context() as broken:
+        broken.setattr(stored_detector(blind.digest), "detect", lambda *given: 1 / 0)
+        watch([-4, -3, -2])
+    assert watching.live_models() == {starting_model(): [camera]}
+    assert "It fails: division by zero" in signed_in("admin").get("/models/").text
+    watch([-1])
+    assert watching.live_models() == {blind: [camera]}
+
+
+def test_an_archived_camera_is_not_counted_as_watched(blind, camera, call):
+    other = camera.site.cameras.create(name="other")
+    call("post", "promotions", "admin", model=blind.pk, cameras=[other.pk], insist=True)
+    Camera.objects.filter(pk=other.pk).update(archived_at=timezone.now())
+    assert watching.live_models() == {starting_model(): [camera]}
+
+
+@pytest.mark.parametrize("is_for_all", [True, False])
+def test_a_promotion_whose_cameras_disagree_with_its_choice_is_refused(blind, camera, api, is_for_all):
+    form = {"model": blind.pk, "insist": True, "is_for_all": is_for_all, "cameras": [camera.pk] * is_for_all}
+    assert list(api("admin").post("/api/v1/promotions/", form).json()) == ["cameras"]
+    assert not Deployment.objects.exists()
+    assert api("admin").post("/api/v1/promotions/", {"model": blind.pk, "insist": True}).json()["is_for_all"]
+
+
+def test_a_roll_back_says_first_what_it_will_do_and_a_repeat_undoes_nothing_more(blind, twin, camera, call, signed_in):
+    _, last = (call("post", "promotions", "admin", model=one.pk, insist=True) for one in (twin, blind))
+    back = f"promotions/{last['id']}/roll-back"
+    question = call("post", back, "admin", 409, ask_first=True)["detail"]
+    assert question == "Roll back the promotion of blind? 1 camera goes back to twin."
+    assert list(watching.live_models()) == [blind]
+    call("post", back, "admin")
+    assert call("post", back, "admin", 400)["detail"] == "It is rolled back already."
+    assert list(watching.live_models()) == [twin]
+    page = signed_in("admin").get("/models/").text
+    assert page.index(">Rolled back<") < page.index(">Roll back<")
+
+
+def test_a_model_is_never_left_both_live_and_in_shadow(blind, camera, call, signed_in):
+    default, promoted = starting_model(), call("post", "promotions", "admin", model=blind.pk, insist=True)
+    call("post", f"models/{default.pk}/shadow", "admin", on=True)
+    call("post", f"promotions/{promoted['id']}/roll-back", "admin")
+    assert call("get", f"models/{default.pk}")["shadow_since"] is None
+    assert "live on every camera" in call("post", f"models/{default.pk}/shadow", "admin", 400, on=True)["detail"]
+    StoredModel.objects.filter(pk=default.pk).update(shadow_since=timezone.now())
+    assert "Stop the shadow" in signed_in("admin").get(default.get_absolute_url()).text
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_footage_that_a_model_trained_on_is_no_evidence_under_another_name(
+    adopt, take_in, compared, signed_in, tmp_path, has_record
+):
+    take_in(footage.write_labelled(tmp_path / "first", ["20260714_Elm_ridge-n"], range(-9, -5)))
+    version, folder = cut_version(user=None)[0], shutil.copytree(model_folder("default"), tmp_path / "tuned")
+    (folder / TRAINING_FOOTAGE).unlink()
+    if has_record:
+        TrainingFootage.of_sequences(version.sequences()).write(folder)
+    fields = {} if has_record else {"version": version, "parent": starting_model()}
+    model = adopt(folder, fields, name="tuned", threshold=0.5, training_sites=("ridge",))
+    assert compared(model, site="other").startswith("Not compared")
+    page = " ".join(signed_in("admin").get(model.get_absolute_url()).text.split())
+    assert "under another name: 20260714_Oak_other-n" in page
+    assert has_record or "ridge, and those of" in page.lower()
+
+
+def test_a_promoted_model_that_fails_leaves_no_camera_unwatched(needy, watch, call):
     call("post", "promotions", "admin", model=needy.pk, insist=True)
     watch(range(-4, 7))
     assert Alarm.objects.get().model == "default"
@@ -172,7 +265,7 @@ def test_the_schedule_promotes_for_all_and_leaves_a_camera_its_own_model(twin, b
     call("post", "promotions", "admin", model=blind.pk, cameras=[other.pk], insist=True)
     compared(twin)
     assert promotion.promote_if_better(twin)
-    assert (promotion.general_model(), promotion.live_models()) == (twin, {twin: [camera], blind: [other]})
+    assert (watching.general_model(), watching.live_models()) == (twin, {twin: [camera], blind: [other]})
 
 
 def test_importing_again_gives_a_model_its_files_back(twin, adopt):
