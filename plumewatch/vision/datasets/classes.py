@@ -6,7 +6,10 @@ from plumewatch.core.errors import InputError
 from plumewatch.core.progress import Notify
 
 SMOKE = {"smoke", "smokes", "plume", "smoke plume", "wildfire smoke", "fumo", "humo", "fumée", "fumee", "rauch", "dim"}
-NOT_SMOKE = {"fire", "flame", "flames", "cloud", "clouds", "fog", "haze", "dust", "no smoke", "nosmoke", "background"}
+NOT_SMOKE = {
+    *("fire", "flame", "flames", "cloud", "clouds", "fog", "haze", "dust"),
+    *("no smoke", "nosmoke", "not smoke", "non smoke", "clear", "background"),
+}
 
 
 def smoke_classes(labels: set[str], chosen: tuple[str, ...], notify: Notify) -> set[str]:
@@ -25,6 +28,10 @@ def smoke_classes(labels: set[str], chosen: tuple[str, ...], notify: Notify) -> 
     if others := labels - smoke:
         notify(f"Left out, as not smoke: the classes {', '.join(sorted(others)[:20])}.")
     return smoke
+
+
+def may_be_smoke(label: str) -> bool:
+    return _plain(label) in SMOKE or bool(re.search(r"smoke|plume|fire\b|^$", _plain(label)))
 
 
 def _plain(label: str) -> str:

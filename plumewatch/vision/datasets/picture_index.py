@@ -8,9 +8,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from plumewatch.core.errors import InputError
+from plumewatch.vision.recordings.sources import PICTURE_SUFFIXES
 
 Key = tuple[str, ...]
-_KINDS_OF_FILE = re.compile(r"labels?|annot(ation)?s?|(jpeg)?images?|imgs?|xmls?|txts?|yolo|voc|coco")
+_KINDS_OF_FILE = re.compile(r"labels?|annot(ation)?s?|(jpeg)?images?|imgs?|xmls?|txts?|yolo|voc|coco|json|labelme")
+_SUFFIXES = PICTURE_SUFFIXES | {".tif", ".tiff", ".txt", ".xml", ".json"}
 
 
 class PictureIndex:
@@ -18,8 +20,10 @@ class PictureIndex:
         self._root, self.is_one_folder = root, len({picture.parent for picture in pictures}) == 1
         self._by_key: dict[Key, list[Path]] = defaultdict(list)
         self._by_ending: dict[Key, list[Path]] = defaultdict(list)
+        self._by_upload: dict[str, list[Path]] = defaultdict(list)
         for picture in pictures:
             self._by_key[key := self._key_of(picture)].append(picture)
+            self._by_upload[_as_uploaded(key[-1])].append(picture)
             for start in range(len(key)):
                 self._by_ending[key[start:]].append(picture)
 
@@ -37,7 +41,10 @@ class PictureIndex:
                 if matches := self._by_key.get(folder[:depth] + key):
                     return nearest(matches, file, name)
         endings = range(len(key)) if re.match(r"[/\\]|\w:|\.\.", name) else (0,)
-        return next((found for start in endings if (found := self._find(key[start:], file, name))), None)
+        if found := next(filter(None, (self._find(key[start:], file, name) for start in endings)), None):
+            return found
+        originals = self._by_upload.get(_as_uploaded(key[-1])) if "upload" in key else None
+        return nearest(originals, file, name) if originals else None
 
     def _find(self, key: Key, file: Path, name: str) -> Path | None:
         """One path must be the end of the other."""
@@ -51,9 +58,14 @@ class PictureIndex:
 
 def key_of(path: str) -> Key:
     """However it is spelt, without the folders that only say what kind of file they hold, and without its suffix."""
-    plain = re.sub(r"\.(jpe?g|jpe|jfif|png|tiff?|txt|xml)$", "", unquote(path).strip().lower())
+    plain = re.sub(r"\.\w+$", lambda end: "" if end[0] in _SUFFIXES else end[0], unquote(path).strip().lower())
     *folders, stem = re.split(r"[/\\]+", plain)
     return *filter(None, (_KINDS_OF_FILE.sub("", folder).strip("_-. ") for folder in folders)), stem
+
+
+def _as_uploaded(stem: str) -> str:
+    """Label Studio puts eight random digits before an upload's name, and drops its odd characters."""
+    return re.sub(r"^([0-9a-f]{8}(-|__))+|[^-\w.]", "", stem.replace(" ", "_"))
 
 
 def nearest(matches: Sequence[Path], file: Path, name: str) -> Path:

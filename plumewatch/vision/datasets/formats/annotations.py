@@ -1,5 +1,6 @@
 """What every label format is read into, before its names are matched with pictures."""
 
+import cmath
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from plumewatch.core.errors import InputError
-from plumewatch.vision.labels.outlines import Outline, bounds, scaled, tidy
+from plumewatch.vision.labels.outlines import Outline, bounds, points, scaled, tidy
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Origin
 from plumewatch.vision.labels.sheets import MOST_CORNERS
 
@@ -22,6 +23,8 @@ class Drawing(NamedTuple):
     by: Origin = Origin.IMPORT
     fault: str = ""
     """Why it has no outline. With none, it is a tag on the whole picture."""
+    unread: str = ""
+    """Its kind, for a shape that gives no outline, such as a point. It counts as a tag."""
 
     @classmethod
     def of(
@@ -42,6 +45,8 @@ class Page:
     """The file, its name, or a frame's number in a video or a task."""
     drawings: list[Drawing] = field(default_factory=list)
     aspect: float | None = None
+    subset: str = ""
+    """The folder in which to look first for a name."""
 
 
 class Exported(NamedTuple):
@@ -63,6 +68,20 @@ def outline_in(numbers: Iterable[float], width: float, height: float, what: str)
     if not bounds(outline := tidy(given)).area:
         raise InputError(f"{what} is empty, or lies outside its picture")
     return outline
+
+
+def turned(polygon: Outline, degrees: float, about: tuple[float, float]) -> Outline:
+    """Clockwise, as the picture shows it."""
+    pivot, spin = complex(*about), cmath.rect(1, math.radians(degrees % 360))
+    moved = (pivot + (complex(*point) - pivot) * spin for point in points(polygon))
+    return tuple(part for point in moved for part in (point.real, point.imag))
+
+
+def ellipse(x: float, y: float, across: float, down: float, degrees: float) -> Outline:
+    """The upright box round an ellipse with that centre, those radii and that turn."""
+    spin = cmath.rect(1, math.radians(degrees % 360))
+    wide, high = math.hypot(across * spin.real, down * spin.imag), math.hypot(across * spin.imag, down * spin.real)
+    return x - wide, y - high, x + wide, y + high
 
 
 def number_in(text: str | None, what: str) -> float:

@@ -1,10 +1,9 @@
 """CVAT's XML 1.1, for images and for video."""
 
-import math
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from plumewatch.core.errors import InputError
@@ -14,15 +13,18 @@ from plumewatch.vision.datasets.formats.annotations import (
     Exported,
     Files,
     Page,
+    ellipse,
     number_in,
     origin_of,
     outline_in,
     size_in,
+    turned,
 )
 from plumewatch.vision.labels.outlines import Outline, between, corners, is_polygon, points, scaled
-from plumewatch.vision.labels.records import Origin
+from plumewatch.vision.labels.records import LabelledFrame, Origin
 
 EDGES = ("xtl", "ytl", "xbr", "ybr")
+OUTLINES = {"box", "polygon", "ellipse", "mask"}
 MOST_FRAMES = 1_000_000
 
 
@@ -36,9 +38,11 @@ def read(root: Element) -> list[Page]:
             raise InputError(f"the image '{name}' has no width and height")
         drawings = [
             Drawing.of(shape.get("label", ""), partial(_outline, shape, size, name), _group(shape), _origin(shape))
+            if shape.tag in OUTLINES
+            else Drawing(shape.get("label", ""), (), unread="" if shape.tag == "tag" else shape.tag)
             for shape in image
         ]
-        pages.append(Page(name, drawings, size[0] / size[1]))
+        pages.append(Page(name, drawings, size[0] / size[1], image.get("subset", "")))
     return pages
 
 
@@ -53,8 +57,18 @@ def _tracks(root: Element) -> list[Page]:
     step = int(stepped[1]) if stepped else 1
     pages = {frame: Page(frame, [], size[0] / size[1]) for frame in range(first, last + 1, step)}
     deleted: set[int] = set()
+    for tag in root.findall("tag"):
+        if page := pages.get(_whole(tag.get("frame"), "the frame of a tag")):
+            page.drawings.append(Drawing(tag.get("label", ""), ()))
     for number, track in enumerate(root.findall("track")):
-        shapes = {_whole(shape.get("frame"), f"a frame of track {number}"): shape for shape in track}
+        parts = [part for part in track if part.tag != "attribute"]
+        if kind := next((part.tag for part in parts if part.tag not in OUTLINES), None):
+            # Some releases write a skeleton as a track of tracks.
+            drawing = Drawing(track.get("label", ""), (), unread="skeleton" if kind == "track" else kind)
+            for frame in pages.keys() & _frames_reached(track, number):
+                pages[frame].drawings.append(drawing)
+            continue
+        shapes = {_whole(shape.get("frame"), f"a frame of track {number}"): shape for shape in parts}
         # CVAT writes every frame of a track, so a gap is a deleted frame. Other tools write the keyframes alone.
         is_dense = any(shape.get("keyframe") == "0" for shape in track)
         for frame, following in pairwise([*sorted(shapes), max(shapes, default=0) + 1]):
@@ -70,6 +84,13 @@ def _tracks(root: Element) -> list[Page]:
                 )
                 pages[shown].drawings.append(Drawing.of(track.get("label", ""), outline, str(number)))
     return [page for frame, page in pages.items() if frame not in deleted]
+
+
+def _frames_reached(track: Element, number: int) -> range:
+    """From the first on which any part of it shows to the last."""
+    shown = (part.get("frame") for part in track.iter() if part.get("outside") != "1")
+    frames = [_whole(frame, f"a frame of track {number}") for frame in shown if frame]
+    return range(min(frames, default=0), max(frames, default=-1) + 1)
 
 
 def _on_the_way(shape: Element, following: Element | None, share: float, size: tuple[float, float]) -> Outline:
@@ -91,21 +112,18 @@ def _outline(shape: Element, size: tuple[float, float], where: str) -> Outline:
     def numbers(*names: str) -> list[float]:
         return [number_in(shape.get(name), f"{name} of {what}") for name in names]
 
-    if shape.tag == "tag":
-        return ()
     if shape.tag == "polygon":
         parts = re.split(r"[;,]", shape.get("points", "").strip("; "))
         return outline_in([number_in(part, f"a point of {what}") for part in parts], *size, what)
     if shape.tag == "mask":
         left, top, width, height = numbers("left", "top", "width", "height")
         return outline_in((left, top, left + width, top + height), *size, what)
-    if shape.tag != "box":
-        raise InputError(f"{what} is not a box, a polygon or a mask")
+    turn = number_in(shape.get("rotation", "0"), f"the rotation of {what}")
+    if shape.tag == "ellipse":
+        x, y, across, down = numbers("cx", "cy", "rx", "ry")
+        return outline_in(ellipse(x, y, across, down, turn), *size, what)
     x0, y0, x1, y1 = numbers(*EDGES)
-    turn = math.radians(number_in(shape.get("rotation", "0"), f"the rotation of {what}") % 360)
-    middle, spin = complex(x0 + x1, y0 + y1) / 2, complex(math.cos(turn), math.sin(turn))
-    turned = [middle + (complex(*point) - middle) * spin for point in points(corners((x0, y0, x1, y1)))]
-    return outline_in([part for point in turned for part in (point.real, point.imag)], *size, what)
+    return outline_in(turned(corners((x0, y0, x1, y1)), turn, ((x0 + x1) / 2, (y0 + y1) / 2)), *size, what)
 
 
 def _group(shape: Element) -> str | None:
@@ -117,26 +135,36 @@ def _origin(shape: Element) -> Origin:
 
 
 def write(pictures: Sequence[Exported]) -> Files:
+    """A project with a task for each split. CVAT looks for each picture at `images/<subset>/<name>`."""
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
-    task = _fill(SubElement(SubElement(root, "meta"), "task"), name=SMOKE, size=len(pictures), mode="annotation")
-    label = _fill(SubElement(SubElement(task, "labels"), "label"), name=SMOKE, type="any")
+    ordered = sorted(pictures, key=lambda one: one.name)
+    subsets = {split: list(group) for split, group in groupby(ordered, lambda one: one.sequence.split)}
+    project = _fill(SubElement(SubElement(root, "meta"), "project"), name=SMOKE, subsets="\n".join(subsets))
+    label = _fill(SubElement(SubElement(project, "labels"), "label"), name=SMOKE, type="any")
     made_by = SubElement(SubElement(label, "attributes"), "attribute")
     _fill(made_by, name="made_by", mutable=False, input_type="select", default_value="person", values="\n".join(Origin))
-    for number, (name, frame, sequence) in enumerate(sorted(pictures, key=lambda one: one.name)):
-        facts = {"id": number, "name": name, "subset": sequence.split, "width": frame.width, "height": frame.height}
-        image = SubElement(root, "image", {key: str(value) for key, value in facts.items()})
-        for mark in frame.marks:
-            outline = scaled(mark.outline, frame.width, frame.height)
-            if is_polygon(outline):
-                shape = SubElement(image, "polygon", points=";".join(f"{x:.3f},{y:.3f}" for x, y in points(outline)))
-            else:
-                shape = SubElement(image, "box", {edge: f"{at:.3f}" for edge, at in zip(EDGES, outline, strict=True)})
-            source = "auto" if mark.by is Origin.MODEL else "manual"
-            shape.attrib |= {"label": SMOKE, "source": source, "occluded": "0", "group_id": str(mark.plume)}
-            SubElement(shape, "attribute", name="made_by").text = mark.by
+    tasks = SubElement(project, "tasks")
+    for task, (subset, members) in enumerate(subsets.items(), 1):
+        _fill(SubElement(tasks, "task"), id=task, name=subset, size=len(members), mode="annotation", subset=subset)
+        for number, (name, frame, _) in enumerate(members):
+            facts = {"id": number, "name": name.removeprefix(f"{subset}/"), "subset": subset, "task_id": task}
+            facts |= {"width": frame.width, "height": frame.height}
+            _draw(SubElement(root, "image", {key: str(value) for key, value in facts.items()}), frame)
     indent(root)
     yield "annotations.xml", tostring(root, "utf-8", xml_declaration=True)
+
+
+def _draw(image: Element, frame: LabelledFrame) -> None:
+    for mark in frame.marks:
+        outline = scaled(mark.outline, frame.width, frame.height)
+        if is_polygon(outline):
+            shape = SubElement(image, "polygon", points=";".join(f"{x:.3f},{y:.3f}" for x, y in points(outline)))
+        else:
+            shape = SubElement(image, "box", {edge: f"{at:.3f}" for edge, at in zip(EDGES, outline, strict=True)})
+        source = "auto" if mark.by is Origin.MODEL else "manual"
+        shape.attrib |= {"label": SMOKE, "source": source, "occluded": "0", "group_id": str(mark.plume)}
+        SubElement(shape, "attribute", name="made_by").text = mark.by
 
 
 def _fill(parent: Element, **children: object) -> Element:
