@@ -1,6 +1,6 @@
 """Takes labelled sequences in. Their frames are stored out of sight, and one transaction then shows them all."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import count
 
@@ -54,15 +54,31 @@ def run_import(run: Run) -> None:
                 _correct(sequence, frames, run)
             corrected = sum(map(len, corrections.values()))
             counts = {"frames": total, "relabelled": corrected, "unchanged": known - corrected}
-            job.result = counts | {"sequences": [one.pk for one in made]}
+            truths = _count_truths(sequences)
+            job.result = counts | truths | {"sequences": [one.pk for one in made]}
             job.outcome = _("Sequences added: %(sequences)s. Frames added: %(frames)s") % (
                 counts | {"sequences": len(made)}
             )
             if known:
                 job.outcome += _(", relabelled: %(relabelled)s, already here: %(unchanged)s") % counts
-            job.outcome += "."
+            found = _(
+                "Frames with smoke: %(smoke)s (%(not_outlined)s of them not outlined), clear: %(clear)s, "
+                "unknown: %(unknown)s."
+            )
+            job.outcome += f". {found % truths}"
     finally:
         discard_views(staged)
+
+
+def _count_truths(sequences: list[LabelledSequence]) -> dict[str, int]:
+    """Of all that was read, whether or not it was here already."""
+    counts = Counter(frame.truth for one in sequences for frame in one.frames)
+    return {
+        "smoke": counts[Truth.SMOKE] + counts[Truth.UNBOXED],
+        "not_outlined": counts[Truth.UNBOXED],
+        "clear": counts[Truth.CLEAR],
+        "unknown": counts[Truth.UNKNOWN],
+    }
 
 
 def _sort_out(

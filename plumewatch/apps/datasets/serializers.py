@@ -25,8 +25,8 @@ def _sites(help_text: str) -> serializers.ListField:
 
 class CutSerializer(serializers.Serializer[Any]):
     note = serializers.CharField(max_length=200, allow_blank=True, default="", validators=[printable])
-    train = _sites("With all three lists empty, sites keep their last split and new ones are shared out.")
-    val = _sites("Sites' names. A site that no list names goes to training.")
+    train = _sites("Sites' names. A site that no list names keeps its last split, or the one it was imported with.")
+    val = _sites("Sites' names. If this names any, new sites go to training; otherwise they are shared out.")
     test = _sites("Sites' names.")
 
 

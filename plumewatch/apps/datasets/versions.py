@@ -47,10 +47,18 @@ def labelled_sequences() -> QuerySet[Sequence]:
     return Sequence.objects.filter(Q(labelling__isnull=False) | Exists(teaching))
 
 
+def standing_splits() -> dict[str, Split]:
+    """By site: its split in the latest version, or else the one that it was imported with."""
+    imported = set(Labelling.objects.exclude(split="").values_list("sequence__view__camera__site__name", "split"))
+    # Training last, since a site that is partly there is all there.
+    given = {site: split for split in reversed(Split) for site, said in imported if said == split}
+    return given | (latest.splits_now() if (latest := Version.latest()) else {})
+
+
 def cut_version(
     *, chosen: Mapping[str, Split] | None = None, note: str = "", user: User | None
 ) -> tuple[Version, bool]:
-    """The version, and whether it is new. `chosen` gives sites their splits; without it they keep the last ones."""
+    """The version, and whether it is new. `chosen` gives sites their splits; the others keep their last ones."""
     sequences = labelled_sequences()
     sharing = sequences.filter(
         view=OuterRef("view"),
@@ -73,11 +81,7 @@ def cut_version(
             _("Nothing is labelled yet. Review some alarms, label a sequence or import a dataset.")
         )
 
-    imported = Labelling.objects.exclude(split="").values_list("sequence__view__camera__site__name", "split")
-    # Training last, since a site that is partly there is all there.
-    earlier = {site: split for split in reversed(Split) for site, given in set(imported) if given == split}
-    latest = Version.latest()
-    content = splits.assign(content, chosen, earlier | (latest.splits_now() if latest else {}))
+    content = splits.assign(content, chosen, standing_splits())
     digest, site_ids = versions.digest_of(content), dict(Site.objects.values_list("name", "pk"))
     if Version.objects.filter(digest=digest).update(last_cut_at=timezone.now()):
         return Version.objects.get(digest=digest), False

@@ -6,7 +6,7 @@ from plumewatch.apps.alarms.models import Reason
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.datasets.models import Use, Version
 from plumewatch.apps.datasets.services import with_flags
-from plumewatch.apps.datasets.versions import labelled_sequences
+from plumewatch.apps.datasets.versions import labelled_sequences, standing_splits
 from plumewatch.apps.jobs.models import Job, Task
 from plumewatch.vision.channels.data_models import DATA_MODELS
 from plumewatch.vision.datasets.summary import SIZE_EDGES_PX
@@ -20,7 +20,7 @@ JOBS_SHOWN, VERSIONS_PER_PAGE = 5, 20
 @network_curators_only
 def dataset_list(request: HttpRequest) -> HttpResponse:
     sites = Site.objects.filter(pk__in=labelled_sequences().values("view__camera__site")).order_by("name")
-    splits = latest.splits_now() if (latest := Version.latest()) else {}
+    splits = standing_splits()
     context = {
         "page": page_of(request, with_flags().order_by("-id"), VERSIONS_PER_PAGE),
         "jobs": Job.objects.filter(task=Task.IMPORT).order_by("-id")[:JOBS_SHOWN],

@@ -18,7 +18,7 @@ Sites = Annotated[list[str] | None, typer.Option(metavar="SITE", help="Repeat it
 @datasets.command("import")
 @with_database
 def import_dataset(
-    path: Annotated[Path, typer.Argument(help="A folder, zip, tar or video: FIgLib, COCO, YOLO, Pascal VOC or CVAT.")],
+    path: Annotated[Path, typer.Argument(help="A folder, zip, tar or video, with its labels.")],
     site: Annotated[str, typer.Option(help="Where all of it was filmed. Splits are by site.")] = "",
     classes: Annotated[list[str] | None, typer.Option("--class", help="A class that is smoke. Repeatable.")] = None,
     every: Annotated[int, typer.Option(min=1, help="Take every so many frames of a video.")] = 1,
@@ -26,9 +26,12 @@ def import_dataset(
         float | None, typer.Option(min=0.001, max=86_400, help="Seconds between frames that give no times.")
     ] = None,
     timezone: Annotated[str, typer.Option(help="Of capture times that name none; by default the site's.")] = "",
-    replace: Annotated[bool, typer.Option("--replace", help="The labels of pictures that are here already.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Relabel pictures that are here already.")] = False,
 ) -> None:
-    """Import pictures or video with their labels. It imports all or nothing, and is safe to repeat."""
+    """Import pictures or video with their labels. It imports all or nothing, and is safe to repeat.
+
+    It reads FIgLib, COCO, YOLO, Pascal VOC, CVAT, Label Studio, LabelMe, and boxes in a CSV or xlsx table.
+    """
     from plumewatch.apps.datasets.services import start_import
 
     fields = {"site": site, "classes": classes or [], "every": every, "interval_s": interval, "timezone": timezone}
@@ -38,7 +41,7 @@ def import_dataset(
 @datasets.command()
 @with_database
 def cut(train: Sites = None, val: Sites = None, test: Sites = None, note: str = "") -> None:
-    """Make a version of all the labels. With no sites named, they keep their last split and new ones are shared out."""
+    """Make a version of all the labels. A site that you do not name keeps its last split."""
     from plumewatch.apps.datasets.services import chosen_splits
     from plumewatch.apps.datasets.versions import cut_version
 

@@ -16,16 +16,13 @@ HELD_OUT_SHARE = 0.25
 def assign(
     sequences: Sequence[LabelledSequence], chosen: Mapping[str, Split] | None, earlier: Mapping[str, Split]
 ) -> list[LabelledSequence]:
-    """Sites go where they are `chosen` to, and the others to training. With no choice, sites stay as `earlier`."""
-    if chosen is None:
-        by_site = _automatic(sequences, earlier)
-    else:
-        known = {name.lower(): one.site for one in sequences for name in one.site_names}
-        if unknown := sorted(name for name in chosen if name.lower() not in known):
-            sites = ", ".join(sorted(set(known.values())))
-            raise InputError(f"No labelled sequence is from the site '{unknown[0]}'. They are from {sites}.")
-        by_site = {known[name.lower()]: split for name, split in chosen.items()}
-    split = [replace(one, split=by_site.get(one.site, Split.TRAIN)) for one in sequences]
+    """Sites go where they are `chosen` to. The others stay as `earlier`, or are shared out if they are new."""
+    known, chosen = {name.lower(): one.site for one in sequences for name in one.site_names}, chosen or {}
+    if unknown := sorted(name for name in chosen if name.lower() not in known):
+        sites = ", ".join(sorted(set(known.values())))
+        raise InputError(f"No labelled sequence is from the site '{unknown[0]}'. They are from {sites}.")
+    by_site = _by_site(sequences, {known[name.lower()]: split for name, split in chosen.items()}, earlier)
+    split = [replace(one, split=by_site[one.site]) for one in sequences]
     refuse_leaks(split)
     return split
 
@@ -48,8 +45,10 @@ def _ties(sequences: Sequence[LabelledSequence]) -> Iterator[tuple[str, Labelled
                 yield f"{kind} {name}" if kind else "a picture", first, one
 
 
-def _automatic(sequences: Sequence[LabelledSequence], earlier: Mapping[str, Split]) -> dict[str, Split]:
-    """Sites that are tied move together. New ones fill validation up to a quarter of the sequences."""
+def _by_site(
+    sequences: Sequence[LabelledSequence], chosen: Mapping[str, Split], earlier: Mapping[str, Split]
+) -> dict[str, Split]:
+    """Tied sites move together. New ones fill validation up to a quarter of the sequences, unless that was chosen."""
     sizes = Counter(one.site for one in sequences)
     tied = DisjointSet(sizes)
     for _, one, other in _ties(sequences):
@@ -57,9 +56,14 @@ def _automatic(sequences: Sequence[LabelledSequence], earlier: Mapping[str, Spli
     by_site: dict[str, Split] = {}
     new = []
     for group in tied.subsets():
-        # A site that was ever trained on is spoilt for judging.
-        if before := [split for split in Split if any(earlier.get(site) is split for site in group)]:
+        if group & chosen.keys():
+            # A choice moves no other site unasked. If that parts them, it is refused as a leak.
+            by_site |= {site: chosen.get(site) or earlier.get(site, Split.TRAIN) for site in group}
+        elif before := [split for split in Split if any(earlier.get(site) is split for site in group)]:
+            # Training comes first: a site that was ever trained on cannot show accuracy.
             by_site |= dict.fromkeys(group, before[0])
+        elif Split.VAL in chosen.values():
+            by_site |= dict.fromkeys(group, Split.TRAIN)
         else:
             new.append(group)
     for group in sorted(new, key=lambda group: hashlib.sha256(min(group).encode()).digest()):

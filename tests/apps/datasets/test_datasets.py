@@ -1,8 +1,10 @@
+import importlib
 import json
 import shutil
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.db.models import F
 from django.utils import timezone
 
@@ -108,7 +110,9 @@ def test_import_and_export_by_api(source, api, call, run_jobs, tmp_path):
         job = api("curator").post("/api/v1/datasets/import/", {"files": archive, "site": "Hill"}).json()
     assert job["status"] == "waiting"
     run_jobs()
-    assert call("get", f"jobs/{job['id']}")["outcome"] == "Sequences added: 1. Frames added: 6."
+    assert call("get", f"jobs/{job['id']}")["outcome"] == (
+        "Sequences added: 1. Frames added: 6. Frames with smoke: 4 (1 of them not outlined), clear: 2, unknown: 0."
+    )
     version = call("post", "datasets", "curator", 201)
     assert version["figures"]["splits"] == {"Hill": "train"}
     assert "is in train and in val" in call("post", "datasets", "curator", 400, train=["Hill"], val=["hill"])["detail"]
@@ -156,3 +160,26 @@ def test_a_site_keeps_its_imported_split_under_a_new_name_and_latest_is_the_last
     assert cut_version(user=None)[0].summary.splits == {"aa": "train", "Hill": "test"}
     Site.objects.filter(name="Hill").update(name="bb")
     assert cut_version(user=None)[0] == find_version("latest") == first
+
+
+def test_a_site_that_the_chooser_leaves_alone_stays_in_the_split_that_it_shows(take_in, tmp_path, call, signed_in):
+    for start, (split, site) in enumerate([("train", "aa"), ("val", "bb"), ("train", "cc")]):
+        footage.write_labelled(tmp_path / "in" / split / site, [f"20260714_{site}_{site}-n"], [start])
+    take_in(tmp_path / "in")
+    assert 'data-site="bb" data-split="val"' in signed_in("curator").get("/datasets/").text
+    splits = call("post", "datasets", "curator", test=["cc"])["figures"]["splits"]
+    assert splits == {"aa": "train", "bb": "val", "cc": "test"}
+
+
+@pytest.mark.parametrize("case", ["label-studio", "boxes-in-a-csv"])
+def test_labels_from_the_field_are_imported_and_counted(shared_data, take_in, case):
+    result = take_in(shared_data / "cases" / case).result
+    assert [result[count] for count in ("smoke", "not_outlined", "clear", "unknown")] == [4, 0, 0, 0]
+
+
+def test_an_upgrade_moves_figlibs_sites_from_utc_to_california(source, take_in, tmp_path):
+    take_in(source)
+    take_in(footage.write_folder(tmp_path / "hill", range(8, 10)))
+    Site.objects.update(timezone="UTC")
+    importlib.import_module("plumewatch.apps.datasets.migrations.0002_figlib_zone").move_to_california(apps, None)
+    assert dict(Site.objects.values_list("name", "timezone")) == {"aa": "America/Los_Angeles", "hill": "UTC"}

@@ -1,7 +1,9 @@
-// While the choice of splits is open, each site is sent under its split's name.
+// Each site whose split was changed is sent under the split's name. The server leaves the others where they are.
 
-const choice = document.querySelector("#splits");
+const form = document.querySelector("#cut");
 
-choice.closest("form").addEventListener("formdata", ({ formData }) => {
-  if (choice.open) for (const { value, dataset } of choice.querySelectorAll("select")) formData.append(value, dataset.site);
+form.addEventListener("formdata", ({ formData }) => {
+  for (const { value, dataset } of form.querySelectorAll("select")) {
+    if (value !== dataset.split) formData.append(value, dataset.site);
+  }
 });
