@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -73,7 +74,7 @@ def test_from_a_rejected_alarm_and_a_traced_plume_to_a_version_that_ultralytics_
     assert " 0 corrupt" in done.stdout
 
 
-def test_the_editor_draws_interpolates_undoes_and_never_overwrites_unawares(embedded, open_page):
+def test_the_editor_draws_interpolates_undoes_and_merges_two_curators_work(embedded, open_page):
     embedded.send(range(-4, 7))
     embedded.settle()
     ana, ben = (open_page(embedded.login_link(name, "curator")) for name in ("ana", "ben"))
@@ -101,19 +102,67 @@ def test_the_editor_draws_interpolates_undoes_and_never_overwrites_unawares(embe
     assert (boxes()[2], boxes()[-1]) == ([0.1, 0.1, 0.5, 0.5], [0.8, 0.8, 0.9, 0.8, 0.9, 0.6])
     editor.press("o", "a")
     expect(ana.locator("#plumes button")).to_have_count(3)
+    expect(ben.locator("#plumes button")).to_have_count(3)
     expect(ben.locator("#saving")).to_have_text("Now showing the changes by ana")
+    outlined = [bool(frame["marks"]) for frame in editor.labels()["frames"]]
 
-    ben.route("**/api/v1/labels/1/", lambda route: route.abort())
-    ben.keyboard.press("c")
-    expect(ben.locator("#saving")).to_contain_text("Not saved yet")
-    editor.press("x")
-    ben.unroute("**/api/v1/labels/1/")
-    expect(ben.locator("#conflict")).to_contain_text("ana has changed these labels")
-    assert editor.labels()["sheet"]["stretches"] == []
-    ben.get_by_role("button", name="Load theirs").click()
+    @contextmanager
+    def ben_cut_off():
+        ben.route("**/api/v1/labels/1/", lambda route: route.abort())
+        yield
+        expect(ben.locator("#saving")).to_contain_text("Not saved yet")
+        ben.unroute("**/api/v1/labels/1/")
+
+    with ben_cut_off():
+        for key in ("End", "c"):
+            ben.keyboard.press(key)
+        editor.press("x")
+    expect(ben.locator("#saving")).to_contain_text("together with another curator")
     expect(ben.locator("#plumes button")).to_have_count(2)
-    other.press("c")
-    assert [one["who"] for one in other.labels()["sheet"]["stretches"]] == ["ben"]
+    # Her deleted plume's frames were outlined when he marked the rest clear.
+    assert [frame["truth"] != "clear" for frame in other.labels()["frames"]] == outlined
+
+    expect(ana.locator("#saving")).to_have_text("Now showing the changes by ben")
+    with ben_cut_off():
+        ben.get_by_role("button", name="Plume 1").click()
+        ben.keyboard.press("x")
+        ben.get_by_label("The fire's name").press_sequentially("Oak")
+        ana.get_by_role("button", name="Plume 1").click()
+        editor.press("Control+ArrowDown")
+    expect(ben.locator("#conflict")).to_contain_text("ana has changed the same plume")
+    ben.get_by_role("button", name="Keep theirs").click()
+    expect(ben.locator("#plumes button")).to_have_count(2)
+    expect(ana.get_by_label("The fire's name")).to_have_value("Oak")
+
+    editor.press("End", "n")
+    editor.drag(footage.round_the_fire())
+    editor.press("ArrowLeft", "[")
+    traces = []
+    ana.route("**/trace/", lambda route: traces.append(route))
+    ana.keyboard.press("t")
+    ben.get_by_label("The fire's name").fill("Oak Hill")
+    expect(ana.get_by_label("The fire's name")).to_have_value("Oak Hill")
+    expect(ana.locator("#saving")).to_have_text("Working…")
+    with ana.expect_request(lambda request: request.method == "PUT"):
+        traces[0].continue_()
+    assert [key["starts"] for key in editor.labels()["sheet"]["plumes"][-1]["keys"]] == [True, False]
+
+
+def test_review_goes_on_after_another_curator_answered_first(embedded, open_page):
+    embedded.send(range(-4, 7))
+    embedded.settle()
+    embedded.operator.post("verdicts/", json={"alarm": 1, "decision": "rejected", "reason": "dust"})
+    page = open_page(embedded.login_link("ana", "curator"))
+    page.goto(f"{embedded.url}/review/")
+    embedded.client("--role", "curator").post("reviews/", json={"alarms": [1], "answer": "unsure"}).raise_for_status()
+    page.keyboard.press("a")
+    expect(page.locator(".overtaken")).to_contain_text("Unsure")
+    page.get_by_role("link", name="Change their answer").click()
+    page.get_by_role("button", name="Agree").click()
+    page.get_by_role("link", name="Change the last answer").click()
+    page.get_by_role("button", name="Smoke").click()
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+    assert embedded.listed("alarms")[0]["lesson"] == "smoke"
 
 
 def test_a_large_archive_is_taken_from_a_curator_and_from_no_stranger(embedded, tmp_path):

@@ -12,7 +12,7 @@ class Editor:
         self.settle()
 
     def settle(self):
-        expect(self.page.locator("#saving")).to_have_attribute("data-state", re.compile("saved|theirs"))
+        expect(self.page.locator("#saving")).to_have_attribute("data-state", re.compile("saved|merged|theirs"))
 
     def press(self, *keys):
         for key in keys:

@@ -14,7 +14,7 @@ from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.curation import queue, spot_checks
 from plumewatch.apps.curation.loops import loop_response
 from plumewatch.apps.curation.models import SpotCheck
-from plumewatch.apps.curation.reviews import review
+from plumewatch.apps.curation.reviews import AnsweredMeanwhileError, review
 from plumewatch.apps.curation.serializers import GroupSerializer, ReviewSerializer, SpotCheckSerializer
 from plumewatch.web.api import AnyAccept, valid
 from plumewatch.web.site_filter import scope_of, visible
@@ -36,9 +36,13 @@ class Reviews(viewsets.GenericViewSet[Alarm]):
 
     @extend_schema(request=ReviewSerializer, responses={204: None})
     def create(self, request: Request) -> Response:
-        """One answer for many alarms, all or none."""
+        """One answer for many alarms, all or none. A 409 lists under `changed` those that others have answered."""
         fields = valid(ReviewSerializer, request)
-        review(seen=dict(fields["alarms"]), answer=fields["answer"], user=person(request))
+        try:
+            review(seen=dict(fields["alarms"]), answer=fields["answer"], user=person(request))
+        except AnsweredMeanwhileError as error:
+            changed = [alarm.pk for alarm in error.alarms]
+            return Response({"detail": str(error), "changed": changed}, status.HTTP_409_CONFLICT)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(responses={(200, "image/webp"): bytes})
@@ -68,8 +72,8 @@ class SpotChecks(mixins.ListModelMixin, viewsets.GenericViewSet[SpotCheck]):
     @action(["POST"], detail=True)
     def answer(self, request: Request, pk: str) -> Response:
         """Say what the frame, and the eight minutes before it, show."""
-        finding = valid(SpotCheckSerializer, request)["finding"]
-        check = spot_checks.answer(check_id=self.get_object().pk, finding=finding, user=person(request))
+        fields = valid(SpotCheckSerializer, request)
+        check = spot_checks.answer(check_id=self.get_object().pk, user=person(request), **fields)
         return Response(SpotCheckSerializer(check).data)
 
     @extend_schema(responses={(200, "image/webp"): bytes})

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -18,6 +18,7 @@ from plumewatch.vision.labels.outlines import bounds, tidy
 from plumewatch.vision.labels.proposals import keys_of
 from plumewatch.vision.labels.records import LabelledFrame, Origin
 from plumewatch.vision.labels.sheets import Key, Plume, Sheet
+from plumewatch.vision.labels.stretches import round_plumes
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 EDGES = ("x0", "y0", "x1", "y1")
@@ -72,6 +73,7 @@ class Evidence:
     labelling: Labelling
     sheet: Sheet
     plumes: list[Plume]
+    others: list[Plume]
     frames: dict[int, LabelledFrame]
     alarms: list[Sighted]
 
@@ -92,4 +94,5 @@ class Evidence:
         )
         frames = unlabelled(sequence.frames)
         resolved = resolve(list(frames.values()), plumes + others, list(sheets.values()), [one for _, one in alarms])
-        return cls(labelling, sheet, plumes, dict(zip(frames, resolved, strict=True)), ours)
+        sheet = replace(sheet, stretches=round_plumes(sheet.stretches, plumes + others))
+        return cls(labelling, sheet, plumes, others, dict(zip(frames, resolved, strict=True)), ours)

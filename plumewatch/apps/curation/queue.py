@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Case, Count, F, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
@@ -11,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.alarms.models import Alarm, Reason, State, Verdict
+from plumewatch.apps.curation.reviews import Seen
 from plumewatch.vision.labels.frame_labels import Lesson
 
 OVER_AFTER = timedelta(minutes=30)
@@ -22,19 +24,23 @@ WEATHER, SAME_WEATHER = (Reason.CLOUD, Reason.FOG), timedelta(hours=1)
 @dataclass
 class Group:
     alarms: list[Alarm] = field(default_factory=list)
-    """Each has `seen`, its standing verdict's id or 0."""
+    """Each has `as_seen`, by which an answer says how it stood."""
     worth: float = 0
 
     @property
     def why(self) -> str:
         alarm = self.alarms[0]
+        if alarm.lesson == Lesson.UNSURE:
+            return _("A curator was unsure, so it teaches nothing")
+        if alarm.is_reviewed:
+            return _("Answered already. Another answer replaces that")
         if not alarm.model:
             return _("Raised by hand: the model missed it")
         if alarm.lesson == Lesson.SMOKE:
             return _("Taken for smoke. Its boxes are the model's own")
         if alarm.state == State.REJECTED:
-            return _("Rejected. It becomes a hard negative if you agree")
-        return _("Nobody has judged it")
+            return _("Rejected. If you agree, the model learns that this is not smoke")
+        return _("Nobody has given it a verdict")
 
     @property
     def has_verdicts(self) -> bool:
@@ -65,6 +71,14 @@ def waiting(*, unsure: bool = False) -> QuerySet[Alarm]:
     return Alarm.objects.filter(is_reviewed=False).exclude(pk__in=theirs.values("pk"))
 
 
+def as_they_stand(alarms: QuerySet[Alarm]) -> list[Alarm]:
+    standing = Verdict.objects.filter(alarm=OuterRef("pk"), undone_at=None).order_by("-id").values("pk")[:1]
+    rows: list[Any] = list(alarms.select_related("view__camera").annotate(standing=Coalesce(Subquery(standing), 0)))
+    for alarm in rows:
+        alarm.as_seen = ":".join(map(str, (alarm.pk, *Seen.of(alarm, alarm.standing)))).rstrip(":")
+    return rows
+
+
 def ranked(alarms: QuerySet[Alarm]) -> list[Group]:
     """By how wrong the model was, raised for a repeat, and lowered for a view that has taught much already."""
     score = Coalesce(F("score"), 0.0)
@@ -78,12 +92,7 @@ def ranked(alarms: QuerySet[Alarm]) -> list[Group]:
     chosen = dict(
         newest.annotate(surprise=surprise).order_by("-surprise", "-id").values_list("pk", "surprise")[:MOST_RANKED]
     )
-    standing = Verdict.objects.filter(alarm=OuterRef("pk"), undone_at=None).order_by("-id").values("pk")[:1]
-    rows = (
-        Alarm.objects.filter(pk__in=chosen)
-        .select_related("view__camera")
-        .annotate(seen=Coalesce(Subquery(standing), 0))
-    )
+    rows = as_they_stand(Alarm.objects.filter(pk__in=chosen))
     # SQLite uses no index for a bare boolean.
     reviewed = Alarm.objects.filter(is_reviewed__in=[True]).values_list("view").annotate(count=Count("*"))
     taught: dict[int, int] = dict(reviewed)

@@ -1,5 +1,7 @@
 """A curator's answer to alarms, many at once."""
 
+from typing import NamedTuple
+
 from django.db import models
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -23,16 +25,39 @@ class Answer(models.TextChoices):
 ANSWERS = [*Answer.choices, *Reason.choices]
 
 
+class Seen(NamedTuple):
+    """How an alarm stood when a curator looked at it."""
+
+    verdict: int
+    """The id of the standing one, or 0."""
+    review: str
+    """What it teaches once a curator has answered. Unsure and Agree change this, and not the verdict."""
+
+    @classmethod
+    def of(cls, alarm: Alarm, verdict: int) -> "Seen":
+        return cls(verdict, alarm.lesson if alarm.is_reviewed else "")
+
+
+class AnsweredMeanwhileError(ConflictError):
+    def __init__(self, alarms: list[Alarm]) -> None:
+        text = _("Someone else has answered %(alarms)s meanwhile, so nothing was changed. Look again.")
+        super().__init__(text % {"alarms": ", ".join(map(str, alarms))})
+        self.alarms = alarms
+
+
 @alarms_lock()
-def review(*, seen: dict[int, int | None], answer: str, user: User) -> None:
-    """All or none. `seen` gives for each alarm the id of the verdict that the curator saw: 0 for none, None for any."""
+def review(*, seen: dict[int, Seen | None], answer: str, user: User) -> None:
+    """All or none. An alarm that has changed since it was `seen` stops it, unless it has this very answer."""
     alarms = user.scope.of(Alarm.objects.all()).in_bulk(list(seen))
     if unknown := seen.keys() - alarms.keys():
         raise InputError(_("There is no alarm %(number)s.") % {"number": min(unknown)})
-    for pk, alarm in alarms.items():
-        verdict = alarm.standing_verdict
-        if seen[pk] not in {None, verdict.pk if verdict else 0}:
-            raise ConflictError(_("%(alarm)s has a new verdict. Look at it again.") % {"alarm": alarm})
+    verdicts = {pk: alarm.standing_verdict for pk, alarm in alarms.items()}
+    ids = {pk: verdict.pk if verdict else 0 for pk, verdict in verdicts.items()}
+    due = [alarm for pk, alarm in alarms.items() if not _has_answer(alarm, answer, ids[pk], seen[pk])]
+    if changed := [alarm for alarm in due if seen[alarm.pk] not in {None, Seen.of(alarm, ids[alarm.pk])}]:
+        raise AnsweredMeanwhileError(changed)
+    for alarm in due:
+        pk, verdict = alarm.pk, verdicts[alarm.pk]
         if answer == Answer.UNSURE:
             Alarm.objects.filter(pk=pk).update(lesson=Lesson.UNSURE, is_reviewed=True)
             log(Action.REVIEWED, Answer.UNSURE.label, user=user, alarm=alarm)
@@ -49,3 +74,11 @@ def review(*, seen: dict[int, int | None], answer: str, user: User) -> None:
         alarm.learn_from(verdict)
         alarm.save(update_fields=["lesson", "is_reviewed"])
         log(Action.REVIEWED, verdict.get_reason_display() or verdict.get_decision_display(), user=user, alarm=alarm)
+
+
+def _has_answer(alarm: Alarm, answer: str, verdict: int, seen: Seen | None) -> bool:
+    if not alarm.is_reviewed or alarm.lesson == Lesson.UNSURE:
+        return alarm.is_reviewed and answer == Answer.UNSURE
+    if answer == Answer.AGREE:
+        return not seen or seen.verdict == verdict
+    return alarm.lesson == Lesson.SMOKE if answer == Answer.SMOKE else alarm.reason == answer

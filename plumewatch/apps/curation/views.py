@@ -1,6 +1,7 @@
 import re
 from collections import Counter
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from django import forms
@@ -17,27 +18,44 @@ from plumewatch.apps.alarms.models import Alarm, Reason
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.curation import queue
 from plumewatch.apps.curation.models import Finding, SpotCheck
+from plumewatch.apps.curation.spot_checks import not_outlined
 from plumewatch.apps.frames.services import LEAD_IN
 from plumewatch.vision.evaluation.metrics import poisson_interval
 from plumewatch.web.site_filter import visible
 from plumewatch.web.validators import plausible_day
 
-GROUPS_SHOWN = 12
+GROUPS_SHOWN, CHECKS_SHOWN = 12, 10
 ROUND_A_FIRE = timedelta(minutes=30)
 
 
 @curators_only
 def review(request: HttpRequest) -> HttpResponse:
     is_unsure = "unsure" in request.GET
-    again = re.findall(r"\d{1,18}", request.GET.get("again", ""))[: queue.LARGEST_GROUP]
-    alarms = visible(request, Alarm.objects.filter(pk__in=again) if again else queue.waiting(unsure=is_unsure))
-    groups = queue.ranked(alarms)
-    wanted = request.GET.get("alarm")
-    place = next((index for index, one in enumerate(groups) if wanted in {str(alarm.pk) for alarm in one.alarms}), 0)
+    if again := _named_alarms(request, "again"):
+        # Not grouped afresh: the answer itself may have changed what they have in common.
+        groups, count = [queue.Group(again)], len(again)
+    else:
+        alarms = visible(request, queue.waiting(unsure=is_unsure))
+        groups, count = queue.ranked(alarms), alarms.count()
+    wanted = set(request.GET.get("alarm", "").split(","))
+    place = next((index for index, one in enumerate(groups) if wanted & {str(alarm.pk) for alarm in one.alarms}), 0)
     shown = groups[place : place + GROUPS_SHOWN]
     prefetch_related_objects([one.alarms[0] for one in shown], "view__camera__site", "frame")
-    context = {"groups": shown, "waiting": alarms.count(), "is_unsure": is_unsure, "reasons": Reason.choices}
-    return render(request, "curation/review.html", context | {"answered": request.GET.get("answered")})
+    context = {
+        "groups": shown,
+        "waiting": count,
+        "is_unsure": is_unsure,
+        "is_again": bool(again),
+        "answered": request.GET.get("answered"),
+        "changed": _named_alarms(request, "changed"),
+        "reasons": Reason.choices,
+    }
+    return render(request, "curation/review.html", context)
+
+
+def _named_alarms(request: HttpRequest, parameter: str) -> list[Alarm]:
+    ids = re.findall(r"\d{1,18}", request.GET.get(parameter, ""))[: queue.LARGEST_GROUP]
+    return queue.as_they_stand(visible(request, Alarm.objects.filter(pk__in=ids)).order_by("id")) if ids else []
 
 
 _searchable = (
@@ -88,14 +106,17 @@ def find(request: HttpRequest) -> HttpResponse:
 
 @curators_only
 def spot_checks(request: HttpRequest) -> HttpResponse:
-    checks = visible(request, SpotCheck.objects.select_related("frame__view__camera")).order_by("id")
+    checks = visible(request, SpotCheck.objects.select_related("frame__view__camera", "user")).order_by("id")
     findings = Counter(checks.values_list("finding", flat=True))
-    judged, missed = findings[Finding.CLEAR] + findings[Finding.SMOKE], findings[Finding.SMOKE]
+    decided, missed = findings[Finding.CLEAR] + findings[Finding.SMOKE], findings[Finding.SMOKE]
+    again = re.fullmatch(r"\d{1,18}", request.GET.get("again", ""))
     context = {
-        "waiting": checks.filter(finding=""),
-        "missed": checks.filter(finding=Finding.SMOKE).reverse()[:10],
-        "judged": judged,
-        "missed_count": missed,
-        "at_most": min(100 * poisson_interval(missed)[1] / judged, 100) if judged else None,
+        "check": (checks.filter(pk=again[0]).first() if again else None) or checks.filter(finding="").first(),
+        "waiting": findings[""],
+        "to_outline": list(islice(not_outlined(checks), CHECKS_SHOWN)),
+        "answered": checks.exclude(finding="").reverse()[:CHECKS_SHOWN],
+        "decided": decided,
+        "missed": missed,
+        "at_most": min(100 * poisson_interval(missed)[1] / decided, 100) if decided else None,
     }
     return render(request, "curation/spot_checks.html", context)

@@ -1,14 +1,13 @@
 from dataclasses import replace
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, viewsets
+from rest_framework import mixins, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.curation.evidence import Evidence
@@ -16,6 +15,7 @@ from plumewatch.apps.curation.services import author_of, save_sheet
 from plumewatch.apps.datasets.cleanup import remove_sequence
 from plumewatch.apps.editor import tools
 from plumewatch.apps.editor.serializers import LabelsSerializer, PlumeSerializer, SequenceSerializer
+from plumewatch.apps.editor.services import keep_sequence
 from plumewatch.apps.frames.models import Sequence
 from plumewatch.web.api import valid
 
@@ -49,7 +49,7 @@ class Labels(viewsets.GenericViewSet[Sequence]):
         return Response(LabelsSerializer(labels).data)
 
     def update(self, request: Request, pk: str) -> Response:
-        """Replace the sheet. If `revision` is not the latest, someone else has saved: that answers 409."""
+        """Replace the sheet. If `revision` is not the latest, that answers 409, unless `base` allows a merge."""
         save_sheet(sequence=self.get_object(), user=person(request), **valid(LabelsSerializer, request))
         return self.retrieve(request, pk)
 
@@ -67,13 +67,19 @@ class Labels(viewsets.GenericViewSet[Sequence]):
         return Response(PlumeSerializer([{"plume": plume} for plume in plumes], many=True).data)
 
 
-class Sequences(Audited, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Sequence]):
+class Sequences(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Sequence]):
     """Stretches of one view. Each alarm keeps one, and curators may add more. `frames/?sequence=` lists its frames."""
 
     queryset = Sequence.objects.select_related("view__camera").prefetch_related("alarms")
     serializer_class = SequenceSerializer
     filterset_fields = ["view"]
     writers = [Role.CURATOR]
+
+    @extend_schema(responses={201: SequenceSerializer, 200: SequenceSerializer})
+    def create(self, request: Request) -> Response:
+        """Keep a stretch. 200 gives one that was kept already and held most of it, grown to hold it all."""
+        sequence, is_new = keep_sequence(user=person(request), **valid(SequenceSerializer, request))
+        return Response(SequenceSerializer(sequence).data, status.HTTP_201_CREATED if is_new else status.HTTP_200_OK)
 
     def perform_destroy(self, instance: Sequence) -> None:
         remove_sequence(instance)

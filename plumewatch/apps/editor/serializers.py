@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, get_args
 
 from drf_spectacular.utils import extend_schema_field
 from pydantic import TypeAdapter, ValidationError
@@ -7,18 +7,19 @@ from rest_framework import serializers
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.frames.models import Sequence
 from plumewatch.core.errors import describe
+from plumewatch.vision.labels.merging import Side
 from plumewatch.vision.labels.sheets import SHEET, Plume
 from plumewatch.web.site_filter import Visible
 
 
 @extend_schema_field(dict)
 class DocumentField(serializers.Field[Any, Any, Any, Any]):
-    def __init__(self, adapter: TypeAdapter[Any]) -> None:
-        super().__init__()
-        self._adapter = adapter
+    def __init__(self, adapter: TypeAdapter[Any], **options: Any) -> None:
+        super().__init__(**options)
+        self._adapter, self._options = adapter, options
 
     def __deepcopy__(self, memo: Any) -> "DocumentField":
-        return DocumentField(self._adapter)
+        return DocumentField(self._adapter, **self._options)
 
     def to_internal_value(self, data: Any) -> Any:
         try:
@@ -34,6 +35,12 @@ class LabelsSerializer(serializers.Serializer[Any]):
     revision = serializers.IntegerField(min_value=0)
     changed_by = serializers.CharField(read_only=True, allow_null=True)
     sheet = DocumentField(SHEET)
+    base = DocumentField(
+        SHEET, write_only=True, required=False, help_text="The sheet that you started from, to merge with others' work."
+    )
+    keep = serializers.ChoiceField(
+        get_args(Side), write_only=True, required=False, help_text="Whose change stands where the merge has a clash."
+    )
     frames = serializers.JSONField(read_only=True)
 
 

@@ -1,4 +1,4 @@
-"""The editor's two helpers. Neither saves anything: the curator does."""
+"""The editor's tracing and suggestions. Neither saves anything: the curator does."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,10 @@ TRACED_PIXELS = 1920 * 1080
 
 
 def trace(evidence: Evidence, plume: Plume) -> Plume:
-    """Earlier tracing is done afresh, from the keys that anyone else made. It stays out of frames marked clear."""
+    """Earlier tracing is done afresh, from the keys that anyone else made.
+
+    It stays out of frames marked clear, and within the start and the end that a curator gave the plume.
+    """
     given = [key for key in plume.keys if key.who != TRACER or key.by is not Origin.MODEL]
     stored = store().present(frame.file for frame in evidence.frames.values())
     frames = {frame.at: frame for frame in evidence.frames.values() if frame.file in stored}
@@ -44,6 +47,8 @@ def trace(evidence: Evidence, plume: Plume) -> Plume:
     )
     clear = [at for at, frame in frames.items() if frame.is_clear]
     after = max((at for at in clear if at < first), default=-1)
+    if given[0].starts:
+        after = max(after, given[0].at)
     before = min((at for at in clear if at > last), default=times[-1] + 1)
     keys, given_times = {key.at: key for key in given}, [key.at for key in given]
     for index, box in boxes.items():

@@ -28,7 +28,7 @@ def amend(plumes: Sequence[Plume], times: Sequence[int], corrections: Mapping[in
         # It ends wherever the next frame lost it, or never had it though a later one does.
         ending = {index for index in keys if index + 1 not in keys and (index + 1 in touched or index < max(keys))}
         kept = (replace(key, ends=key.ends or index in ending) for index, key in sorted(keys.items()))
-        amended.append(Plume(tuple(kept), plume.alarm))
+        amended.append(Plume(tuple(kept), plume.alarm, id=plume.id))
     rest = Sheet.of_frames(
         [
             corrections[index]._replace(time_s=at / 1000, marks=tuple(unclaimed[index]))

@@ -13,13 +13,12 @@ from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.imaging.pictures import MIN_SIDE
 from plumewatch.vision.labels.outlines import bounds, tidy
 from plumewatch.vision.labels.records import LabelledFrame, Mark, Negative, Truth
-from plumewatch.vision.labels.sheets import Key, Plume, Says, Sheet, Stretch
+from plumewatch.vision.labels.sheets import CAUTION, Key, Plume, Says, Sheet, Stretch
 
 UNSEEN_FOR_MS = 10 * 60_000
 """How long smoke may be there before it is first boxed, and after it is last."""
 NEGATIVES_APART_MS = 20_000
 CROP_MARGIN, DRIFT = 0.25, 0.02
-CAUTION = {says: rank for rank, says in enumerate(Says)}
 
 
 class Lesson(StrEnum):

@@ -1,5 +1,6 @@
 """A sequence's labels as a curator edits them. Times are Unix milliseconds, so no label hangs on a frame's number."""
 
+import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,8 @@ class Key:
     ends: bool = False
     """The plume is not carried on from here to the next key."""
     who: Name = ""
+    starts: bool = False
+    """A person said that the plume begins here, so a trace goes back no further."""
 
 
 def _in_order(keys: tuple[Key, ...]) -> tuple[Key, ...]:
@@ -49,6 +52,15 @@ class Plume:
     """It counts only while this alarm stands as smoke."""
     is_draft: bool = False
     """Still its alarm's own boxes, which no curator has touched."""
+    id: Name = ""
+    """Tells it from the sheet's others through every edit. One that comes with none is named by its content."""
+
+    def __post_init__(self) -> None:
+        if self.alarm is not None:
+            object.__setattr__(self, "id", f"alarm-{self.alarm}")
+        elif self.keys and not self.id:
+            content = repr([(key.at, key.outline) for key in (self.keys[0], self.keys[-1])])
+            object.__setattr__(self, "id", f"{zlib.crc32(content.encode()):08x}")
 
     def shapes(self, times: Sequence[int]) -> Iterator[tuple[int, Outline, Origin]]:
         """For each of the sorted `times` that it shows at, by index. It never outlasts its last key."""
@@ -75,6 +87,9 @@ class Says(StrEnum):
     MORE_SMOKE = "more_smoke"
     """Than is outlined."""
     LEAVE_OUT = "leave_out"
+
+
+CAUTION = {says: rank for rank, says in enumerate(Says)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import timedelta
 
 import pytest
@@ -7,13 +8,16 @@ from PIL import Image
 
 from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.alarms.models import Alarm
+from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.apps.curation.evidence import milliseconds
+from plumewatch.apps.curation.models import Labelling, SpotCheck
 from plumewatch.apps.datasets.versions import cut_version
-from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.frames.models import Frame, Sequence
 from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.core import storage
 from plumewatch.core.errors import InputError
 from tests.support import footage
+from tests.support.masts import WEST, Mast
 
 BOX = [0.1, 0.2, 0.3, 0.4]
 
@@ -188,3 +192,107 @@ def test_a_missed_fire_is_found_by_view_and_time(store, signed_in):
     browser = signed_in("curator")
     assert "3 frames within" in browser.get("/find/", {"view": 1, "time": "2026-07-14T12:10"}).text
     assert "The last before" in browser.get("/find/", {"view": 1, "time": "2026-07-14T19:10"}).text
+
+
+def shown_in_review(browser, **query):
+    return re.findall(r'name="alarms" value="([^"]+)"', browser.get("/review/", query).text)
+
+
+def test_changing_the_last_answer_reopens_the_whole_group_though_the_answer_parted_it(west, call, signed_in):
+    alarms = [west.sees(), Mast("West", WEST, camera="second").sees()]
+    for one in alarms:
+        call("post", "verdicts", alarm=one.pk, decision="rejected", reason="cloud")
+    browser = signed_in("curator")
+    group = shown_in_review(browser)
+    assert len(group) == 2
+    call("post", "reviews", "curator", alarms=group, answer="dust")
+    again = shown_in_review(browser, again=",".join(str(one.pk) for one in alarms))
+    call("post", "reviews", "curator", alarms=again, answer="smoke")
+    assert list(Alarm.objects.values_list("lesson", flat=True)) == ["smoke", "smoke"]
+
+
+@pytest.mark.parametrize(("first", "stale"), [("unsure", "agree"), ("agree", "unsure"), ("agree", "smoke")])
+def test_a_stale_answer_never_replaces_another_curators_and_a_repeat_changes_nothing(west, call, first, stale):
+    alarm = west.sees()
+    call("post", "verdicts", alarm=alarm.pk, decision="rejected", reason="dust")
+    [group] = call("get", "reviews", "curator")
+    for _ in range(2):
+        call("post", "reviews", "admin", alarms=group["alarms"], answer=first)
+    assert call("post", "reviews", "curator", 409, alarms=group["alarms"], answer=stale)["changed"] == [alarm.pk]
+    assert Alarm.objects.get().lesson == {"unsure": "unsure", "agree": "negative"}[first]
+    assert Entry.objects.filter(action=Action.REVIEWED).count() == 1
+
+
+@pytest.fixture
+def kept(store, call, camera):
+    """The path of the labels of a sequence with no alarm."""
+    store(range(-4, 7))
+    span = {"starts_at": footage.at(-4), "ends_at": footage.at(6)}
+    return f"labels/{call('post', 'sequences', 'curator', view=camera.views.get().pk, **span)['id']}"
+
+
+def truths_of(labels):
+    return "".join({"unknown": "."}.get(frame["truth"], frame["truth"][0]) for frame in labels["frames"])
+
+
+def test_keeping_nearly_the_same_stretch_again_gives_the_same_sequence(kept, call, camera):
+    span = {"starts_at": footage.at(-2), "ends_at": footage.at(8)}
+    again = call("post", "sequences", "curator", 200, view=camera.views.get().pk, **span)
+    assert (f"labels/{again['id']}", Sequence.objects.get().minutes) == (kept, 12)
+
+
+def test_deleting_a_plume_leaves_its_frames_unknown_even_if_all_was_marked_clear_before(kept, call):
+    sheet = drawn(1, 3) | {"stretches": [{"first": at(-4), "last": at(6), "says": "clear"}]}
+    saved = call("put", kept, "curator", revision=0, sheet=sheet)
+    Labelling.objects.update(document=sheet)
+    assert call("get", kept)["sheet"]["stretches"][0]["last"] == saved["sheet"]["stretches"][0]["last"]
+    assert truths_of(call("put", kept, "curator", revision=1, sheet=saved["sheet"] | {"plumes": []})) == "ccccc...ccc"
+
+
+def test_tracing_again_keeps_the_start_that_a_curator_set(kept, call):
+    [plume] = drawn(4, outline=list(footage.round_the_fire()))["plumes"]
+    plume["keys"][0]["starts"] = True
+    traced = call("post", f"{kept}/trace", "curator", plume=plume)["plume"]
+    assert [key["at"] for key in traced["keys"]] == [at(4), at(5), at(6)]
+
+
+def test_two_curators_work_is_merged_and_a_clash_waits_for_a_choice_made_knowing_of_it(kept, call):
+    base = call("put", kept, "curator", revision=0, sheet=drawn(0, 1))["sheet"]
+    [first], [second] = base["plumes"], drawn(4, 5, outline=[0.6, 0.6, 0.7, 0.7])["plumes"]
+    call("put", kept, "admin", revision=1, sheet=base | {"plumes": [first | drawn(0, 2)["plumes"][0]]})
+    merged = call("put", kept, "curator", revision=1, base=base, sheet=base | {"plumes": [first, second]})
+    assert truths_of(merged) == "....sss.ss."
+
+    deleted = {"base": base, "sheet": {"fire": "Oak"}}
+    assert "same plume" in call("put", kept, "admin", 409, revision=1, keep="mine", **deleted)["detail"]
+    settled = call("put", kept, "admin", revision=merged["revision"], keep="mine", **deleted)
+    assert (truths_of(settled), settled["sheet"]["fire"]) == ("........ss.", "Oak")
+
+
+@pytest.fixture
+def check_at(store):
+    store(range(12), fire=False)
+    return lambda minute: SpotCheck.objects.create(frame=Frame.objects.get(captured_at=footage.at(minute)))
+
+
+def test_a_spot_check_is_corrected_with_its_labels_by_someone_who_saw_the_answer(check_at, call, signed_in):
+    check = check_at(9)
+
+    def answered(**fields):
+        sequence = call("post", f"spot-checks/{check.pk}/answer", "curator", **fields)["sequence"]
+        return truths_of(call("get", f"labels/{sequence}"))
+
+    assert answered(finding="clear") == answered(finding="clear") == ".ccccccccc.."
+    call("post", f"spot-checks/{check.pk}/answer", "admin", 409, finding="smoke")
+    assert 'name="corrects" value="clear"' in signed_in("curator").get("/spot-checks/", {"again": check.pk}).text
+    assert answered(finding="smoke", corrects="clear") == ".........u.."
+    assert answered(finding="unsure", corrects="smoke") == "............"
+
+
+def test_smoke_from_a_spot_check_outlasts_a_later_clear_and_is_listed_until_it_is_outlined(check_at, call, signed_in):
+    sequence = call("post", f"spot-checks/{check_at(5).pk}/answer", "curator", finding="smoke")["sequence"]
+    call("post", f"spot-checks/{check_at(9).pk}/answer", "curator", finding="clear")
+    labels, browser = call("get", f"labels/{sequence}"), signed_in("curator")
+    assert (truths_of(labels)[5], "to be outlined" in browser.get("/spot-checks/").text) == ("u", True)
+    call("put", f"labels/{sequence}", "curator", revision=labels["revision"], sheet=labels["sheet"] | drawn(4, 6))
+    assert "to be outlined" not in browser.get("/spot-checks/").text

@@ -67,9 +67,9 @@ def read(content: bytes, measure: Callable[[str], tuple[int, int]]) -> list[Page
             continue
         box = _corners(box, edges)
         stated = _stated_size(row, box, edges)
-        size = (1, 1) if is_relative else stated or measure(name)
+        width, height = (1, 1) if is_relative else stated or measure(name)
         page = pages.setdefault(name, Page(name, [], stated[0] / stated[1] if stated and not is_relative else None))
-        outline = partial(outline_in, box, *size, f"the box on line {row.line}")
+        outline = partial(outline_in, box, width, height, f"the box on line {row.line}")
         page.drawings.append(Drawing.of(label or ("" if classed_by else SMOKE), outline, row.cells.get("track")))
     return list(pages.values())
 
@@ -90,13 +90,13 @@ def _corners(box: list[float], edges: tuple[str, ...]) -> list[float]:
 
 def _stated_size(row: Row, box: list[float], edges: tuple[str, ...]) -> tuple[float, float] | None:
     """Of the picture that was labelled. A plain width and height can be that, or the box's own."""
-    for sides in (("image_width", "image_height"), ("width", "height")):
-        if sides[0] not in edges and all(side in row.cells for side in sides):
-            width, height = (_number(row, side) for side in sides)
-            is_the_boxes = abs(box[2] - box[0] - width) <= 1 and abs(box[3] - box[1] - height) <= 1
-            if width > 0 and height > 0 and not (is_the_boxes and sides[0] == "width"):
-                return width, height
-    return None
+    is_plain = "image_width" not in row.cells
+    sides = ("width", "height") if is_plain else ("image_width", "image_height")
+    if sides[0] in edges or not all(side in row.cells for side in sides):
+        return None
+    width, height = (_number(row, side) for side in sides)
+    is_the_boxes = is_plain and abs(box[2] - box[0] - width) <= 1 and abs(box[3] - box[1] - height) <= 1
+    return (width, height) if width > 0 and height > 0 and not is_the_boxes else None
 
 
 def _number(row: Row, column: str) -> float:

@@ -5,20 +5,28 @@ import "../player/player.js";
 import { ARROWS } from "../player/viewport.js";
 import { clamp, handlesOf, moved, reshaper, stretched } from "./drag.js";
 import { colourOf, drawLanes } from "./timeline.js";
-import { bounds, keyAt, plumeUnder, withClear, withKey, withKeysWhere, withPlume, withStretch } from "./sheet.js";
+import { bounds, keyAt, placeOf, plumeUnder, withClear, withKey, withKeysWhere, withPlume, withStretch } from "./sheet.js";
 import { Store, call } from "./store.js";
 
 const SMALLEST_PX = 3;
 const NUDGE = 0.002;
 const [player, tools, saving, conflict, here, list, lanes, fire] = ["player", "tools", "saving", "conflict", "here", "plumes", "lanes", "fire"].map((id) => document.getElementById(id));
 
-const store = new Store(tools.dataset.labels, (state, detail) => {
-  saving.dataset.state = state;
-  saving.textContent = fill(saving.dataset[state], { who: detail });
-  conflict.hidden = state !== "conflict";
-  conflict.firstElementChild.textContent = state === "conflict" ? detail : "";
-  if (document.activeElement !== fire) fire.value = store.sheet.fire;
-  showPlumes();
+const store = new Store(tools.dataset.labels, {
+  report(status, detail) {
+    saving.dataset.state = status;
+    saving.textContent = fill(saving.dataset[status], { who: detail });
+    conflict.hidden = status !== "conflict";
+    conflict.firstElementChild.textContent = status === "conflict" ? detail : "";
+    if (fire.value.trim() !== store.sheet.fire.trim()) fire.value = store.sheet.fire;
+    fire.disabled = false;
+    showPlumes();
+  },
+  // The selection stays on its plume when the server's sheet has them in another order.
+  replaced(before, after) {
+    const place = placeOf(after, before.plumes[state.plume]);
+    if (place >= 0) state.plume = place;
+  },
 });
 /** `sketch` is a shape under the pointer, and `corners` are those picked so far. */
 const state = { plume: 0, isNew: false, pans: false, from: null, sketch: null, corners: null, wanted: 0, suggestions: [] };
@@ -117,7 +125,7 @@ function grab(start, event) {
     end(isKept) {
       const { sketch } = state;
       state.sketch = null;
-      if (sketch && isKept) put(sketch.outline, index);
+      if (sketch && isKept) put(sketch.outline, index === undefined ? index : state.plume);
       else showPlumes();
     },
   };
@@ -134,14 +142,10 @@ function pickCorners(wanted) {
 }
 
 async function ask(action, body) {
-  store.report("working");
-  try {
-    const { answer, fault } = await call(`${store.address}${action}/`, "POST", body);
-    if (fault) say(fault);
-    return fault ? null : answer;
-  } finally {
-    store.report(store.isUnsaved ? "saving" : "saved");
-  }
+  const unreachable = () => ({ fault: list.dataset.unreachable });
+  const { answer, fault } = await store.during(call(`${store.address}${action}/`, "POST", body).catch(unreachable));
+  if (fault) say(fault);
+  return fault ? null : answer;
 }
 
 /** Cuts the plume off on one side of this frame, which becomes a keyframe. */
@@ -161,6 +165,16 @@ function mark(says) {
   store.change(withStretch(store.sheet, Math.min(...ends), Math.max(...ends), isBesideOutline ? "more_smoke" : says));
 }
 
+/** The selection, or else all up to this frame. */
+function markClear() {
+  const [ends, isSelection] = [[state.from ?? 0, current().at], state.from !== null];
+  state.from = null;
+  store.change(withClear(store.sheet, frames().filter(({ at }) => Math.min(...ends) <= at && at <= Math.max(...ends)), isSelection));
+}
+
+/** What a trace depends on. The server rounds outlines and signs keys, which changes neither. */
+const shapeOf = (plume) => JSON.stringify(plume?.keys.map(({ at, outline, starts, ends }) => [at, outline.map((part) => +part.toFixed(5)), !starts, !ends]));
+
 function keyTimes() {
   const keys = store.sheet.plumes[state.plume]?.keys ?? [];
   return keys.filter((key, index) => key.by === "person" || index === 0 || index === keys.length - 1).map(({ at }) => at);
@@ -168,42 +182,47 @@ function keyTimes() {
 
 const actions = {
   async trace() {
-    const [index, plume, edits] = [state.plume, store.sheet.plumes[state.plume] ?? { keys: [] }, store.edits];
+    const plume = store.sheet.plumes[state.plume] ?? { keys: [] };
     const traced = await ask("trace", { plume });
-    // An edit made meanwhile is worth more than the trace.
-    if (!traced || store.edits !== edits) return;
+    if (!traced) return;
+    const index = placeOf(store.sheet, plume);
+    // An edit made to this plume meanwhile is worth more than the trace.
+    if (shapeOf(store.sheet.plumes[index]) !== shapeOf(plume)) return say(list.dataset.overtaken);
     store.change(withPlume(store.sheet, index, traced.plume));
     goToTime(traced.plume.keys[0].at);
   },
   async propose() {
-    state.suggestions = (await ask("propose"))?.map(({ plume }) => plume) ?? [];
+    const found = await ask("propose");
+    if (!found) return;
+    state.suggestions = found.map(({ plume }) => plume);
     if (state.suggestions.length) goToTime(state.suggestions[0].keys[0].at);
     else say(list.dataset.none);
     showPlumes();
   },
   boxByCorners: () => pickCorners(2),
   polygon: () => pickCorners(Infinity),
-  startsHere: () => trim((at, start) => at >= start),
+  startsHere: () => trim((at, start) => at >= start, { starts: true }),
   endsHere: () => trim((at, end) => at <= end, { ends: true }),
   previousKey: () => goToTime(keyTimes().findLast((at) => at < current().at)),
   nextKey: () => goToTime(keyTimes().find((at) => at > current().at)),
   nextPlume: () => select((state.plume + 1) % Math.max(store.sheet.plumes.length, 1)),
   removeKey: () => keyAt(store.sheet.plumes[state.plume], current().at) && store.change(withKeysWhere(store.sheet, state.plume, (key) => key.at !== current().at)),
   removePlume: () => store.sheet.plumes[state.plume] && store.change(withKeysWhere(store.sheet, state.plume, () => false)),
-  clearUpTo: () => (state.from === null ? store.change(withClear(store.sheet, frames().map(({ at }) => at).filter((at) => at <= current().at))) : mark("clear")),
+  clearUpTo: markClear,
   newPlume: () => (state.isNew = !state.isNew),
   pan: () => (state.pans = !state.pans),
   from: () => (state.from = state.from === null ? current().at : null),
   undo: () => store.undo(),
   redo: () => store.redo(),
-  takeTheirs: () => store.load(true),
-  keepMine: () => store.overwrite(),
+  takeTheirs: () => store.settle("theirs"),
+  keepMine: () => store.settle("mine"),
 };
 
 document.addEventListener("click", ({ target }) => {
   const { act, says } = target.closest("button")?.dataset ?? {};
   if (!current() || !(act || says)) return;
-  Promise.resolve(says ? mark(says) : actions[act]()).catch(() => store.report("unreachable"));
+  if (says) mark(says);
+  else actions[act]();
   showPlumes();
 });
 
@@ -229,7 +248,7 @@ lanes.onpointerdown = lanes.onpointermove = ({ buttons, offsetX }) => buttons &&
 player.slider.onpointerup = () => player.slider.blur();
 player.addEventListener("drawn", showFrame);
 player.viewport.grab = grab;
-fire.onchange = () => store.change({ ...store.sheet, fire: fire.value });
+fire.oninput = () => store.change({ ...store.sheet, fire: fire.value }, "fire");
 addEventListener("beforeunload", (event) => store.isUnsaved && event.preventDefault());
 document.addEventListener("refreshed", () => {
   const isBehind = Number(document.querySelector("#revision").dataset.revision) > store.revision;

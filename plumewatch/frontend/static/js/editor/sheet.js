@@ -9,20 +9,23 @@ export const pointsOf = (outline) => outline.flatMap((x, index) => (index % 2 ? 
 
 export const keyAt = (plume, at) => plume?.keys.find((key) => key.at === at);
 
+export const placeOf = (sheet, plume) => sheet.plumes.findIndex(({ id }) => id === plume?.id);
+
 /** `index` may be one past the last plume, to add one. */
 export function withPlume(sheet, index, plume) {
   const plumes = [...sheet.plumes];
-  plumes[index] = { ...plumes[index], ...plume, is_draft: false };
+  plumes[index] = { id: Math.random().toString(36).slice(2), ...plumes[index], ...plume, is_draft: false };
   // An alarm's plume stays, empty, or the alarm's own boxes would come back.
   return { ...sheet, plumes: plumes.filter((one) => one.keys.length || one.alarm) };
 }
 
 export function withKey(sheet, index, at, outline, more = {}) {
   const keys = sheet.plumes[index]?.keys ?? [];
-  const key = { at, outline, by: "person", ends: keys.some((one) => one.at === at && one.ends) && keys.at(-1).at > at, ...more };
-  // Drawing past a plume's end carries it on.
-  const others = keys.filter((one) => one.at !== at).map((one) => (one === keys.at(-1) && one.at < at ? { ...one, ends: false } : one));
-  return withPlume(sheet, index, { keys: [...others, key].sort((a, b) => a.at - b.at) });
+  const { starts = false, ends = false } = keyAt(sheet.plumes[index], at) ?? {};
+  // Drawing before a plume's start, or past its end, carries it on.
+  const opened = (one) => ({ ...one, starts: one.starts && one.at < at, ends: one.ends && !(one === keys.at(-1) && one.at < at) });
+  const others = keys.filter((one) => one.at !== at).map(opened);
+  return withPlume(sheet, index, { keys: [...others, { at, outline, by: "person", starts, ends, ...more }].sort((a, b) => a.at - b.at) });
 }
 
 export function withKeysWhere(sheet, index, keeps) {
@@ -34,11 +37,17 @@ export function withStretch(sheet, first, last, says) {
   return { ...sheet, stretches: [...uncovered, { first, last, says }] };
 }
 
-/** Marks the frames at these times clear, but for those that were said to have smoke or were left out. */
-export function withClear(sheet, times) {
-  const isFree = (at) => ["clear", "nothing", undefined].includes(sheet.stretches.findLast((one) => one.first <= at && at <= one.last)?.says);
+function showsAt({ keys }, at) {
+  const key = keys.findLast((one) => one.at <= at);
+  return key && (key.at === at || (!key.ends && key !== keys.at(-1)));
+}
+
+/** Marks these frames clear, but never one with an outline. Only with `overrules` does it replace another mark. */
+export function withClear(sheet, frames, overrules) {
+  const saidAt = (at) => sheet.stretches.findLast((one) => one.first <= at && at <= one.last)?.says;
+  const isFree = (at) => (overrules || ["clear", "nothing", undefined].includes(saidAt(at))) && !sheet.plumes.some((one) => showsAt(one, at));
   const runs = [[]];
-  for (const at of times) isFree(at) ? runs.at(-1).push(at) : runs.push([]);
+  for (const { at } of frames) isFree(at) ? runs.at(-1).push(at) : runs.push([]);
   return runs.filter((run) => run.length).reduce((marked, run) => withStretch(marked, run[0], run.at(-1), "clear"), sheet);
 }
 
