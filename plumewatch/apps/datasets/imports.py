@@ -36,6 +36,7 @@ def run_import(run: Run) -> None:
         interval_s=given.get("interval_s"),
         zone=given.get("timezone") or (site.zone.key if site else "UTC"),
         title=given.get("title", ""),
+        pattern=given.get("pattern", ""),
     )
     staged = View.objects.filter(is_imported=True, preset__startswith=staging_prefix(run.job), sequences=None)
     discard_views(staged)

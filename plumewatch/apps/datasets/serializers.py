@@ -3,8 +3,10 @@ from typing import Any
 from rest_framework import serializers
 
 from plumewatch.apps.datasets.models import Version
+from plumewatch.core.errors import InputError
 from plumewatch.vision.channels.data_models import DATA_MODELS
 from plumewatch.vision.datasets.writer import Format
+from plumewatch.vision.recordings.patterns import Pattern
 from plumewatch.web.api import Names, Number
 from plumewatch.web.site_filter import Visible
 from plumewatch.web.validators import known_zone, printable
@@ -46,4 +48,15 @@ class ImportSerializer(serializers.Serializer[Any]):
     every = serializers.IntegerField(min_value=1, max_value=100_000, default=1, help_text="Of a video's frames.")
     interval_s = Number(0.001, 86_400, allow_null=True, default=None, help_text="Between frames that give no times.")
     timezone = serializers.CharField(allow_blank=True, default="", validators=[known_zone])
+    pattern = serializers.CharField(
+        allow_blank=True, default="", help_text="How the files are named, such as `{camera}/%d%m%y/%H%M%S`."
+    )
     replace = serializers.BooleanField(default=False, help_text="The labels of pictures that are here already.")
+
+    def validate_pattern(self, text: str) -> str:
+        try:
+            if text:
+                Pattern(text)
+        except InputError as error:
+            raise serializers.ValidationError(str(error)) from error
+        return text

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from plumewatch.cli import output
+from plumewatch.cli.archives import Pattern
 from plumewatch.cli.jobs import run_here
 from plumewatch.cli.options import with_database
 
@@ -26,6 +27,7 @@ def import_dataset(
         float | None, typer.Option(min=0.001, max=86_400, help="Seconds between frames that give no times.")
     ] = None,
     timezone: Annotated[str, typer.Option(help="Of capture times that name none; by default the site's.")] = "",
+    pattern: Pattern = "",
     replace: Annotated[bool, typer.Option("--replace", help="Relabel pictures that are here already.")] = False,
 ) -> None:
     """Import pictures or video with their labels. It imports all or nothing, and is safe to repeat.
@@ -35,7 +37,7 @@ def import_dataset(
     from plumewatch.apps.datasets.services import start_import
 
     fields = {"site": site, "classes": classes or [], "every": every, "interval_s": interval, "timezone": timezone}
-    run_here(start_import(fields | {"replace": replace, "path": str(path.absolute())}, None))
+    run_here(start_import(fields | {"pattern": pattern, "replace": replace, "path": str(path.absolute())}, None))
 
 
 @datasets.command()

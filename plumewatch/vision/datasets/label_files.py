@@ -18,9 +18,9 @@ from plumewatch.vision.datasets.classes import may_be_smoke
 from plumewatch.vision.datasets.formats import box_table, coco, cvat, label_studio, labelme, voc, yolo
 from plumewatch.vision.datasets.formats.annotations import Page, text_of
 from plumewatch.vision.datasets.picture_index import PictureIndex, key_of, nearest
-from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.labels.outlines import bounds
-from plumewatch.vision.recordings.sources import VIDEO_SUFFIXES, natural_order
+from plumewatch.vision.recordings.formats import VIDEO_SUFFIXES, read_picture
+from plumewatch.vision.recordings.sources import natural_order
 
 MOST_LABEL_BYTES = 512 * 2**20
 FRAME_NAME = re.compile(r"frame_(\d{1,9})", re.IGNORECASE)
@@ -144,10 +144,10 @@ class LabelFiles:
 
     def _name_unread(self, files: list[Path]) -> None:
         """A few of each suffix, so that a thousand of a recorder's index files hide no table."""
-        pictures, by_suffix = set(self._pictures), defaultdict(list)
+        footage, by_suffix = {*self._pictures, *self._videos}, defaultdict(list)
         for file in files:
             inside = file.relative_to(self._root) if file.is_relative_to(self._root) else Path(file.name)
-            if file in pictures:
+            if file in footage:
                 may_label = any(map(MASK_FOLDER.fullmatch, inside.parts[:-1]))
             else:
                 is_known = file in self._setting_files or file.name == CATALOGUE or "ImageSets" in inside.parts
@@ -224,7 +224,7 @@ def _settle_unread_shapes(pages: list[Page], notify: Notify) -> None:
 def _measure(found: Path, file: Path) -> tuple[int, int]:
     if found == file:
         raise InputError(NO_TWIN)
-    picture = Picture.from_file(found)
+    picture = read_picture(found)
     return picture.width, picture.height
 
 

@@ -7,12 +7,15 @@ from os.path import commonpath
 from pathlib import Path
 from urllib.parse import unquote
 
+from PIL import Image
+
 from plumewatch.core.errors import InputError
-from plumewatch.vision.recordings.sources import PICTURE_SUFFIXES
+from plumewatch.vision.recordings.formats import FFMPEG_PICTURE_SUFFIXES, VIDEO_SUFFIXES
 
 Key = tuple[str, ...]
 _KINDS_OF_FILE = re.compile(r"labels?|annot(ation)?s?|(jpeg)?images?|imgs?|xmls?|txts?|yolo|voc|coco|json|labelme")
-_SUFFIXES = PICTURE_SUFFIXES | {".tif", ".tiff", ".txt", ".xml", ".json"}
+PICTURE_SUFFIXES = (Image.registered_extensions().keys() | FFMPEG_PICTURE_SUFFIXES) - VIDEO_SUFFIXES
+_SUFFIXES = PICTURE_SUFFIXES | {".txt", ".xml", ".json"}
 
 
 class PictureIndex:

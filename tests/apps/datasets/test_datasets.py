@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.apps import apps
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.utils import timezone
 
@@ -175,6 +176,22 @@ def test_a_site_that_the_chooser_leaves_alone_stays_in_the_split_that_it_shows(t
 def test_labels_from_the_field_are_imported_and_counted(shared_data, take_in, case):
     result = take_in(shared_data / "cases" / case).result
     assert [result[count] for count in ("smoke", "not_outlined", "clear", "unknown")] == [4, 0, 0, 0]
+
+
+def test_a_pattern_gives_an_import_its_capture_times_and_a_bad_one_is_refused_at_once(api, run_jobs):
+    def upload(pattern):
+        files = [SimpleUploadedFile(f"{minute:02}m12h-14x07x26.jpg", footage.jpeg(minute)) for minute in (0, 5)]
+        return api("curator").post("/api/v1/datasets/import/", {"files": files, "pattern": pattern})
+
+    assert "is not known" in upload("%Q").json()["pattern"][0]
+    upload("%Mm%Hh-%dx%mx%y")
+    assert run_jobs().status == "done"
+    assert sorted(Frame.objects.values_list("captured_at", flat=True)) == [footage.at(0), footage.at(5)]
+
+
+def test_figlib_is_charted_by_the_hour_in_california(source, take_in):
+    take_in(source)
+    assert [hour for hour, tally in enumerate(cut_version(user=None)[0].summary.by_hour) if tally.total] == [4, 5]
 
 
 def test_an_upgrade_moves_figlibs_sites_from_utc_to_california(source, take_in, tmp_path):

@@ -11,8 +11,8 @@ from pydantic import AliasChoices, BaseModel, Field, PositiveFloat, TypeAdapter,
 from plumewatch.core.errors import InputError, describe
 from plumewatch.core.progress import Notify
 from plumewatch.vision.datasets.formats.annotations import Drawing, Page, ellipse, outline_in, turned
+from plumewatch.vision.datasets.picture_index import PICTURE_SUFFIXES
 from plumewatch.vision.labels.outlines import Outline, corners, scaled
-from plumewatch.vision.recordings.sources import PICTURE_SUFFIXES
 
 BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 """The fields of JSON-MIN that are neither a task's data nor its labels."""
