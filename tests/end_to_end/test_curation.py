@@ -134,12 +134,13 @@ def test_the_editor_draws_interpolates_undoes_and_merges_two_curators_work(embed
     expect(ben.locator("#plumes button")).to_have_count(2)
     expect(ana.get_by_label("The fire's name")).to_have_value("Oak")
 
+    traces = []
+    ana.route("**/trace/", lambda route: traces.append(route))
     editor.press("End", "n")
     editor.drag(footage.round_the_fire())
     editor.press("ArrowLeft", "[")
-    traces = []
-    ana.route("**/trace/", lambda route: traces.append(route))
     ana.keyboard.press("t")
+    expect(ana.locator("#saving")).to_have_text("Working…")
     ben.get_by_label("The fire's name").fill("Oak Hill")
     expect(ana.get_by_label("The fire's name")).to_have_value("Oak Hill")
     expect(ana.locator("#saving")).to_have_text("Working…")

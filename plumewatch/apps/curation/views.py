@@ -117,6 +117,6 @@ def spot_checks(request: HttpRequest) -> HttpResponse:
         "answered": checks.exclude(finding="").reverse()[:CHECKS_SHOWN],
         "decided": decided,
         "missed": missed,
-        "at_most": min(100 * poisson_interval(missed)[1] / decided, 100) if decided else None,
+        "at_most": 100 * poisson_interval(missed)[1] / decided if decided else None,
     }
     return render(request, "curation/spot_checks.html", context)

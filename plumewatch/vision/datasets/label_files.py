@@ -20,7 +20,7 @@ from plumewatch.vision.datasets.formats.annotations import Page, text_of
 from plumewatch.vision.datasets.picture_index import PictureIndex, key_of, nearest
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.recordings.formats import VIDEO_SUFFIXES, read_picture
-from plumewatch.vision.recordings.sources import natural_order
+from plumewatch.vision.recordings.views import natural_order
 
 MOST_LABEL_BYTES = 512 * 2**20
 FRAME_NAME = re.compile(r"frame_(\d{1,9})", re.IGNORECASE)

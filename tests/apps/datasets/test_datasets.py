@@ -86,7 +86,7 @@ def test_nothing_is_half_imported(source, tmp_path, user, mishap):
         max(source.glob("*/*.jpg")).write_bytes(b"no picture")
     job = perform(run)
     assert job.status == {"damaged": "failed", "cancelled": "cancelled"}[mishap]
-    assert mishap == "cancelled" or "_+00180.jpg: The file is not a JPEG" in job.outcome
+    assert mishap == "cancelled" or "_+00180.jpg: The file cannot be read" in job.outcome
     assert [model.objects.count() for model in (Frame, Sequence, View, Site)] == [0, 0, 0, 0]
     assert list(tmp_path.glob("frames/*")) == []
 

@@ -46,7 +46,7 @@ export class Store {
     if (fault || this.isUnsaved || this.#isSaving || answer.revision < this.revision) return;
     const isTheirs = this.sheet && answer.revision !== this.revision;
     this.#take(answer, isTheirs);
-    this.#tell(isTheirs ? "theirs" : "saved", answer.changed_by);
+    this.#tell(...(isTheirs ? ["theirs", answer.changed_by] : this.#status));
   }
 
   /** Changes of one `kind` in a row, such as the letters of a name, are undone together. */
