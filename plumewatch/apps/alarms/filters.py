@@ -55,7 +55,7 @@ class AlarmFilter(DaysFilter):
         "view__camera__name",
         method="named",
         label=_("Camera"),
-        widget=forms.TextInput({"placeholder": _("All or part of a name")}),
+        widget=forms.TextInput({"placeholder": _("Part of a name")}),
     )
     state = filters.ChoiceFilter(choices=State.choices, label=_("State"), empty_label=_("All"))
     reason = filters.ChoiceFilter(choices=Reason.choices, label=_("Rejected as"), empty_label=_("All"))

@@ -59,6 +59,11 @@ def test_a_fire_with_no_position_shows_its_mast_and_bearing(browser):
         assert f'"bearing">{bearing}<' in browser.get(path).text, path
 
 
+def test_a_report_draws_no_other_fire(browser):
+    features = browser.get("/incidents/2/report/").context["features"]["features"]
+    assert [one["properties"]["url"] for one in features] == ["/alarms/3/"]
+
+
 def test_someone_limited_to_a_site_learns_of_no_other_mast(browser, west, call, user):
     call("patch", "incidents/1", state="dispatched")
     call("post", "alarms/2/snooze", minutes=60)

@@ -64,7 +64,8 @@ def absorb(target: Incident, other: Incident, user: User | None = None) -> None:
     other.state, other.merged_into = Stage.MERGED, target
     other.save()
     log(Action.MERGED, other, user=user, incident=target)
-    if before in OVER_STAGES:
+    if before in OVER_STAGES and target.state != before:
+        target.is_arranged = True
         record_state(target, before, user)
 
 

@@ -9,6 +9,7 @@ from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident, Stage
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.apps.console.situation import situation
+from plumewatch.apps.maps.geojson import collection
 from plumewatch.web.pages import page_of
 from plumewatch.web.site_filter import scope_of, visible
 
@@ -53,7 +54,10 @@ def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def report(request: HttpRequest, pk: int) -> HttpResponse:
-    return render(request, "incidents/report.html", _incident_context(request, pk) | {"now": timezone.now()})
+    context = _incident_context(request, pk)
+    # Other fires and today's burns are no part of this one's record.
+    context["features"] = collection([one for one in context["features"]["features"] if one["properties"].get("focus")])
+    return render(request, "incidents/report.html", context | {"now": timezone.now()})
 
 
 def _incidents(request: HttpRequest) -> QuerySet[Incident]:
