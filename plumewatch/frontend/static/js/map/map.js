@@ -161,7 +161,7 @@ class FireMap extends HTMLElement {
     if (!bounds || this.#touched || !this.isConnected || bounds.toBBoxString() === this.#framed) return;
     this.#framed = bounds.toBBoxString();
     this.dataset.ready = "";
-    this.map.fitBounds(bounds, { paddingTopLeft: [56, 32], paddingBottomRight: [56, 56], maxZoom: 13, animate: false });
+    this.map.fitBounds(bounds, { paddingTopLeft: [48, 28], paddingBottomRight: [48, 48], maxZoom: 13, animate: false });
   }
 }
 
