@@ -15,7 +15,9 @@ FIRES = "fires"
 class IncidentFilter(DaysFilter):
     first_day = day_filter("opened_at", _("From"), "from_day")
     last_day = day_filter("opened_at", _("To"), "to_day")
-    site = filters.ModelChoiceFilter(queryset=visible_sites, method="at", label=_("Site"), empty_label=_("All"))
+    site = filters.ModelChoiceFilter(
+        "alarms__view__camera__site", queryset=visible_sites, method="at", label=_("Site"), empty_label=_("All")
+    )
     state = filters.ChoiceFilter(
         choices=[(FIRES, _("All but false alarms")), *Stage.choices],
         method="in_state",
