@@ -15,6 +15,7 @@ from plumewatch.cli.commands import (
     evaluate,
     maintenance,
     models,
+    retention,
     scan,
     serve,
     terrain,
@@ -27,7 +28,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, scan.scan],
     "Run it": [serve.up, serve.web, serve.worker, serve.scheduler, serve.sources],
-    "Look after it": [maintenance.doctor, maintenance.backup, maintenance.restore],
+    "Look after it": [maintenance.doctor, maintenance.backup, maintenance.restore, retention.retention],
     "Models": [evaluate.evaluate, train.train, cross_validate.cross_validate, train.experiments],
 }
 for panel, commands in PANELS.items():

@@ -20,6 +20,14 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 Lines = Iterator[tuple[int, list[str]]]
 
 
+class CellError(InputError):
+    """A form shows the reason beside the field that has the column's name."""
+
+    def __init__(self, column: str, reason: str) -> None:
+        super().__init__(f"{column}: {reason}")
+        self.column, self.reason = column, reason
+
+
 @dataclass(frozen=True)
 class Row:
     line: int

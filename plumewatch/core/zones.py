@@ -16,7 +16,8 @@ def find_zone(name: str) -> ZoneInfo:
 
 def zone_at(latitude: float, longitude: float) -> ZoneInfo:
     """Needs no network. The open sea has the zone of its longitude, and a point that is not on Earth has UTC."""
-    return ZoneInfo(tzfpy.get_tz(longitude, latitude) or "UTC")
+    name = tzfpy.get_tz(longitude, latitude)
+    return ZoneInfo("UTC" if name in {"", "Etc/GMT"} else name)
 
 
 @functools.cache

@@ -31,6 +31,11 @@ def check_environment(**kwargs: Any) -> list[CheckMessage]:
             "Use auto, openvino, onnxruntime or cuda.",
         ),
         (settings.KEEP_HOURS >= 1, "PLUMEWATCH_KEEP_HOURS is below 1.", "Detection needs the last hour's frames."),
+        (
+            0 <= settings.KEEP_REJECTED_DAYS <= 36_500,
+            "PLUMEWATCH_KEEP_REJECTED_DAYS is not between 0 and 36500.",
+            "Give a number of days. `plumewatch retention --keep-rejected` keeps those frames for ever.",
+        ),
         (len(settings.FTP_PASSIVE_PORTS) == 2, "PLUMEWATCH_FTP_PASSIVE_PORTS is no range.", "Write 21210-21309."),
         (
             not settings.FTP_CERTIFICATE or Path(settings.FTP_CERTIFICATE).is_file(),

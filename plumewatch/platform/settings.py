@@ -28,6 +28,7 @@ TILE_URL: str = env.str("PLUMEWATCH_TILE_URL", "")
 TILE_CREDIT: str = env.str("PLUMEWATCH_TILE_CREDIT", "© OpenStreetMap contributors")
 KEEP_HOURS: float = env.float("PLUMEWATCH_KEEP_HOURS", 72)
 KEEP_HOURLY_DAYS: float = env.float("PLUMEWATCH_KEEP_HOURLY_DAYS", 30)
+KEEP_REJECTED_DAYS: float = env.float("PLUMEWATCH_KEEP_REJECTED_DAYS", 30)
 RESERVE_BYTES: float = env.float("PLUMEWATCH_RESERVE_GB", 2) * 1e9
 FTP_PORT: int = env.int("PLUMEWATCH_FTP_PORT", 2121)
 FTP_PASSIVE_PORTS = [int(port) for port in env.str("PLUMEWATCH_FTP_PASSIVE_PORTS", "21210-21309").split("-")]
@@ -105,6 +106,7 @@ INSTALLED_APPS = [
     "plumewatch.apps.registry",
     "plumewatch.apps.detection",
     "plumewatch.apps.sources",
+    "plumewatch.apps.operations",
     "plumewatch.apps.console",
 ]
 MIDDLEWARE = [

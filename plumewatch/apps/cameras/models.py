@@ -9,7 +9,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.core.scope import Scope
-from plumewatch.core.zones import find_zone
+from plumewatch.core.zones import find_zone, zone_at
 from plumewatch.vision.geometry.earth import DEGREE_M, Place
 from plumewatch.vision.geometry.pinhole import Pose
 from plumewatch.web.validators import between, known_zone, printable
@@ -34,7 +34,7 @@ class Site(models.Model):
         null=True, blank=True, validators=between(-500, 9000), help_text="Of the cameras, above sea level."
     )
     timezone = models.CharField(
-        max_length=64, default="UTC", validators=[known_zone], help_text="The zone of capture times that name none."
+        max_length=64, blank=True, validators=[known_zone], help_text="Empty to take it from the position."
     )
 
     class Meta:
@@ -51,7 +51,10 @@ class Site(models.Model):
 
     @property
     def zone(self) -> ZoneInfo:
-        return find_zone(self.timezone)
+        """UTC only for a site with neither a zone nor a position."""
+        if self.timezone:
+            return find_zone(self.timezone)
+        return zone_at(*self.place) if self.place else ZoneInfo("UTC")
 
     @property
     def place(self) -> Place | None:
@@ -82,13 +85,18 @@ class Camera(models.Model):
     fov = models.FloatField(
         null=True, blank=True, validators=between(0.1, 179), help_text="The horizontal field of view, in degrees."
     )
+    before_calibration = models.JSONField(default=dict, editable=False)
+    """The azimuth and fov that calibration replaced. A camera list that still has them does not bring them back."""
+    clock_timezone = models.CharField(
+        max_length=64, blank=True, validators=[known_zone], help_text="Its clock's zone, if that is not the site's."
+    )
     footage = models.CharField(max_length=16, choices=Footage, default=Footage.LIVE)
     patrols_itself = models.BooleanField(default=False, help_text="Frames with no preset are sorted by what they show.")
     sensitivity = models.SmallIntegerField(default=0, editable=False, help_text="From -2 to 2; see /sensitivity/.")
     added_at = models.DateTimeField(default=timezone.now, editable=False)
     archived_at = models.DateTimeField(null=True, editable=False, help_text="Since when it is switched off.")
     told_severity = models.PositiveSmallIntegerField(default=0, editable=False)
-    """The worst that has been told of it since it was last well."""
+    """The gravest fault that a notice has reported since the camera was last healthy."""
 
     objects = Installed()
     with_imported = models.Manager["Camera"]()
@@ -109,6 +117,11 @@ class Camera(models.Model):
     @classmethod
     def site_filter(cls, scope: Scope) -> models.Q:
         return models.Q(site__in=scope.sites)
+
+    @property
+    def clock_zone(self) -> ZoneInfo:
+        """The zone of capture times that name none."""
+        return find_zone(self.clock_timezone) if self.clock_timezone else self.site.zone
 
 
 class Health(models.TextChoices):
@@ -131,12 +144,15 @@ class Views(models.QuerySet["View"]):
 
 
 class View(models.Model):
-    """One preset of a camera. It comes into being with its first frame."""
+    """One preset of a camera. It comes into being with its first frame.
+
+    A fixed camera's azimuth and field of view are stored on the camera, which has them before it has a view.
+    """
 
     camera = models.ForeignKey(Camera, models.CASCADE, related_name="views")
     preset = models.CharField(max_length=64, blank=True, validators=[printable], help_text="Empty for a fixed camera.")
-    azimuth = models.FloatField(null=True, blank=True, validators=between(0, 360), help_text="Overrides the camera's.")
-    fov = models.FloatField(null=True, blank=True, validators=between(0.1, 179), help_text="Overrides the camera's.")
+    azimuth = models.FloatField(null=True, blank=True, validators=between(0, 360), help_text="Of a preset.")
+    fov = models.FloatField(null=True, blank=True, validators=between(0.1, 179), help_text="A preset's own.")
     tilt = models.FloatField(null=True, blank=True, validators=between(-80, 80), help_text="Positive upwards.")
     roll = models.FloatField(default=0, validators=between(-45, 45), help_text="Positive when the right side dips.")
     pose_error = models.FloatField(
@@ -157,6 +173,8 @@ class View(models.Model):
 
     is_imported = models.BooleanField(default=False, editable=False)
     is_watched = models.BooleanField(default=True, help_text="False retires it from health, until its next frame.")
+    was_watched = models.BooleanField(default=False, editable=False)
+    """When its camera was archived."""
     health = models.CharField(max_length=8, choices=Health, default=Health.OK, editable=False)
     health_since = models.DateTimeField(default=timezone.now, editable=False)
     heard_at = models.DateTimeField(null=True, editable=False, help_text="The last picture, repeat or heartbeat.")
@@ -166,10 +184,10 @@ class View(models.Model):
     """The longest that it has lately taken between pictures."""
     picture_fault = models.CharField(max_length=8, blank=True, editable=False)
     looks_like = models.CharField(max_length=8, blank=True, editable=False)
-    """The fault that the latest frames suggest, which may not have lasted yet."""
+    """The fault that the latest frames suggest. It becomes `picture_fault` once it has lasted."""
     is_night = models.BooleanField(default=False, editable=False)
     moved_at = models.DateTimeField(null=True, editable=False)
-    """When a new scene was last accepted. Earlier rejections were of another."""
+    """When a new scene was last accepted. Alarms that were rejected before then showed another scene."""
 
     objects = Views.as_manager()
 

@@ -1,11 +1,15 @@
 import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
+from typing import Any
 
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, status, viewsets
 from rest_framework.decorators import action
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -13,12 +17,14 @@ from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.cameras.models import Camera, Site, View
-from plumewatch.apps.fleet import columns
+from plumewatch.apps.fleet import columns, services
 from plumewatch.apps.fleet.calibration import calibrate_view
+from plumewatch.apps.fleet.changes import Changes
 from plumewatch.apps.fleet.connections import configure
 from plumewatch.apps.fleet.exports import fleet_rows
-from plumewatch.apps.fleet.imports import import_fleet
+from plumewatch.apps.fleet.imports import import_fleet, save_camera
 from plumewatch.apps.fleet.serializers import (
+    AskingSerializer,
     CalibrationSerializer,
     CameraSerializer,
     ListSerializer,
@@ -27,13 +33,12 @@ from plumewatch.apps.fleet.serializers import (
     SteeringSerializer,
     ViewSerializer,
 )
-from plumewatch.apps.fleet.services import accept_view
 from plumewatch.apps.maps import coverage
 from plumewatch.apps.sources import steering
 from plumewatch.apps.sources.models import Connection
 from plumewatch.apps.sources.probe import probe
-from plumewatch.core.errors import ConflictError, InputError
-from plumewatch.core.tables import Row, read_table
+from plumewatch.core.errors import InputError
+from plumewatch.core.tables import CellError, Row, read_table
 from plumewatch.vision.imaging.pictures import encode_jpeg
 from plumewatch.web.api import AnyAccept, valid
 from plumewatch.web.downloads import csv_download, xlsx_download
@@ -41,23 +46,44 @@ from plumewatch.web.downloads import csv_download, xlsx_download
 MOST_VIEWS_DRAWN = 32
 
 
-class Sites(Audited, viewsets.ModelViewSet[Site]):
+@contextmanager
+def _naming_fields() -> Iterator[None]:
+    try:
+        yield
+    except CellError as error:
+        raise ValidationError({error.column: [error.reason]}) from error
+
+
+class Changed(Audited):
+    """Updates go the way of a form's and a list's, which also looks after calibrations and bearings."""
+
+    def perform_update(self, serializer: Any) -> None:
+        changes = Changes()
+        with _naming_fields():
+            changes.set(serializer.instance, serializer.validated_data)
+        changes.save(user=person(self.request), **valid(AskingSerializer, self.request))
+        serializer.instance.refresh_from_db()
+
+
+class Sites(Changed, viewsets.ModelViewSet[Site]):
     """Masts. Only admins change them."""
 
     queryset = Site.objects.all()
     serializer_class = SiteSerializer
 
+    def perform_destroy(self, instance: Site) -> None:
+        services.remove_site(site=instance, user=person(self.request))
+
     @extend_schema(responses=dict)
     @action(detail=True)
     def coverage(self, request: Request, pk: str) -> Response:
         """What its views see, as GeoJSON."""
-        views = View.objects.filter(camera__site=self.get_object(), is_imported=False).select_related(
-            "camera__site", "latest_frame"
-        )
+        views = View.objects.filter(camera__site=self.get_object(), camera__archived_at=None, is_imported=False)
+        views = views.select_related("camera__site", "latest_frame")
         return Response(coverage.coverage(list(views[:MOST_VIEWS_DRAWN])))
 
 
-class Cameras(Audited, viewsets.ModelViewSet[Camera]):
+class Cameras(Changed, viewsets.ModelViewSet[Camera]):
     """Cameras with their views. Only admins change them."""
 
     queryset = Camera.objects.prefetch_related("views__latest_frame")
@@ -66,15 +92,35 @@ class Cameras(Audited, viewsets.ModelViewSet[Camera]):
     # An action may only override an attribute that exists.
     writers: list[str] = []
 
+    def perform_destroy(self, instance: Camera) -> None:
+        services.remove_camera(camera=instance, user=person(self.request))
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def archive(self, request: Request, pk: str) -> Response:
+        """Switch it off. Its alarms and labels are kept."""
+        services.archive_camera(camera=self.get_object(), user=person(request))
+        return Response(CameraSerializer(self.get_object()).data)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def unarchive(self, request: Request, pk: str) -> Response:
+        """Switch an archived camera on again."""
+        services.unarchive_camera(camera=self.get_object(), user=person(request))
+        return Response(CameraSerializer(self.get_object()).data)
+
     @extend_schema(request=SteeringSerializer, responses={202: dict})
     @action(["POST"], detail=True, writers=[Role.OPERATOR])
     def steer(self, request: Request, pk: str) -> Response:
         """Take over an ONVIF patrol. It resumes two minutes after the last order."""
-        steering.steer(camera=self.get_object(), user=person(request), **valid(SteeringSerializer, request))
-        return Response({"id": self.get_object().pk}, status.HTTP_202_ACCEPTED)
+        camera = self.get_object()
+        if camera.archived_at:
+            raise InputError(_("%s is archived.") % camera)
+        steering.steer(camera=camera, user=person(request), **valid(SteeringSerializer, request))
+        return Response({"id": camera.pk}, status.HTTP_202_ACCEPTED)
 
 
-class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
+class Views(Changed, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
     """A camera's presets. Each appears with its first frame; an admin then sets where it points."""
 
     queryset = View.objects.filter(is_imported=False).select_related("camera", "latest_frame")
@@ -98,7 +144,7 @@ class Views(Audited, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View
     @action(["POST"], detail=True)
     def accept(self, request: Request, pk: str) -> Response:
         """Take what it shows now as how it should look. If it had moved, its calibration is dropped."""
-        accept_view(view=self.get_object(), user=person(request))
+        services.accept_view(view=self.get_object(), user=person(request))
         return Response(ViewSerializer(self.get_object()).data)
 
 
@@ -113,26 +159,22 @@ class Fleet(viewsets.ViewSet):
     @extend_schema(request=RowSerializer, responses=dict)
     def create(self, request: Request) -> Response:
         """Add or change one camera."""
-        row, is_new = _row(request)
-        named = Camera.objects.filter(name__iexact=row.cells.get("camera", ""))
-        if is_new and named.exists():
-            raise ConflictError(_("There is already a camera with that name."))
-        [outcome] = import_fleet([row], user=person(request)).rows
-        if outcome.error:
-            raise InputError(outcome.error)
-        return Response(
-            {"id": named.get().pk}, status.HTTP_201_CREATED if outcome.result == "added" else status.HTTP_200_OK
-        )
+        row, options = _row(request)
+        with _naming_fields():
+            camera, is_added = save_camera(row, user=person(request), **options)
+        return Response({"id": camera.pk}, status.HTTP_201_CREATED if is_added else status.HTTP_200_OK)
 
     @extend_schema(request=RowSerializer, responses=dict)
     @action(["POST"], detail=False)
     def test(self, request: Request) -> Response:
         """Fetch one picture with these settings, without saving them. It comes back as a JPEG in base64."""
-        row, is_new = _row(request)
-        known = None if is_new else Connection.objects.filter(camera__name__iexact=row.cells.get("camera", "")).first()
-        connection = known or Connection()
-        for name, value in configure(connection, row).items():
-            setattr(connection, name, value)
+        row, options = _row(request)
+        name = row.cells.get("camera", "")
+        camera = options["camera"] or (None if options["is_new"] else Camera.objects.filter(name__iexact=name).first())
+        connection = getattr(camera, "connection", None) or Connection(camera=camera or Camera(name=name))
+        with _naming_fields():
+            for field, value in configure(connection, row).items():
+                setattr(connection, field, value)
         found = probe(connection)
         picture = base64.b64encode(encode_jpeg(found.picture.reduced(PREVIEW_PIXELS))).decode()
         size = {"width": found.picture.width, "height": found.picture.height}
@@ -170,8 +212,9 @@ class Fleet(viewsets.ViewSet):
         return xlsx_download("cameras.xlsx", fleet_rows())
 
 
-def _row(request: Request) -> tuple[Row, bool]:
+def _row(request: Request) -> tuple[Row, dict[str, Any]]:
+    """The cells, and the request's other fields."""
     given = valid(RowSerializer, request)
-    is_new = given.pop("is_new")
-    cleared = frozenset(name for name in ("azimuth", "fov", "username") if given.get(name) == "")
-    return replace(columns.LAYOUT.row(1, given.items()), cleared=cleared), is_new
+    options = {"camera": given.pop("id", None), "is_new": given.pop("is_new"), "ask_first": given.pop("ask_first")}
+    cleared = frozenset(name for name in columns.EMPTIED if name in given and not given[name].strip())
+    return replace(columns.LAYOUT.row(1, given.items()), cleared=cleared), options

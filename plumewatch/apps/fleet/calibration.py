@@ -7,10 +7,8 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.alarms.incidents.grouping import update_bearings
-from plumewatch.apps.audit.models import Action
-from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.fleet.changes import Changes
 from plumewatch.apps.health.inspection import accept_scene
 from plumewatch.apps.maps.terrain import terrain_near
 from plumewatch.core.errors import InputError
@@ -24,6 +22,8 @@ from plumewatch.vision.geometry.relief import ground_heights
 NEAREST_LANDMARK_M, FARTHEST_LANDMARK_M = 100, 200_000
 GUESSED_FOV = 60.0
 UNCHECKED_TURN = 3.0
+DECIMALS = 2
+"""A hundredth of a degree is under 2 m at 10 km."""
 
 
 def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -> View:
@@ -56,20 +56,20 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
     if before and view.pose_error and abs(turn(before.azimuth, fit.pose.azimuth)) > UNCHECKED_TURN and len(sighted) < 3:
         fault = _("Turning a calibrated view from %(old).1f° to %(new).1f° takes three landmarks.")
         raise InputError(fault % {"old": before.azimuth, "new": fit.pose.azimuth})
-    view.azimuth, view.fov, view.roll, view.pose_error = fit.pose.azimuth, fit.pose.fov, fit.pose.roll, fit.error
-    view.tilt = fit.pose.tilt if fit.knows_tilt else None
-    view.landmarks = [
-        one | {"place": decimal(one["place"]), "miss": round(miss, 2)}
+    pose = fit.pose
+    angles = {"azimuth": pose.azimuth, "fov": pose.fov, "tilt": pose.tilt, "roll": pose.roll, "pose_error": fit.error}
+    fitted: dict[str, Any] = {name: round(angle, DECIMALS) for name, angle in angles.items()}
+    fitted["azimuth"] %= 360
+    fitted["tilt"] = fitted["tilt"] if fit.knows_tilt else None
+    fitted["landmarks"] = [
+        one | {"place": decimal(one["place"]), "miss": round(miss, DECIMALS)}
         for one, miss in zip(landmarks, fit.misses, strict=True)
     ]
-    view.save(update_fields=["azimuth", "fov", "tilt", "roll", "pose_error", "landmarks"])
-    log_record(Action.CHANGED, view, user, f" ({_('calibrated')}: {_spelt(before)} → {_spelt(fit.pose)})")
+    camera, changes = view.camera, Changes()
+    replaced = {"azimuth": camera.azimuth, "fov": camera.fov} | camera.before_calibration
+    changes.set(view, fitted)
+    if not view.preset:
+        changes.set(camera, {"before_calibration": replaced})
     accept_scene(view)
-    update_bearings(View.objects.filter(pk=view.pk))
+    changes.save(user=user, how=_("calibrated"))
     return view
-
-
-def _spelt(pose: Pose | None) -> str:
-    return (
-        f"azimuth {pose.azimuth:.2f}, fov {pose.fov:.2f}, tilt {pose.tilt:.2f}, roll {pose.roll:.2f}" if pose else "?"
-    )

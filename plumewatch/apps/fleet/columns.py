@@ -1,15 +1,19 @@
 """The columns of a camera list, and how their cells are read."""
 
+import math
 import re
+from collections.abc import Iterator, Set
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from plumewatch.core.errors import InputError
-from plumewatch.core.tables import Layout, Row
+from plumewatch.core.tables import CellError, Layout, Row
 from plumewatch.core.zones import find_zone
+from plumewatch.vision.geometry.notation import parse_coordinate
 
 MAX_BYTES = 16 * 2**20
 SITE = ("latitude", "longitude", "elevation_m", "timezone")
-CAMERA = ("azimuth", "fov", "patrols_itself")
+CAMERA = ("azimuth", "fov", "patrols_itself", "clock_timezone")
 LOGIN = ("source", "url", "username", "password")
 CONNECTION = ("interval_s", "presets", "settle_s", "series_frames", "trust_certificate")
 ALL = (
@@ -24,7 +28,13 @@ ALL = (
     *LOGIN,
     *CONNECTION,
     "patrols_itself",
+    "clock_timezone",
 )
+EMPTIED: dict[str, Any] = {
+    **dict.fromkeys(("elevation_m", "azimuth", "fov")),
+    **dict.fromkeys(("timezone", "clock_timezone", "username", "presets"), ""),
+}
+"""What a field holds once someone has emptied it on a form."""
 ALIASES = {
     "lat": "latitude",
     "lon": "longitude",
@@ -43,40 +53,53 @@ LAYOUT = Layout(
     verbatim=("password",),
 )
 YES, NO = {"yes", "y", "true", "1", "x", "on"}, {"no", "n", "false", "0", "off"}
+COMPASS_LETTERS = {"latitude": "NS", "longitude": "EW"}
 
 
 def values(row: Row, names: tuple[str, ...]) -> dict[str, Any]:
     marks = {".", ","} & set(row.cells.get("latitude", "") + row.cells.get("longitude", ""))
-    given = {name: _read(name, row.cells[name], marks) for name in names if name in row.cells}
-    return dict.fromkeys(row.cleared.intersection(names)) | given
+    given = {name: EMPTIED[name] for name in row.cleared.intersection(names)}
+    for name in filter(row.cells.__contains__, names):
+        with blaming(name):
+            given[name] = read(name, row.cells[name], marks)
+    return given
 
 
-def _read(name: str, cell: str, decimal_marks: set[str]) -> Any:
-    if name == "timezone":
-        return find_zone(cell).key
-    if name == "presets":
-        return "" if cell.lower() == "all" else ", ".join(filter(None, re.split(r"\s*[,;]\s*|(?<=\d) (?=\d)", cell)))
-    if name in {"patrols_itself", "trust_certificate"}:
-        if cell.lower() not in YES | NO:
-            raise InputError(f"{name} is '{cell}', and must be yes or no.")
-        return cell.lower() in YES
-    return _number(name, cell, decimal_marks)
-
-
-def _number(column: str, cell: str, decimal_marks: set[str]) -> float:
-    plain = re.sub(r"[\s°'\u2019]" if column == "elevation_m" else r"\s*°$", "", cell).replace("\u2212", "-")
-    if column == "elevation_m":
-        plain = plain.removesuffix("m")
-        # Only an elevation reaches a thousand. A mark groups its digits if the coordinates use the other one.
-        grouped = re.fullmatch(r"[1-9]([.,])\d{3}([.,]\d+)?", plain)
-        if grouped and decimal_marks == {".", ","} - {grouped[1]}:
-            plain = plain.replace(grouped[1], "")
-        elif grouped:
-            raise InputError(f"{column} is '{cell}', which may or may not be thousands. Write it in whole metres.")
+@contextmanager
+def blaming(column: str) -> Iterator[None]:
     try:
-        return float(plain.replace(",", "."))
-    except ValueError:
-        raise InputError(f"{column} is '{cell}', which is not a plain decimal number.") from None
+        yield
+    except InputError as error:
+        raise CellError(column, str(error)) from error
+
+
+def read(column: str, cell: str, decimal_marks: Set[str] = frozenset()) -> Any:
+    if column in {"timezone", "clock_timezone"}:
+        return find_zone(cell).key
+    if column == "presets":
+        return "" if cell.lower() == "all" else ", ".join(filter(None, re.split(r"\s*[,;]\s*|(?<=\d) (?=\d)", cell)))
+    if column in {"patrols_itself", "trust_certificate"}:
+        if cell.lower() not in YES | NO:
+            raise InputError(f"'{cell}' is neither yes nor no.")
+        return cell.lower() in YES
+    if column in COMPASS_LETTERS and (degrees := parse_coordinate(cell, COMPASS_LETTERS[column])) is not None:
+        # Minutes and seconds give endless decimals. Seven are a centimetre.
+        return degrees if re.fullmatch(r"\D*\d+[.,]?\d*\D*", cell) else round(degrees, 7)
+    plain = _without_grouping(cell, decimal_marks) if column == "elevation_m" else re.sub(r"\s*°$", "", cell)
+    with suppress(ValueError):
+        if math.isfinite(number := float(plain.replace(",", ".").replace("\u2212", "-"))):
+            return number
+    raise InputError(f"'{cell}' is not a number.")
+
+
+def _without_grouping(cell: str, decimal_marks: Set[str]) -> str:
+    """Only an elevation reaches a thousand. A mark groups its digits if the coordinates use the other one."""
+    plain = re.sub(r"[\s°'\u2019]", "", cell).removesuffix("m")
+    if not (grouped := re.fullmatch(r"[1-9]([.,])\d{3}([.,]\d+)?", plain)):
+        return plain
+    if decimal_marks != {".", ","} - {grouped[1]}:
+        raise InputError(f"'{cell}' may or may not be thousands. Write it in whole metres.")
+    return plain.replace(grouped[1], "")
 
 
 def check_size(size: int) -> None:

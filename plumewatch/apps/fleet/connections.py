@@ -11,7 +11,7 @@ from plumewatch.apps.sources.models import FETCHED, SCHEMES, Connection, Source
 from plumewatch.core.addresses import HIDDEN, check_url, redacted
 from plumewatch.core.encryption import encrypt
 from plumewatch.core.errors import InputError
-from plumewatch.core.tables import Row
+from plumewatch.core.tables import CellError, Row
 
 ALIASES = {
     "rtsp": Source.STREAM,
@@ -30,18 +30,19 @@ def _login_values(
     kind = _kind(connection, source, url)
     values: dict[str, Any] = {"source": kind}
     if HIDDEN in url:
-        raise InputError(_("The URL has *** where a secret was hidden. Enter it in full."))
+        raise CellError("url", _("It has *** where a secret was hidden. Enter it in full."))
     if kind in SCHEMES and (url or kind != connection.source):
-        parts = check_url(url or connection.url, SCHEMES[kind])
+        with columns.blaming("url"):
+            parts = check_url(url or connection.url, SCHEMES[kind])
         if "@" in parts.path + parts.query + parts.fragment:
-            raise InputError(_("The URL has an @ after its host. Give the password in its own column or field."))
+            raise CellError("url", _("It has an @ after its host. Give the password in its own column or field."))
         username, password = username or unquote(parts.username or ""), password or unquote(parts.password or "")
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
         # Or whoever may edit a camera could have its password sent to a server of their own.
         if connection.encrypted_password and not password and urlsplit(connection.shown_url).hostname != parts.hostname:
-            raise InputError(_("The camera's host has changed, so enter its password again."))
+            raise CellError("password", _("The camera's host has changed, so enter its password again."))
     if kind == Source.FOLDER and not Path(url or connection.shown_url).is_absolute():
-        raise InputError(_("Give the folder's whole path, as the server sees it."))
+        raise CellError("url", _("Give the folder's whole path, as the server sees it."))
     if kind not in FETCHED:
         values |= {"encrypted_url": "", "shown_url": ""}
     elif url and not _holds(connection, "url", url):
@@ -50,7 +51,7 @@ def _login_values(
     if password and not _holds(connection, "password", password):
         values["encrypted_password"] = encrypt(password)
     if kind == Source.FTP and not (password or connection.encrypted_password):
-        raise InputError(_("A camera that uploads by FTP needs a password."))
+        raise CellError("password", _("A camera that uploads by FTP needs a password."))
     return values | ({"username": username} if username else {})
 
 
@@ -59,7 +60,7 @@ def _kind(connection: Connection, source: str, url: str) -> Source:
         try:
             return ALIASES.get(source.lower()) or Source(source.lower())
         except ValueError:
-            raise InputError(_("source is none of %(kinds)s.") % {"kinds": ", ".join(Source.values)}) from None
+            raise CellError("source", _("It is none of %(kinds)s.") % {"kinds": ", ".join(Source.values)}) from None
     fits = url.partition("://")[0].lower() in SCHEMES.get(Source(connection.source), ())
     if url and not fits:
         return Source.STREAM if url.lower().startswith("rtsp") else Source.SNAPSHOT if "://" in url else Source.FOLDER

@@ -1,12 +1,12 @@
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.utils import timezone
 
 from plumewatch.apps.accounts.permissions import admins_only
-from plumewatch.apps.cameras.models import Camera, Site, View
+from plumewatch.apps.cameras.models import STEERED, Camera, Footage, Site, View
 from plumewatch.apps.fleet.exports import cells_of
+from plumewatch.apps.fleet.services import has_history
 from plumewatch.apps.maps.terrain import survey
 from plumewatch.apps.sources.models import Connection, Source
 from plumewatch.web.pages import page_of, searched_for
@@ -16,7 +16,10 @@ from plumewatch.web.pages import page_of, searched_for
 def calibration(request: HttpRequest, pk: int) -> HttpResponse:
     view = get_object_or_404(View.objects.select_related("camera__site", "latest_frame"), pk=pk)
     found = survey(view)
-    return render(request, "fleet/calibration.html", {"view": view, "skyline": found.skyline if found else []})
+    # How far each was off says nothing once the view has been moved or turned.
+    landmarks = view.landmarks if view.pose_error else [one | {"miss": None} for one in view.landmarks]
+    context = {"view": view, "landmarks": landmarks, "skyline": found.skyline if found else []}
+    return render(request, "fleet/calibration.html", context)
 
 
 _cameras = Camera.objects.select_related("site", "connection").prefetch_related("views__latest_frame")
@@ -26,17 +29,39 @@ _cameras = Camera.objects.select_related("site", "connection").prefetch_related(
 def fleet(request: HttpRequest) -> HttpResponse:
     wanted = searched_for(request)
     cameras = _cameras.filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
-    page = page_of(request, cameras.order_by("-told_severity", "site__name", "name"), 50)
+    cameras = cameras.alias(is_archived=Q(archived_at__isnull=False))
+    page = page_of(request, cameras.order_by("is_archived", "-told_severity", "site__name", "name"), 50)
     return render(request, "fleet/list.html", {"page": page, "wanted": wanted, "sources": Source.choices})
+
+
+@admins_only
+def sites(request: HttpRequest) -> HttpResponse:
+    wanted = searched_for(request)
+    found = Site.objects.filter(name__icontains=wanted).order_by("name")
+    page = page_of(request, found, 50, camera_count=Count("cameras", filter=Q(cameras__footage__in=Footage.values)))
+    return render(request, "fleet/sites.html", {"page": page, "wanted": wanted})
+
+
+@admins_only
+def site_form(request: HttpRequest, pk: int) -> HttpResponse:
+    site = get_object_or_404(Site, pk=pk)
+    context = {"site": site, "place": site.place, "cameras": site.cameras.order_by("name")}
+    return render(request, "fleet/site.html", context)
 
 
 @admins_only
 def camera_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     camera = None if pk is None else get_object_or_404(_cameras, pk=pk)
-    fresh = Camera(site=Site(timezone=timezone.get_current_timezone_name()))
+    fresh = Camera(site=Site())
     fresh.connection = Connection(source=Source.SNAPSHOT)
+    views = [view for view in camera.views.all() if view.preset != STEERED] if camera else []
+    has_pictures = any(view.heard_at for view in views)
     context = {
         "camera": camera,
+        "site": (camera or fresh).site,
+        "views": views,
+        "has_only_presets": bool(views) and all(view.preset for view in views),
+        "may_remove": camera and (camera.archived_at or not has_pictures) and not has_history(camera),
         "cells": cells_of(camera or fresh),
         "place": camera.site.place if camera else None,
         "sources": Source.choices,

@@ -1,11 +1,10 @@
 """Keeps every frame for some days, then one an hour, then none; and makes room sooner when the disk is short."""
 
-from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,17 +14,17 @@ from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence, Tier
 from plumewatch.apps.frames.usage import free_bytes
 from plumewatch.apps.health.models import Notice, Topic
 from plumewatch.apps.health.services import give_notice, told_within
-from plumewatch.core.database import alarms_lock
+from plumewatch.apps.operations import rejected_frames
+from plumewatch.apps.operations.deletion import BATCH, deleting
 from plumewatch.core.storage import store
 
-BATCH = 300
 ALWAYS_KEPT = timedelta(minutes=45)
 """What a view's memory is rebuilt from, and what the next alarm's sequence will want."""
 SHORTAGE_TOLD_EVERY = timedelta(hours=12)
 
 
 def tidy() -> None:
-    """Held frames move to a tier of their own, so that no pass looks at them twice."""
+    """Frames that a sequence or a record holds move to a tier of their own, which only `rejected_frames` looks at."""
     if store().fault():
         return
     now = timezone.now()
@@ -36,6 +35,7 @@ def tidy() -> None:
         Tier.HOURLY, now - max(timedelta(days=settings.KEEP_HOURLY_DAYS), timedelta(hours=settings.KEEP_HOURS))
     ):
         pass
+    rejected_frames.sweep()
 
 
 def _make_room(now: datetime) -> None:
@@ -51,23 +51,15 @@ def _make_room(now: datetime) -> None:
 
 def _clear(tier: Tier, before: datetime, *, keeps_hourly: bool = False) -> bool:
     """One batch, the oldest first. False when there was none."""
-    # Under the alarms' lock, so that no alarm claims a frame between the check and the deletion.
-    with alarms_lock():
+    with deleting() as doomed:
         old = Frame.objects.filter(tier=tier, received_at__lt=before).exclude(status=FrameStatus.PENDING)
         frames = list(with_holds(old).exclude(is_latest=True).order_by("received_at").defer("heat")[:BATCH])
         held = {frame.pk for frame in frames if frame.is_held}
         loose = [frame for frame in frames if frame.pk not in held]
         hourly = _first_of_each_hour(loose) if keeps_hourly else set()
-        doomed = [frame for frame in loose if frame.pk not in hourly]
+        doomed += [frame for frame in loose if frame.pk not in hourly]
         Frame.objects.filter(pk__in=held).update(tier=Tier.HELD)
         Frame.objects.filter(pk__in=hourly).update(tier=Tier.HOURLY)
-        Frame.objects.filter(pk__in=[frame.pk for frame in doomed]).delete()
-        freed = Counter[int]()
-        for frame in doomed:
-            freed[frame.view_id] += frame.size
-        for view_id in sorted(freed):
-            View.objects.filter(pk=view_id).update(stored_bytes=F("stored_bytes") - freed[view_id])
-    store().delete([frame.file for frame in doomed])
     return bool(frames)
 
 

@@ -8,7 +8,8 @@ import typer
 from plumewatch.cli import output
 from plumewatch.cli.options import with_database
 
-cameras = typer.Typer(name="cameras", help="Add and list cameras.", no_args_is_help=True)
+cameras = typer.Typer(name="cameras", help="Add, list and archive cameras.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(help="The camera's name.")]
 
 
 @cameras.command("import")
@@ -33,6 +34,8 @@ def import_cameras(
     if report.ignored:
         output.warn(f"Columns that are not known, and so ignored: {', '.join(report.ignored)}.")
     report.raise_faults()
+    for note in report.notes:
+        output.warn(note)
     output.say("Nothing was imported yet." if preview else report.summary)
 
 
@@ -47,6 +50,31 @@ def export_cameras(file: Annotated[Path, typer.Argument(help="A new .csv or .xls
     # Never over a file, which may be the only list that still has the passwords.
     with file.open("xb") as written:
         written.write(content)
+
+
+@cameras.command()
+@with_database
+def archive(name: Name) -> None:
+    """Switch a camera off, and keep its alarms and labels."""
+    from plumewatch.apps.cameras.services import find_camera
+    from plumewatch.apps.fleet.services import archive_camera
+
+    camera = find_camera(name)
+    if archive_camera(camera=camera):
+        output.say(f"{camera} is archived. `plumewatch cameras unarchive` brings it back.")
+    else:
+        output.say(f"{camera} was archived already.")
+
+
+@cameras.command()
+@with_database
+def unarchive(name: Name) -> None:
+    """Switch an archived camera on again."""
+    from plumewatch.apps.cameras.services import find_camera
+    from plumewatch.apps.fleet.services import unarchive_camera
+
+    camera = find_camera(name)
+    output.say(f"{camera} is in use again." if unarchive_camera(camera=camera) else f"{camera} was not archived.")
 
 
 @cameras.command("list")
@@ -68,7 +96,7 @@ def list_cameras() -> None:
                 camera.site,
                 camera,
                 connection and connection.source,
-                health or "no picture yet",
+                "archived" if camera.archived_at else health or "no picture yet",
                 connection and connection.error,
             )
         )

@@ -16,6 +16,11 @@ _ANGLE = (
 _LETTERS_AFTER = re.compile(rf"{_ANGLE}([NSEW])[\s,;/]*{_ANGLE}([NSEW])")
 _LETTERS_BEFORE = re.compile(rf"([NSEW])\s*{_ANGLE}[,;/]?\s*([NSEW])\s*{_ANGLE}")
 _DECIMAL = re.compile(rf"([-+]?{_NUMBER})°?(?:\s*[,;/]\s*|\s+)([-+]?{_NUMBER})°?")
+_MINUTES = rf"([-+]?\d+)[°º:\s]+({_NUMBER})()['\u2032\u2019]?"
+_SECONDS = rf"([-+]?\d+)[°º:\s]+(\d+)['\u2032\u2019:\s]+({_NUMBER})['\"\u2033\u201d]*"
+# With no letter to part them, both angles must have as many numbers.
+_SIGNED = [re.compile(rf"{angle}(?:\s*[,;/]\s*|\s+){angle}") for angle in (_MINUTES, _SECONDS)]
+_ONE_ANGLE = re.compile(rf"([NSEW]?)\s*{_ANGLE}([NSEW]?)")
 _UTM = re.compile(r"(\d{1,2})\s*([C-HJ-NP-X])\s+(\d{6})\s*M?E?[\s,]+(\d{1,8})\s*M?N?")
 
 
@@ -45,8 +50,8 @@ def utm(place: Place) -> str:
 
 
 def parse_place(text: str) -> Place:
-    """From any of the three notations. Without compass letters the latitude comes first."""
-    plain = text.strip(" ()\t\r\n").upper().replace("\u2212", "-")
+    """From decimal degrees, degrees and minutes, DMS or UTM. Without compass letters the latitude comes first."""
+    plain = _plain(text)
     if match := _UTM.fullmatch(plain):
         return _from_utm(int(match[1]), match[2], float(match[3]), float(match[4]))
     if match := _DECIMAL.fullmatch(plain):
@@ -55,20 +60,43 @@ def parse_place(text: str) -> Place:
         latitude, longitude = _lettered({match[4]: match.groups()[:3], match[8]: match.groups()[4:7]})
     elif match := _LETTERS_BEFORE.fullmatch(plain):
         latitude, longitude = _lettered({match[1]: match.groups()[1:4], match[5]: match.groups()[5:]})
+    elif match := _SIGNED[0].fullmatch(plain) or _SIGNED[1].fullmatch(plain):
+        latitude, longitude = _degrees(match.groups()[:3]), _degrees(match.groups()[3:])
     else:
-        raise InputError("That is no position. Write 40.1234, -7.5678 or 40°07'24\"N 7°34'04\"W or 29T 622036 4442432.")
+        examples = "40.1234, -7.5678 or 40 07.404, -7 34.068 or 40°07'24\"N 7°34'04\"W or 29T 622036 4442432"
+        raise InputError(f"That is no position. Write {examples}.")
     if abs(latitude) > 90 or abs(longitude) > 180:
         raise InputError("A latitude runs from -90 to 90, and a longitude from -180 to 180. The latitude comes first.")
     return Place(latitude, longitude)
 
 
+def parse_coordinate(text: str, letters: str) -> float | None:
+    """One half of a position, whose `letters` are NS or EW. None if it is no angle at all."""
+    if not (match := _ONE_ANGLE.fullmatch(_plain(text))):
+        return None
+    if (letter := match[1] + match[5]) not in {"", *letters}:
+        raise InputError(f"Its compass letter must be {' or '.join(letters)}.")
+    return _degrees(match.groups()[1:4], letter)
+
+
+def _plain(text: str) -> str:
+    return text.strip(" ()\t\r\n").upper().replace("\u2212", "-")
+
+
+def _degrees(parts: tuple[str | None, ...], letter: str = "") -> float:
+    numbers = [abs(float(part.replace(",", "."))) for part in parts if part]
+    # From the text, since -0 30 lies west of Greenwich too.
+    has_minus = str(parts[0]).startswith("-")
+    if letter and has_minus:
+        raise InputError("With compass letters there is no minus sign.")
+    if max(numbers[1:], default=0) >= 60 or not all(number.is_integer() for number in numbers[:-1]):
+        raise InputError("Minutes and seconds stay below 60, and only an angle's last number has decimals.")
+    degrees = sum(number / 60**place for place, number in enumerate(numbers))
+    return -degrees if has_minus or letter in {"S", "W"} else degrees
+
+
 def _lettered(angles: dict[str, tuple[str | None, ...]]) -> tuple[float, float]:
-    by_axis = {}
-    for letter, parts in angles.items():
-        degrees, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts)
-        if str(parts[0]).startswith("-") or max(minutes, seconds) >= 60:
-            raise InputError("With compass letters there is no minus sign, and minutes and seconds stay below 60.")
-        by_axis[letter in "NS"] = (degrees + minutes / 60 + seconds / 3600) * (-1 if letter in "SW" else 1)
+    by_axis = {letter in "NS": _degrees(parts, letter) for letter, parts in angles.items()}
     if len(by_axis) < 2:
         raise InputError("A position needs one of N and S, and one of E and W.")
     return by_axis[True], by_axis[False]

@@ -1,12 +1,18 @@
 import io
+from itertools import dropwhile
 
 import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from plumewatch.apps.cameras.models import Camera
+from plumewatch.apps.fleet.columns import LAYOUT
+from plumewatch.apps.fleet.imports import import_fleet
 from plumewatch.apps.sources.models import Connection
 from plumewatch.core.errors import InputError
+from plumewatch.core.tables import read_table
 from tests.support.fleet import import_cameras
 
 HEADER = "site,camera,latitude,longitude,elevation_m,azimuth,fov,timezone\n"
@@ -43,6 +49,33 @@ def test_a_list_as_people_save_it_gives_the_clean_result(text):
     assert fleet() == [(*SITE, "sb-n", 0, 62.5), (*SITE, "sb-s", 180, None)]
 
 
+def test_positions_may_be_in_degrees_and_minutes():
+    rows = [
+        'A,a,"40°19\'18.8""N","7°36\'46.4""W"',
+        "B,b,N40 03.264,W8 09.222",
+        "C,c,40.1234N,008.5678W",
+        "D,d,0 30,-0 30",
+    ]
+    import_cameras("\n".join(["site,camera,latitude,longitude", *rows]))
+    places = [(round(row[1], 5), round(row[2], 5)) for row in fleet()]
+    assert places == [(40.32189, -7.61289), (40.0544, -8.1537), (40.1234, -8.5678), (0.5, -0.5)]
+
+
+def test_a_list_is_checked_before_the_write_lock_is_taken_and_then_written_in_a_few_statements():
+    def statements(azimuth, **options):
+        rows = "".join(f"Mast {number},cam-{number},40,-8,,{azimuth},60,\n" for number in range(60))
+        with CaptureQueriesContext(connection) as queries:
+            import_fleet(read_table((HEADER + rows).encode(), LAYOUT), **options)
+        kinds = [query["sql"].split()[0] for query in queries]
+        return list(dropwhile("SELECT".__eq__, kinds))
+
+    assert statements(10, preview=True) == statements(400) == []
+    assert 0 < len(statements(10)) < 12
+    assert 0 < len(statements(20)) < 12
+    assert set(Camera.objects.values_list("azimuth", flat=True)) == {20}
+    assert statements(20) == []
+
+
 def test_importing_again_changes_only_what_differs():
     import_cameras(CLEAN)
     assert import_cameras(CLEAN) == {"unchanged": 2}
@@ -52,11 +85,15 @@ def test_importing_again_changes_only_what_differs():
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("B,b,91,0,,,,", "Line 4: latitude is 91.0"),
-        ("B,b,nan,0,,,,", "Line 4: latitude is nan"),
-        ("B,b,north,0,,,,", "Line 4: latitude is 'north'"),
-        ("B,b,,,,,,", "Line 4: B needs a latitude"),
-        ("B,,1,0,,,,", "Line 4: camera is empty"),
+        ("B,b,91,0,,,,", "Line 4: latitude: 91.0 is refused"),
+        ("São Brás,b,NaN,0,,,,", "Line 4: latitude: 'NaN' is not a number"),
+        ("B,b,1,0,,inf,,", "Line 4: azimuth: 'inf' is not a number"),
+        ("B,b,8.5W,40.1N,,,,", "Line 4: latitude: Its compass letter must be N or S"),
+        ("B,b,40 61.5,0,,,,", "Line 4: latitude: Minutes and seconds stay below 60"),
+        (f"B,{'b' * 101},1,0,,,,", "Line 4: camera: .* at most 100 characters"),
+        ("B,b,north,0,,,,", "Line 4: latitude: 'north' is not a number"),
+        ("B,b,,,,,,", "Line 4: latitude: B needs a latitude"),
+        ("B,,1,0,,,,", "Line 4: camera: It is empty"),
         ("B,b,1,0,1.236,,,", "may or may not be thousands"),
         ("B,b,1,0,,,,Lisbon", "not a time zone"),
         ("São Brás,b,38,-7.9,,,,", "São Brás has another latitude on line 2"),
@@ -147,7 +184,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_numbers_for_text():
         ("A,x,40,-8,snapshot,file:///s3cret,,", "start with http://"),
         ("A,x,40,-8,,http://admin:2024/s3cret@192.0.2.7/snap,,", "an @ after its host"),
         ("A,x,40,-8,stream,,,", "must be whole"),
-        ("A,x,40,-8,pigeon,,,", "source is none of"),
+        ("A,x,40,-8,pigeon,,,", "source: It is none of"),
         ("A,x,40,-8,ftp,,,", "needs a password"),
         ("A,x,40,-8,ftp,,SOUTH,s3cret", "already has the FTP user name"),
         ("A,x,40,-8,folder,pictures,,", "whole path"),

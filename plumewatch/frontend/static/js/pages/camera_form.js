@@ -1,23 +1,38 @@
 // A camera's setup: only the fields that its source needs, a live preview, and its place from the map.
 
 import { describe, fill, request } from "../forms.js";
-import "../map/map.js";
+import { linkToMap } from "../map/position_fields.js";
 
+const SITE_FIELDS = ["latitude", "longitude", "elevation_m", "timezone"];
 const PREVIEW_PAUSE_MS = 1500;
 const PREVIEW_LASTS_MS = 5 * 60_000;
 
-const [form, map, test, tested, preview] = ["#camera", "#map", "#test", "#tested", "#preview"].map((id) => document.querySelector(id));
+const [form, siteKind, test, tested, preview] = ["#camera", "#site-kind", "#test", "#tested", "#preview"].map((id) => document.querySelector(id));
 const fields = form.elements;
+const showPlace = linkToMap(form);
+const sites = new Map([...fields.site.list.options].map((option) => [option.value.toLowerCase(), option.dataset]));
+/** What the person has entered for a new site. It outlasts a name such as "Ridge" on the way to "Ridge North". */
+const entered = {};
+let shownSite = namedSite();
 let run = 0;
+
+function namedSite() {
+  return sites.get(fields.site.value.trim().replace(/\s+/g, " ").toLowerCase());
+}
+
+function showSite() {
+  const site = namedSite();
+  siteKind.textContent = site ? siteKind.dataset.known : fields.site.value.trim() && siteKind.dataset.new;
+  if (site === shownSite) return;
+  shownSite = site;
+  for (const name of SITE_FIELDS) Object.assign(fields[name], { defaultValue: site?.[name] ?? "", value: (site ?? entered)[name] ?? "" });
+  fields.timezone.placeholder = site?.zone ?? fields.timezone.dataset.unknown;
+  showPlace();
+}
 
 function showFields() {
   for (const part of form.querySelectorAll("[data-only]")) part.hidden = !part.dataset.only.split(" ").includes(fields.source.value);
   for (const input of form.querySelectorAll("[data-only] input")) input.disabled = Boolean(input.closest("[hidden]"));
-}
-
-function showPlace() {
-  const place = [fields.latitude, fields.longitude].map(({ value }) => parseFloat(value.replace(",", ".")));
-  if (place.every(Number.isFinite)) map.showPlace(place.join());
 }
 
 async function fetchPicture() {
@@ -26,7 +41,7 @@ async function fetchPicture() {
   if (!response.ok) throw new Error(describe(form, answer));
   preview.src = `data:image/jpeg;base64,${answer.picture}`;
   const presets = Object.entries(answer.presets).map((pair) => pair.join(" ").trim()).join(", ");
-  return fill(tested.dataset.works, answer) + (presets && ` · ${tested.dataset.presets} ${presets}`);
+  return fill(fields.source.value === "ftp" ? tested.dataset.ftp : tested.dataset.works, answer) + (presets && ` · ${tested.dataset.presets} ${presets}`);
 }
 
 /** It stops at the first failure, since cameras lock an account after a few wrong passwords. */
@@ -58,14 +73,11 @@ test.onclick = () => {
 };
 for (const name of ["url", "username", "password", "source"]) fields[name].addEventListener("input", stopWatching);
 fields.source.onchange = showFields;
-fields.latitude.onchange = fields.longitude.onchange = showPlace;
-fields.site.oninput = () => {
-  const known = [...fields.site.list.options].find(({ value }) => value.toLowerCase() === fields.site.value.trim().toLowerCase());
-  for (const [name, value] of Object.entries(known?.dataset ?? {})) fields[name].value = value;
-  showPlace();
-};
-map.addEventListener("pick", ({ detail }) => {
-  [fields.latitude.value, fields.longitude.value] = detail.place.split(", ");
-  map.mark([detail.place.split(", ").map(Number)]);
+fields.site.oninput = showSite;
+for (const name of SITE_FIELDS) fields[name].addEventListener("input", () => (entered[name] = fields[name].value));
+// Adding a camera to a site must not put back what a colleague has changed of that site.
+form.addEventListener("formdata", ({ formData }) => {
+  for (const name of SITE_FIELDS) if (fields[name].value === fields[name].defaultValue) formData.delete(name);
 });
 showFields();
+showSite();
