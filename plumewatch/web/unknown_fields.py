@@ -14,13 +14,13 @@ from django.http import QueryDict
 from django.urls import URLPattern, URLResolver
 from django.utils.translation import gettext as _
 from drf_spectacular.generators import SchemaGenerator
-from drf_spectacular.plumbing import ComponentRegistry, force_instance
+from drf_spectacular.plumbing import ComponentRegistry
 from rest_framework.exceptions import ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
+from rest_framework.serializers import Serializer, SerializerMetaclass
 from rest_framework.views import APIView
 
 from plumewatch.core.errors import legible
@@ -87,7 +87,8 @@ def checked(route: URLPattern | URLResolver, *, takes_pictures: bool = False) ->
 @functools.cache
 def body_of(route: Any, method: str) -> Mapping[str, Any]:
     """The serializer fields of a view function's request, by name."""
-    serializer = force_instance(_schema(route, method).get_request_serializer())
+    declared = _schema(route, method).get_request_serializer()
+    serializer = declared() if isinstance(declared, SerializerMetaclass) else declared
     return dict(serializer.fields) if isinstance(serializer, Serializer) else {}
 
 

@@ -1,1 +1,1 @@
-"""Writes the messages that wait in the outbox, and sends them."""
+"""What leaves the server: messages from the outbox, the feed of fires, and clips."""

@@ -1,34 +1,33 @@
 """A message in the Common Alerting Protocol 1.2. Its schema fixes the order of the elements."""
 
 import base64
-import re
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
-from xml.etree import ElementTree
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from plumewatch.apps.alarms.incidents.models import Stage
+from plumewatch.apps.alarms.incidents.models import Incident, Stage
 from plumewatch.apps.alarms.models import State
 from plumewatch.apps.delivery.messages import Message
+from plumewatch.apps.delivery.xml_trees import Tree, as_xml
 from plumewatch.apps.maps.geojson import BEARING_DRAWN_M
-from plumewatch.apps.notifications.models import Delivery, Event
+from plumewatch.apps.notifications.models import Delivery, Event, Outcome
 from plumewatch.vision.geometry.earth import Place
 
 NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
 CANCELLING = {Event.REJECTED, Event.RETRACTED}
 OVER = {*CANCELLING, Event.CLOSED, Event.TEST}
 STATUSES: dict[str, str] = {Event.TEST: "Test", Event.CAMERA: "System", Event.STORAGE: "System"}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-
-Tree = list[tuple[str, "str | Tree | None"]]
 
 
-def as_cap(message: Message) -> bytes:
+def as_cap(message: Message) -> str:
     delivery = message.delivery
     sender = f"plumewatch@{urlsplit(message.link).hostname}"
-    references = " ".join(f"{sender},{one.key},{_time(one.created_at)}" for one in _earlier(message))
+    references = " ".join(
+        f"{sender},{one.key},{_time(one.created_at)}" for one in replaced_by(delivery, message.incident)
+    )
     alert: Tree = [
+        ("@xmlns", NAMESPACE),
         ("identifier", str(delivery.key)),
         ("sender", sender),
         ("sent", _time(delivery.created_at)),
@@ -43,8 +42,7 @@ def as_cap(message: Message) -> bytes:
         ),
         ("info", _info(message)),
     ]
-    root = _grow(ElementTree.Element("alert", xmlns=NAMESPACE), alert)
-    return bytes(ElementTree.tostring(root, encoding="UTF-8", xml_declaration=True))
+    return as_xml("alert", alert)
 
 
 def _info(message: Message) -> Tree:
@@ -57,6 +55,7 @@ def _info(message: Message) -> Tree:
     bearing: Tree = (
         [("valueName", "bearing"), ("value", str(alarm.bearing))] if alarm and alarm.bearing is not None else []
     )
+    is_position_stale = incident and incident.is_position_stale and message.delivery.event not in CANCELLING
     return [
         ("category", "Fire"),
         ("event", message.delivery.notice.get_topic_display() if message.delivery.notice else "Wildfire smoke"),
@@ -71,18 +70,18 @@ def _info(message: Message) -> Tree:
         ("description", message.text),
         ("web", message.link),
         ("parameter", bearing),
-        ("resource", _resource(message.picture) if message.picture else None),
+        ("parameter", [("valueName", "is_position_stale"), ("value", "true")] if is_position_stale else None),
+        ("resource", _resource(message)),
         ("area", None if message.delivery.event in CANCELLING else _area(message)),
     ]
 
 
-def _resource(picture: bytes) -> Tree:
-    return [
-        ("resourceDesc", "The camera's picture"),
-        ("mimeType", "image/jpeg"),
-        ("size", str(len(picture))),
-        ("derefUri", base64.b64encode(picture).decode()),
-    ]
+def _resource(message: Message) -> Tree | None:
+    about = [("resourceDesc", "The camera's picture"), ("mimeType", "image/jpeg")]
+    if not message.delivery.rule.embeds_picture:
+        return [*about, ("uri", message.picture_url)] if message.snapshot else None
+    picture = message.picture()
+    return [*about, ("size", str(len(picture))), ("derefUri", base64.b64encode(picture).decode())] if picture else None
 
 
 def _area(message: Message) -> Tree | None:
@@ -91,7 +90,9 @@ def _area(message: Message) -> Tree | None:
     if incident and incident.place:
         ring = [Place(latitude, longitude) for longitude, latitude in incident.fix.outline()] if incident.fix else []
         circle = f"{_points([incident.place])} {(incident.major_m or 0) / 1000:.3f}"
-        return [("areaDesc", incident.get_method_display()), ("polygon", _points(ring)), ("circle", circle)]
+        method = incident.get_method_display()
+        label = f"Last known position, no longer supported ({method})" if incident.is_position_stale else method
+        return [("areaDesc", label), ("polygon", _points(ring)), ("circle", circle)]
     if not sighting:
         return None
     sight = sighting.sight
@@ -99,13 +100,16 @@ def _area(message: Message) -> Tree | None:
     return [("areaDesc", "Along the bearing from the mast"), ("polygon", _points([sight.mast, *edges, sight.mast]))]
 
 
-def _earlier(message: Message) -> list[Delivery]:
-    """What this message replaces. A cancellation touches only its own alarm: other masts may still see the fire."""
-    delivery = message.delivery
+def replaced_by(delivery: Delivery, incident: Incident | None = None) -> QuerySet[Delivery]:
+    """The earlier messages that the receiver has. Those about another mast's alarm stand: it may still see the fire."""
     same = Q(alarm=delivery.alarm) if delivery.alarm else Q(pk=None)
-    if message.incident and not delivery.alarm:
-        same = Q(incident=message.incident) | Q(alarm__incident=message.incident)
-    return list(delivery.rule.deliveries.filter(same, attempts__gt=0, pk__lt=delivery.pk).order_by("id"))
+    if incident and not delivery.alarm:
+        same = Q(incident=incident) | Q(alarm__incident=incident)
+    arrived = Q(status=Outcome.SENT)
+    if delivery.event in CANCELLING:
+        # Cancelling a message that never came does less harm than leaving a false alarm standing.
+        arrived |= Q(may_have_arrived=True)
+    return delivery.rule.deliveries.filter(same, arrived, pk__lt=delivery.pk).order_by("id")
 
 
 def _points(places: list[Place]) -> str:
@@ -115,12 +119,3 @@ def _points(places: list[Place]) -> str:
 def _time(time: datetime) -> str:
     """CAP allows neither a fraction nor `Z`, and spells UTC as -00:00."""
     return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S}-00:00"
-
-
-def _grow(parent: ElementTree.Element, tree: Tree) -> ElementTree.Element:
-    for name, content in tree:
-        if isinstance(content, str) and content:
-            ElementTree.SubElement(parent, name).text = _NOT_XML.sub("", content)
-        elif isinstance(content, list) and content:
-            _grow(ElementTree.SubElement(parent, name), content)
-    return parent

@@ -1,8 +1,7 @@
 """What a delivery says. It is put together when it is sent, so that it carries the best position so far."""
 
-import logging
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from django.conf import settings
 from django.urls import reverse
@@ -12,17 +11,12 @@ from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera, Footage
-from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.delivery.pictures import Snapshot
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.notifications.models import Delivery, Event
-from plumewatch.core.errors import PictureError
 from plumewatch.vision.geometry import notation
 from plumewatch.vision.imaging.boxes import Box
-from plumewatch.vision.imaging.overlay import annotate
-from plumewatch.vision.imaging.pictures import encode_jpeg
 from plumewatch.web.filters import compass, distance
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,9 +27,15 @@ class Message:
     title: str
     text: str
     link: str
-    picture: bytes | None
-
+    snapshot: Snapshot | None
     is_exercise: bool
+
+    def picture(self) -> bytes | None:
+        return self.snapshot.jpeg() if self.snapshot else None
+
+    @property
+    def picture_url(self) -> str | None:
+        return _server_url(self.delivery) + self.snapshot.path() if self.snapshot else None
 
 
 def compose(delivery: Delivery) -> Message:
@@ -54,30 +54,34 @@ def compose(delivery: Delivery) -> Message:
         title = f"{title}: {alarm.view.camera.site} {compass(alarm.bearing)}".strip()
         lines.append(_sighting(alarm))
         if alarm.state == State.REJECTED:
-            lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display() or _("unstated")})
-            lines += [_("This concerns that one alarm. The incident stands:")] * bool(incident and incident.is_open)
+            lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display() or _("no reason given")})
+            lines += [_("Only that alarm was rejected. The incident stands:")] * bool(incident and incident.is_open)
         lines += [_sighting(other) for other in alarms if other != alarm]
     elif incident:
         title = f"{_('Fire phoned in') if delivery.event == Event.RAISED else title}: {incident}"
         lines += incident.entries.filter(action=Action.REPORTED).values_list("detail", flat=True)
     if incident:
         lines += _about(incident)
-    picture = _picture(alarm.frame, alarm.box, f"{alarm.view}   {compass(alarm.bearing)}") if alarm else None
+    snapshot = Snapshot(alarm.frame, alarm.box, f"{alarm.view}   {compass(alarm.bearing)}") if alarm else None
     staged, text = _staged_footage(alarm), "\n".join([*lines, link])
-    return Message(delivery, alarm, incident, _marked(title, staged), text, link, picture, is_exercise=bool(staged))
+    return Message(delivery, alarm, incident, _marked(title, staged), text, link, snapshot, is_exercise=bool(staged))
 
 
 def _of_notice(delivery: Delivery, notice: Notice) -> Message:
     link, staged = _link(delivery, notice), _staged_footage(None)
-    picture = _picture(notice.frame, Box(*notice.box), str(notice)) if notice.frame and notice.box else None
+    snapshot = Snapshot(notice.frame, Box(*notice.box), str(notice)) if notice.frame and notice.box else None
     return Message(
-        delivery, None, None, _marked(str(notice)[:150], staged), f"{notice}\n{link}", link, picture, bool(staged)
+        delivery, None, None, _marked(str(notice)[:150], staged), f"{notice}\n{link}", link, snapshot, bool(staged)
     )
 
 
 def _link(delivery: Delivery, subject: Alarm | Incident | Notice | None) -> str:
     path = subject.get_absolute_url() if subject else reverse("console")
-    return f"{settings.PUBLIC_URL or delivery.rule.server_url}{path}"
+    return _server_url(delivery) + path
+
+
+def _server_url(delivery: Delivery) -> str:
+    return str(settings.PUBLIC_URL or delivery.rule.server_url)
 
 
 def _marked(title: str, staged: str | None) -> str:
@@ -106,19 +110,12 @@ def _about(incident: Incident) -> list[str]:
     if place := incident.place:
         error = f", ± {distance(incident.major_m)}" if incident.major_m else ""
         position = f"{notation.decimal(place)} ({incident.get_method_display()}{error})"
-        lines = [_("Position: %(place)s") % {"place": position}, notation.dms(place), f"UTM {notation.utm(place)}"]
+        heading = _("Position: %(place)s")
+        if incident.is_position_stale:
+            heading = _("Last known position, no longer supported by the cameras’ bearings: %(place)s")
+        lines = [heading % {"place": position}, notation.dms(place), f"UTM {notation.utm(place)}"]
     facts = [incident, incident.get_state_display(), incident.reference, incident.owner]
     return [*lines, " · ".join(str(fact) for fact in facts if fact)]
-
-
-def _picture(frame: Frame, box: Box, caption: str) -> bytes | None:
-    try:
-        return encode_jpeg(
-            annotate(frame.picture(), box, f"{caption}   {_spelt(frame.captured_at.astimezone(UTC))}"), 82
-        )
-    except (OSError, PictureError):
-        logger.exception("A message goes without the picture of frame %d", frame.pk)
-        return None
 
 
 def _spelt(time: datetime) -> str:

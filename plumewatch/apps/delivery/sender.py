@@ -1,28 +1,36 @@
 """Takes messages out of the outbox. Each arrives at least once, or is shown as failed."""
 
 import logging
+import time
+import traceback
 from datetime import datetime, timedelta
 
 from django.db import DatabaseError, transaction
 from django.db.models import BigIntegerField, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from plumewatch.apps.alarms.models import State
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log
-from plumewatch.apps.delivery.cap import CANCELLING
-from plumewatch.apps.delivery.channels import SendError, send
+from plumewatch.apps.delivery import mail_and_chat, webhooks
+from plumewatch.apps.delivery.cap import CANCELLING, replaced_by
+from plumewatch.apps.delivery.faults import SendError
 from plumewatch.apps.delivery.messages import compose
 from plumewatch.apps.notifications.models import Channel, Delivery, Event, Outcome
+from plumewatch.apps.notifications.services import SEND_TASK
+from plumewatch.core.encryption import decrypt
 from plumewatch.core.errors import InputError
 from plumewatch.core.lease import IS_LEASED, Lease
+from plumewatch.core.queue import MESSAGES, enqueue
 from plumewatch.web.events import publish
 
 logger = logging.getLogger(__name__)
 
 LEASE_LASTS = timedelta(seconds=60)
 SENT_AT_ONCE = 8
+SLOW_S = 5
 FIRST_RETRY_S, SLOWEST_RETRY_S = 3, 300
 TRIED_FOR = timedelta(hours=24)
 
@@ -32,24 +40,44 @@ def due() -> QuerySet[Delivery]:
 
 
 def deliver_for(rule_id: int) -> datetime | None:
-    """All that is due for one rule, the oldest first. Gives the time at which one that failed is to be tried again."""
+    """What is due for one rule, the oldest first. Gives the time at which one that failed is to be tried again."""
     retries = []
     while delivery := _next_for(rule_id):
-        row = Delivery.objects.filter(pk=delivery.pk)
-        # If this process dies while sending, the message comes due again when the lease ends.
-        lease, is_due = Lease(row, LEASE_LASTS), Q(status=Outcome.WAITING, attempts=delivery.attempts)
-        if _is_stale(delivery):
-            due().filter(pk=delivery.pk).update(status=Outcome.DROPPED)
-        elif lease.take(is_due, attempts=delivery.attempts + 1):
-            error = _attempt(delivery)
-            status, due_at = _after(delivery, error)
-            retries += [due_at] * (status == Outcome.WAITING)
-            with transaction.atomic():
-                lease.release(error=error[:300], status=status, due_at=due_at)
-                if not error:
-                    log(Action.NOTIFIED, delivery, alarm=delivery.alarm, incident=delivery.incident)
-                publish({"type": "delivery", "id": delivery.pk})
+        started = time.monotonic()
+        if retry_at := _deliver(delivery):
+            retries.append(retry_at)
+        if time.monotonic() - started > SLOW_S:
+            # To the back of the queue, or two slow receivers would keep every thread from the other rules.
+            enqueue(MESSAGES, SEND_TASK, rule_id)
+            break
     return min(retries, default=None)
+
+
+def _deliver(delivery: Delivery) -> datetime | None:
+    unsent = due().filter(pk=delivery.pk)
+    if _is_stale(delivery):
+        unsent.update(status=Outcome.DROPPED, cap_body="")
+        return None
+    if _is_unwanted(delivery):
+        error = _("Not sent: the rule was switched off or changed, or its person lost access.")
+        unsent.update(status=Outcome.DROPPED, cap_body="", error=error)
+        return None
+    # If this process dies while sending, the message comes due again when the lease ends.
+    lease = Lease(Delivery.objects.filter(pk=delivery.pk), LEASE_LASTS)
+    if not lease.take(Q(status=Outcome.WAITING, attempts=delivery.attempts), attempts=delivery.attempts + 1):
+        return None
+    # After an outage one task finds the whole backlog, and must not work through it alone.
+    if _next_for(delivery.rule_id):
+        enqueue(MESSAGES, SEND_TASK, delivery.rule_id)
+    error = _attempt(delivery)
+    status, due_at = _after(delivery, error)
+    progress = {"reached": delivery.reached, "may_have_arrived": delivery.may_have_arrived}
+    with transaction.atomic():
+        lease.release(error=error[:300], status=status, due_at=due_at, **progress if error else {"cap_body": ""})
+        if not error:
+            log(Action.NOTIFIED, delivery, alarm=delivery.alarm, incident=delivery.incident)
+        publish({"type": "delivery", "id": delivery.pk})
+    return due_at if status == Outcome.WAITING else None
 
 
 def _next_for(rule_id: int) -> Delivery | None:
@@ -63,13 +91,16 @@ def _next_for(rule_id: int) -> Delivery | None:
     return free.select_related("rule", "alarm", "incident").order_by("id").first()
 
 
-def _is_stale(delivery: Delivery) -> bool:
-    """News that has stopped being true must not arrive after its own correction."""
+def _is_unwanted(delivery: Delivery) -> bool:
+    """Its rule or its person may have changed while it waited."""
     alarm, rule = delivery.alarm, delivery.rule
     site_id = alarm.view.camera.site_id if alarm else delivery.notice.site_id if delivery.notice else None
-    # Its rule or its person may have changed while it waited.
-    if delivery.event != Event.TEST and not (rule.is_active and (site_id is None or rule.scope.covers(site_id))):
-        return True
+    return delivery.event != Event.TEST and not (rule.is_active and (site_id is None or rule.scope.covers(site_id)))
+
+
+def _is_stale(delivery: Delivery) -> bool:
+    """News that has stopped being true must not arrive after its own correction."""
+    alarm = delivery.alarm
     if notice := delivery.notice:
         later = delivery.rule.deliveries.filter(event=Event.CAMERA, status=Outcome.SENT, pk__gt=delivery.pk)
         is_overtaken = (
@@ -78,9 +109,11 @@ def _is_stale(delivery: Delivery) -> bool:
             and later.filter(notice__view__camera=notice.view.camera_id).exists()
         )
         return bool(is_overtaken)
-    is_cap_cancel = delivery.rule.channel == Channel.CAP and delivery.event in CANCELLING
-    if is_cap_cancel and not delivery.rule.deliveries.filter(alarm=alarm, attempts__gt=0, pk__lt=delivery.pk).exists():
-        return True
+    if delivery.rule.channel == Channel.CAP and alarm:
+        # A retry cannot be reworded to mention a rejection, and a cancellation needs something to cancel.
+        is_cancel = delivery.event in CANCELLING
+        if not replaced_by(delivery).exists() if is_cancel else alarm.state == State.REJECTED:
+            return True
     same_subject = delivery.rule.deliveries.filter(alarm=alarm, incident=delivery.incident, pk__gt=delivery.pk)
     overtaken = same_subject.filter(status=Outcome.SENT).exclude(event=Event.UNACKNOWLEDGED)
     if delivery.event not in {Event.TEST, Event.UNACKNOWLEDGED} and overtaken.exists():
@@ -96,16 +129,20 @@ def _is_stale(delivery: Delivery) -> bool:
 
 def _attempt(delivery: Delivery) -> str:
     """What went wrong, if anything."""
+    channel = mail_and_chat if delivery.rule.channel == Channel.APPRISE else webhooks
     try:
-        send(compose(delivery))
+        channel.send(decrypt(delivery.rule.encrypted_address), compose(delivery))
     except (SendError, InputError) as error:
+        delivery.may_have_arrived |= isinstance(error, SendError) and error.may_have_arrived
         logger.warning("%s: %s", delivery, error)
         return str(error)
     except DatabaseError:
         raise
     except Exception as error:
-        logger.exception("%s failed", delivery)
-        return type(error).__name__
+        # Without the error's own text, which may quote the address.
+        kind, stack = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+        logger.error("%s failed with %s:\n%s", delivery, kind, stack)
+        return _("Plumewatch failed while sending (%(kind)s). The server’s log says where.") % {"kind": kind}
     return ""
 
 

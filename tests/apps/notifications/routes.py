@@ -3,6 +3,6 @@ from tests.support.roles import ADMIN, NOBODY, OPERATORS, PEOPLE
 ROUTES = [
     (PEOPLE, NOBODY, "/messages/"),
     (ADMIN, NOBODY, "/rules/ /rules/new/ /rules/#/"),
-    (PEOPLE, OPERATORS, "~deliveries/ ~deliveries/#/ ~deliveries/#/retry/"),
-    (ADMIN, ADMIN, "~rules/ ~rules/#/ ~rules/#/test/"),
+    (PEOPLE, OPERATORS, "~deliveries/ ~deliveries/#/ ~deliveries/#/retry/ ~deliveries/#/dismiss/"),
+    (ADMIN, ADMIN, "~rules/ ~rules/#/ ~rules/#/test/ ~rules/preview/"),
 ]

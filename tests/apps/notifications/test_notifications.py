@@ -6,39 +6,19 @@ from datetime import UTC, datetime, time, timedelta
 from xml.etree import ElementTree
 
 import pytest
-from django.db.models import F
 from django.utils import timezone
 from PIL import Image
 from standardwebhooks import Webhook
 
 from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.apps.delivery.cap import NAMESPACE
-from plumewatch.apps.delivery.sender import deliver_for
 from plumewatch.apps.notifications.addresses import describe_address
 from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.core import storage
 from plumewatch.core.errors import InputError
+from tests.apps.notifications.outbox import deliver, events
 from tests.support.masts import FIRE, WEST
 from tests.support.processes import free_port
-
-
-@pytest.fixture
-def rule(call, receiver):
-    def added(events, **fields):
-        fields = {"name": "Duty", "channel": "webhook", "address": receiver.address, "events": events} | fields
-        return call("post", "rules", "admin", **fields)
-
-    return added
-
-
-def deliver(minutes_later=0):
-    Delivery.objects.update(due_at=F("due_at") - timedelta(minutes=minutes_later))
-    for rule_id in Rule.objects.values_list("pk", flat=True):
-        deliver_for(rule_id)
-
-
-def events(receiver):
-    return [json.loads(body)["type"] for _, body in receiver.posts]
 
 
 def test_a_mail_carries_picture_bearing_position_and_link(rule, mail, west, east):
@@ -71,7 +51,7 @@ def test_names_stay_text_in_a_mail(rule, mail, west):
 
 
 def test_a_webhook_is_signed_and_says_when_it_is_no_real_fire(rule, receiver, west):
-    secret = rule(["raised"])["signing_secret"]
+    secret = rule(["raised"], embeds_picture=True)["signing_secret"]
     Camera.objects.update(footage="simulated")
     alarm = west.sees()
     deliver()
@@ -210,7 +190,7 @@ def test_a_retried_message_never_arrives_after_its_own_correction(rule, receiver
 
 
 def test_a_missing_picture_does_not_stop_the_message(rule, receiver, west):
-    rule(["raised"])
+    rule(["raised"], embeds_picture=True)
     frame = west.sees().frame
     storage.store().delete([frame.file])
     deliver()

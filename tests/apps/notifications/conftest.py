@@ -1,0 +1,1 @@
+from tests.apps.notifications.outbox import rule  # noqa: F401
