@@ -25,7 +25,7 @@ from plumewatch.apps.jobs.models import JobQueue
 from plumewatch.apps.jobs.services import clear_old_checkpoints
 from plumewatch.apps.maps.terrain import fetch_terrain
 from plumewatch.apps.membership.member import DETECTOR, member
-from plumewatch.apps.membership.models import PAGES, Kind, Process, queue_of
+from plumewatch.apps.membership.models import PAGES, STORING_KINDS, Kind, Process, queue_of
 from plumewatch.apps.registry.detectors import detector_fault, starting_detector
 from plumewatch.core.data_folder import last_address
 from plumewatch.core.errors import InputError
@@ -52,7 +52,7 @@ def everything(host: str) -> AbstractContextManager[None]:
 @contextmanager
 def running(kind: Kind, duties: list[str], *, threads: int | None = None, host: str = "") -> Iterator[None]:
     threads = (threads or DEFAULT_THREADS) if DETECTION in duties else 1
-    storage_check = partial(check_storage, stores_frames=kind in {Kind.EMBEDDED, Kind.WEB, Kind.SOURCES})
+    storage_check = partial(check_storage, stores_frames=kind in STORING_KINDS)
     if DETECTION in duties:
         starting_detector()
     with ExitStack() as parts:

@@ -42,5 +42,6 @@ def test_one_button_fine_tunes_through_a_crash_and_the_result_goes_live_and_back
     cluster.settle()
     assert {frame["status"] for frame in cluster.listed("frames")} == {"judged"}
     assert cluster.listed("alarms")[0]["model"].startswith("default tuned")
+    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Roll back").click()
     expect(page.locator("#live p b")).to_have_text("default")
