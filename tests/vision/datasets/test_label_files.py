@@ -163,6 +163,7 @@ def test_an_upload_to_label_studio_finds_its_original_under_the_name_that_it_had
         ("b.csv", "file,xmin,ymin,xmax,ymax\na.jpg,700,1,900,9", "box on line 2 is empty, or lies outside"),
         ("b.csv", "file,xmin,ymin,xmax,ymax\na.jpg,1,1,9,9,9", "Line 2 has more cells"),
         ("b.csv", "file;xmin;ymin;xmax;ymax\na.jpg;1;1;1,200;9", "two readings"),
+        ("b.csv", "file;xmin;ymin;xmax;ymax\na.jpg;1,5;1;1.200;9", "xmax on line 2 is '1.200'"),
         ("b.csv", "file,x,y,w,h\na.jpg,.5,.5,.1,.1", "corner or its centre"),
     ],
 )

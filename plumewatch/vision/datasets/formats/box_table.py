@@ -51,6 +51,7 @@ def read(content: bytes, measure: Callable[[str], tuple[int, int]]) -> list[Page
             raise
     if not (edges := _box_columns(columns)):
         return None
+    _refuse_two_readings(rows, edges)
     named_by = next(name for name in PICTURE_COLUMNS if name in columns)
     classed_by = next((name for name in CLASS_COLUMNS if name in columns - {named_by}), None)
     boxes = [[_number(row, edge) for edge in edges] if row.cells.keys() & set(edges) else [] for row in rows]
@@ -99,8 +100,14 @@ def _stated_size(row: Row, box: list[float], edges: tuple[str, ...]) -> tuple[fl
     return (width, height) if width > 0 and height > 0 and not is_the_boxes else None
 
 
+def _refuse_two_readings(rows: list[Row], edges: tuple[str, ...]) -> None:
+    """1,250 is a fraction only if the table's other numbers show its mark to be the decimal one."""
+    for mark in ",.":
+        cells = [(row, edge, text) for row in rows for edge in edges if mark in (text := row.cells.get(edge, ""))]
+        if cells and all(re.fullmatch(r"[1-9][.,]\d{3}", text) for _, _, text in cells):
+            row, edge, text = cells[0]
+            raise InputError(f"{edge} on line {row.line} is '{text}', which has two readings. Use no thousands mark")
+
+
 def _number(row: Row, column: str) -> float:
-    text, what = row.cells.get(column, ""), f"{column} on line {row.line}"
-    if re.fullmatch(r"[1-9],\d{3}", text):
-        raise InputError(f"{what} is '{text}', which has two readings. Save it with no thousands separator")
-    return number_in(text.replace(",", "."), what)
+    return number_in(row.cells.get(column, "").replace(",", "."), f"{column} on line {row.line}")
