@@ -47,7 +47,8 @@ class Archive:
     pattern: str = ""
     skipped: dict[str, None] = field(default_factory=dict, repr=False)
     """A sentence for each part that was left out, in order."""
-    guesses: list[str] = field(default_factory=list, repr=False)
+    notes: list[str] = field(default_factory=list, repr=False)
+    """What had to be guessed."""
 
     def sources(self) -> list["Source"]:
         from plumewatch.cli.positions import Positions
@@ -57,7 +58,7 @@ class Archive:
         return find_sources(
             self.paths,
             Reading(
-                self._guess,
+                self.note,
                 interval_s=self.interval_s,
                 on_skip=self.skip,
                 locate=locate,
@@ -71,9 +72,9 @@ class Archive:
             output.warn(notice)
         self.skipped[notice] = None
 
-    def _guess(self, notice: str) -> None:
-        self.guesses.append(notice)
-        if len(self.guesses) <= MOST_NOTICES:
+    def note(self, notice: str) -> None:
+        self.notes.append(notice)
+        if len(self.notes) <= MOST_NOTICES:
             output.warn(notice)
 
     @contextmanager

@@ -25,7 +25,7 @@ Dataset = Annotated[str, typer.Option(metavar="VERSION", help="In place of paths
 
 @contextmanager
 def labelled(
-    paths: list[Path] | None, dataset: str, position: str = "", zone: str = ""
+    paths: list[Path] | None, dataset: str, position: str = "", zone: str = "", pattern: str = ""
 ) -> Iterator[tuple[list["LabelledSequence"], "Distances"]]:
     if bool(paths) == bool(dataset):
         raise InputError("Give either paths or --dataset.")
@@ -39,8 +39,10 @@ def labelled(
         return
     from plumewatch.vision.datasets.inputs import no_distances
 
-    with _read(paths or [], position, zone) as sequences:
-        if not any(frame.is_complete or frame.negatives for one in sequences for frame in one.frames):
+    with _read(paths or [], position, zone, pattern) as sequences:
+        if not any(
+            frame.is_complete or frame.has_smoke or frame.negatives for one in sequences for frame in one.frames
+        ):
             raise InputError("None of these frames is labelled.")
         yield sequences, no_distances
 
@@ -66,7 +68,9 @@ def smoke_free(paths: list[Path] | None) -> Iterator[list["LabelledSequence"]]:
 
 
 @contextmanager
-def _read(paths: list[Path], position: str = "", zone: str = "") -> Iterator[list["LabelledSequence"]]:
+def _read(
+    paths: list[Path], position: str = "", zone: str = "", pattern: str = ""
+) -> Iterator[list["LabelledSequence"]]:
     from plumewatch.cli.positions import Positions
     from plumewatch.vision.datasets.reader import Options, read_dataset
 
@@ -76,6 +80,6 @@ def _read(paths: list[Path], position: str = "", zone: str = "") -> Iterator[lis
             replace(one, place=positions.place_of(path, one.camera or one.name))
             for index, path in enumerate(paths)
             for one in read_dataset(
-                path, Path(scratch) / str(index), Options(zone=positions.zone_of(path)), output.warn
+                path, Path(scratch) / str(index), Options(zone=positions.zone_of(path), pattern=pattern), output.warn
             )
         ]

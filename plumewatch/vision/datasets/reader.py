@@ -66,7 +66,7 @@ def read_dataset(
     pictures, videos = _footage(files)
     if not pictures and not videos:
         raise InputError(f"{path.name} holds no pictures or videos that can be read.")
-    label_files = LabelFiles(root, files, pictures, videos)
+    label_files = LabelFiles(root, files, pictures, videos, notify)
     reader = _Reader(root, scratch, options, notify, label_files)
     catalogues = {file.parent: reader.catalogue(file) for file in files if file.name == CATALOGUE}
 

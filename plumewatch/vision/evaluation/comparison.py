@@ -99,7 +99,8 @@ def clip_of(live: Replay, candidate: Replay) -> bytes:
         != sum(candidate.is_false(theirs, box) for box in theirs.opened)
     ]
     boxed = [frame.time_s for frame in live.sequence.frames if frame.marks]
-    moment_s = (boxed if difference.is_lost or difference.is_gained or not false else false)[0]
+    fire = boxed or [live.sequence.onset_s or live.frames[0].label.time_s]
+    moment_s = (fire if difference.is_lost or difference.is_gained or not false else false)[0]
     near = [pair for pair in pairs if -LEAD_IN_S <= pair[0].label.time_s - moment_s <= LEAD_OUT_S]
     pictures = []
     for ours, theirs in evenly(near, CLIP_FRAMES):

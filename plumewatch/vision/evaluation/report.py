@@ -39,6 +39,12 @@ class FalseAlarmFigures:
     per_camera_day: float | None
     interval: tuple[float, float] | None
 
+    @property
+    def daily(self) -> str | None:
+        if not self.interval:
+            return None
+        return f"{self.per_camera_day:.1f} (95% interval {self.interval[0]:.1f} to {self.interval[1]:.1f})"
+
 
 @dataclass(frozen=True)
 class FrameFigures:
@@ -71,6 +77,8 @@ class Report:
     frames: FrameFigures
     boxes: BoxFigures
     median_latency_ms: float
+    places_unchecked: tuple[str, ...] = ()
+    """The sequences that have an onset and no box, so that an alarm anywhere finds their fire."""
 
 
 def evaluate(manifest: Manifest, replays: Sequence[Replay]) -> Report:
@@ -86,6 +94,11 @@ def evaluate(manifest: Manifest, replays: Sequence[Replay]) -> Report:
         frame_figures(frames),
         _box_figures(frames),
         1000 * statistics.median(frame.seconds for frame in frames),
+        tuple(
+            one.sequence.name
+            for one in replays
+            if one.sequence.onset_s is not None and not one.sequence.nearest_boxes(0)
+        ),
     )
 
 
@@ -110,7 +123,10 @@ def fire_figures(outcomes: Sequence[Outcome]) -> FireFigures:
 
 def false_alarm_figures(outcomes: Sequence[Outcome]) -> FalseAlarmFigures:
     """Every false alarm, also those beside a fire, is charged to the smoke-free time. That errs high."""
-    count, hours = sum(one.false_alarms for one in outcomes), sum(one.clear_hours for one in outcomes)
+    return false_alarm_rate(sum(one.false_alarms for one in outcomes), sum(one.clear_hours for one in outcomes))
+
+
+def false_alarm_rate(count: int, hours: float) -> FalseAlarmFigures:
     if not hours:
         return FalseAlarmFigures(count, 0, None, None)
     low, high = poisson_interval(count)

@@ -15,13 +15,18 @@ BOX_COLOUR = (40, 70, 255)
 
 
 def annotate(picture: Picture, box: Box, caption: str) -> Pixels:
-    frame = windows.shrunk(picture.native, picture.size_within(FRAME_PIXELS))
+    both = with_close_up(picture, box, FRAME_PIXELS)
+    return np.vstack([both, caption_strip(caption, both.shape[1])])
+
+
+def with_close_up(picture: Picture, box: Box, pixels: int, *, is_marked: bool = True) -> Pixels:
+    frame = windows.shrunk(picture.native, picture.size_within(pixels))
     window = windows.close_up(box, picture.width, picture.height)
     close_up = windows.resample(picture.native, window, frame.shape[0])
-    _outline(frame, box)
-    _outline(close_up, box.inside(window))
-    both = np.hstack([frame, np.zeros_like(frame[:, :4]), close_up])
-    return np.vstack([both, caption_strip(caption, both.shape[1])])
+    if is_marked:
+        _outline(frame, box)
+        _outline(close_up, box.inside(window))
+    return np.hstack([frame, np.zeros_like(frame[:, :4]), close_up])
 
 
 def caption_strip(text: str, width: int) -> Pixels:

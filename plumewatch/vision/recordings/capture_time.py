@@ -98,6 +98,15 @@ def find_stamp(path: str, *, day_first: bool | None = None, is_clip: bool = Fals
     return stamp._replace(time=stamp.time.replace(tzinfo=UTC)) if stamp and is_clip and _FRIGATE.search(path) else stamp
 
 
+def parse_clock(text: str) -> time:
+    """A time of day as people write it, with its zone if it has one. Raises ValueError."""
+    tidied = re.sub(r"(?i)(?<=[ap])\.? ?m\.?| ?h(rs?)?$| (?=[+-])", lambda found: "m" * ("m" in found[0].lower()), text)
+    tidied = re.sub(r"([+-]\d\d):?(\d\d)?$", lambda found: f"{found[1]}:{found[2] or '00'}", tidied)
+    if not (clock := _CLOCK_AFTER_DATE.fullmatch(tidied)) or not (spelt := _at(date.min, clock)):
+        raise ValueError(text)
+    return spelt.timetz()
+
+
 def days_in(path: str) -> list[date]:
     return [day for day, _ in _dates(path, None)]
 

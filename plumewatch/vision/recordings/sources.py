@@ -17,11 +17,9 @@ from plumewatch.core.progress import Notify
 from plumewatch.vision.channels.memory import LONG_GAP_S
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.imaging.frames import EPOCH, Frame, is_dated
-from plumewatch.vision.recordings.formats import VIDEO_SUFFIXES, read_picture, sort_files
+from plumewatch.vision.recordings.formats import read_picture, sort_files
 from plumewatch.vision.recordings.videos import TOLERANCE_S, Playback, read_facts
-from plumewatch.vision.recordings.views import Entry, View, find_views, natural_order
-
-__all__ = ["VIDEO_SUFFIXES", "natural_order"]
+from plumewatch.vision.recordings.views import Entry, View, find_views
 
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png"}
 """Those that the server takes."""
@@ -73,6 +71,8 @@ class Source:
     """What its files' names call the camera."""
     longest_step_s: float = LONG_GAP_S
     """Between frames further apart than this, nobody was watching."""
+    span_s: tuple[float, float] = (0, 0)
+    """About when it begins and ends."""
 
 
 def find_sources(paths: Iterable[Path], reading: Reading) -> list[Source]:
@@ -188,15 +188,23 @@ def _pictures(name: str, view: View, reading: Reading) -> Source:
                 reading.skip(f"Skipped {file}: {error}")
 
     usual_s = statistics.median([(b - a).total_seconds() for a, b in pairwise(times.values())] or [0])
+    span_s = min(times.values()).timestamp(), max(times.values()).timestamp()
     longest_s = min(5 * max(usual_s, SHORTEST_GAP_S), LONG_GAP_S)
     return Source(
-        name, len(times), lambda: frames_after(Position()), frames_after=frames_after, longest_step_s=longest_s
+        name,
+        len(times),
+        lambda: frames_after(Position()),
+        frames_after=frames_after,
+        longest_step_s=longest_s,
+        span_s=span_s,
     )
 
 
 def _clips(name: str, view: View, reading: Reading) -> Source:
     clips = Clips(name, view, reading)
-    return Source(name, clips.length, lambda: clips.frames_after(Position()), frames_after=clips.frames_after)
+    return Source(
+        name, clips.length, lambda: clips.frames_after(Position()), frames_after=clips.frames_after, span_s=clips.span_s
+    )
 
 
 class Clips:
@@ -219,6 +227,8 @@ class Clips:
         if facts and not is_dated(self.entries[0].time_s):
             joined = f"its {len(self.entries):,} clips are joined in order of name and" if steps else "it is"
             reading.notify(f"{name}: no start time is found, so {joined} dated from 1970. {ASK_FOR_A_PATTERN}")
+        pace_s = reading.interval_s or ASSUMED_INTERVAL_S * self._is_time_lapse
+        self.span_s = self.entries[0].time_s, self.entries[-1].time_s + (frames * pace_s or plays_for_s)
         sampled = len(self.entries) * plays_for_s / self._every_s if self._every_s else math.inf
         self.length = math.ceil(min(len(self.entries) * frames, sampled))
 
