@@ -57,7 +57,8 @@ export const outdate = (element) => served.delete(element.closest("[data-live]")
 
 /** Briefly, so that a tile does not blink empty and an alarm is not kept waiting. */
 function loadPictures(page) {
-  const addresses = [...page.querySelectorAll("[data-live] image, [data-live] img:not([loading])")].map((one) => one.getAttribute("href") ?? one.getAttribute("src"));
+  const pictures = [...page.querySelectorAll("[data-live] image, [data-live] img:not([loading])")];
+  const addresses = pictures.map((one) => one.getAttribute("href") ?? one.getAttribute("src"));
   const loading = addresses.map((src) => new Promise((done) => Object.assign(new Image(), { onload: done, onerror: done, src })));
   return Promise.race([Promise.all(loading), new Promise((done) => setTimeout(done, PICTURES_WAIT_MS))]);
 }

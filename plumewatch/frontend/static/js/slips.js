@@ -1,14 +1,18 @@
-// Keeps a slip of the hand from acting: a double click, a held Enter, or an arrow key on a choice that saves itself.
+// Keeps a slip of the hand from acting: a double click, a button that changes under the pointer,
+// a held Enter, or an arrow key on a choice that saves itself.
 
 import { isEdited, revert } from "./fields.js";
 import { say, texts } from "./toast.js";
+import { purpose } from "./unsaved.js";
 
 export const DOUBLE_CLICK_MS = 500;
 
 const shield = document.querySelector("#shield");
 let shieldTimer;
+let aim = null;
 let isBrowsing = false;
 
+const acts = (element) => element?.type === "submit" && element.form?.matches("[data-api]") && !element.matches("[data-repeats]");
 const savesItself = (field) => field.matches?.("[data-submits]");
 const isUnsent = (field) => savesItself(field) && field.isConnected && !field.form.ariaBusy && isEdited(field);
 
@@ -23,11 +27,25 @@ function cover({ clientX, clientY }) {
 shield.onmousedown = (event) => event.preventDefault();
 
 document.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  if (button?.type !== "submit" || !button.form?.matches("[data-api]") || button.matches("[data-repeats]")) return;
+  if (event.detail && event.target.closest("a[data-stage]")) cover(event);
+  if (!acts(event.target.closest("button"))) return;
   // The browser's own count also knows of a first click on the page before this one. A key has none.
   if (event.detail > 1) event.preventDefault();
   else if (event.detail) cover(event);
+});
+
+document.addEventListener("pointermove", ({ clientX, clientY, pointerType, target }) => {
+  if (target === shield) return;
+  const button = target.closest?.("button");
+  aim = pointerType === "mouse" ? { clientX, clientY, at: button && purpose(button) } : null;
+});
+
+// When a colleague is a moment quicker, "Acknowledge" turns into "Undo" under a finger that is already coming down.
+document.addEventListener("refreshed", () => {
+  const button = aim && document.elementsFromPoint(aim.clientX, aim.clientY).find(acts);
+  if (!button || purpose(button) === aim.at) return;
+  aim.at = purpose(button);
+  cover(aim);
 });
 
 document.addEventListener("keydown", (event) => {

@@ -13,7 +13,7 @@ const within = (root, selector) => [root, ...root.querySelectorAll(selector)].fi
 const hiddenValues = (form) => [...form.querySelectorAll("[type=hidden]")].map(({ value }) => value).join();
 
 /** Rows come and go, so an element is known by what it is for, never by its place. */
-function purpose(element) {
+export function purpose(element) {
   if (element.matches("details")) return purpose(element.querySelector("summary") ?? element.parentElement);
   const form = element.closest("form") ?? (element.matches("summary") ? element.parentElement.querySelector("form") : null);
   const attributes = ["id", "name", "href", "formaction", "data-method"].map((name) => element.getAttribute(name));
