@@ -246,6 +246,7 @@ SPECTACULAR_SETTINGS = {
         "IncidentState": "plumewatch.apps.alarms.incidents.models.Stage",
         "Role": "plumewatch.apps.accounts.models.Role",
         "Event": "plumewatch.apps.notifications.models.Event",
+        "Finding": "plumewatch.apps.curation.models.Finding",
     },
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SWAGGER_UI_DIST": "SIDECAR",

@@ -19,6 +19,7 @@ from plumewatch.apps.cameras.models import View
 from plumewatch.apps.curation.models import Labelling, SpotCheck
 from plumewatch.apps.datasets.models import Version
 from plumewatch.apps.frames.models import Frame, Sequence, Tier
+from plumewatch.apps.frames.services import LEAD_IN
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.operations.deletion import BATCH, deleting
 from plumewatch.apps.operations.models import Retention
@@ -80,7 +81,9 @@ def _expendable(sequences: QuerySet[Sequence]) -> QuerySet[Sequence]:
     is_of_no_fire = Q(incident=None) | Q(incident__state=Stage.DISMISSED)
     is_false = Q(state__in=[State.REJECTED, State.QUIETED], lesson__in=[Lesson.NONE, Lesson.NEGATIVE]) & is_of_no_fire
     holders: list[Any] = [alarms.exclude(is_false), Labelling.objects, SpotCheck.objects, Version.held.through.objects]
-    return sequences.filter(Exists(alarms), *(~Exists(rows.filter(sequence=OuterRef("pk"))) for rows in holders))
+    # One that starts before any alarm would have started it was kept by hand.
+    founding = alarms.filter(first_seen_at__lt=OuterRef("starts_at") + LEAD_IN + timedelta(seconds=1))
+    return sequences.filter(Exists(founding), *(~Exists(rows.filter(sequence=OuterRef("pk"))) for rows in holders))
 
 
 def _spare(frames: QuerySet[Frame]) -> QuerySet[Frame]:

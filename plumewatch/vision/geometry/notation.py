@@ -51,7 +51,7 @@ def utm(place: Place) -> str:
 
 def parse_place(text: str) -> Place:
     """From decimal degrees, degrees and minutes, DMS or UTM. Without compass letters the latitude comes first."""
-    plain = _plain(text)
+    plain = _plain(text).strip(" ()")
     if match := _UTM.fullmatch(plain):
         return _from_utm(int(match[1]), match[2], float(match[3]), float(match[4]))
     if match := _DECIMAL.fullmatch(plain):
@@ -80,7 +80,7 @@ def parse_coordinate(text: str, letters: str) -> float | None:
 
 
 def _plain(text: str) -> str:
-    return text.strip(" ()\t\r\n").upper().replace("\u2212", "-")
+    return text.strip().upper().replace("\u2212", "-")
 
 
 def _degrees(parts: tuple[str | None, ...], letter: str = "") -> float:

@@ -88,6 +88,7 @@ def test_importing_again_changes_only_what_differs():
         ("B,b,91,0,,,,", "Line 4: latitude: 91.0 is refused"),
         ("São Brás,b,NaN,0,,,,", "Line 4: latitude: 'NaN' is not a number"),
         ("B,b,1,0,,inf,,", "Line 4: azimuth: 'inf' is not a number"),
+        ("B,b,40,(7.9),,,,", "Line 4: longitude: .* is not a number"),
         ("B,b,8.5W,40.1N,,,,", "Line 4: latitude: Its compass letter must be N or S"),
         ("B,b,40 61.5,0,,,,", "Line 4: latitude: Minutes and seconds stay below 60"),
         (f"B,{'b' * 101},1,0,,,,", "Line 4: camera: .* at most 100 characters"),

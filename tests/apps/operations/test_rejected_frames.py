@@ -11,7 +11,7 @@ from plumewatch.apps.audit.models import Entry
 from plumewatch.apps.curation.models import Labelling
 from plumewatch.apps.datasets.versions import cut_version
 from plumewatch.apps.frames.intake import store_frame
-from plumewatch.apps.frames.models import Frame, FrameStatus
+from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
 from plumewatch.apps.frames.usage import usage
 from plumewatch.apps.operations import rejected_frames, retention
 from tests.support import footage
@@ -92,6 +92,12 @@ def test_frames_that_another_sequence_shares_stay(alarm, answer, left_after):
     answer()
     kept = alarm.view.sequences.create(starts_at=alarm.opened_at, ends_at=alarm.opened_at + timedelta(minutes=2))
     assert left_after(400) == kept.frames.count() == 5
+
+
+def test_a_sequence_that_was_kept_by_hand_stays_whole_though_a_false_alarm_joined_it(alarm, answer, left_after):
+    answer()
+    Sequence.objects.update(starts_at=F("starts_at") - timedelta(minutes=5))
+    assert left_after(400) == STORED
 
 
 def test_the_sweep_goes_round_all_sequences(alarm, answer, left_after, monkeypatch):
