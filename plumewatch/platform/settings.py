@@ -183,7 +183,7 @@ SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_MAX_AGE = 0
 
 REDIS_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 1, "socket_timeout": 3}
-CELERY_BROKER_URL = CELERY_REDBEAT_REDIS_URL = REDIS_URL or "memory://"
+CELERY_BROKER_URL = REDIS_URL or "memory://"
 # Unless told, Celery takes any certificate.
 CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if REDIS_URL.startswith("rediss:") else None
 CELERY_BROKER_TRANSPORT_OPTIONS = REDIS_TIMEOUTS | {"max_retries": 0}

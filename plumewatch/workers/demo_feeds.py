@@ -85,10 +85,10 @@ def _register(view: SimulatedView) -> Camera:
         "elevation_m": round(view.lens.position[2]),
     }
     site, _ = Site.objects.get_or_create(name=view.site, defaults=place)
-    camera, _ = site.cameras.get_or_create(name=view.camera, fov=view.lens.fov, footage=Footage.SIMULATED)
-    View.objects.create(
-        camera=camera, preset=view.preset, azimuth=view.lens.azimuth, tilt=view.lens.tilt, pose_error=0.2
-    )
+    aim = {"azimuth": round(view.lens.azimuth % 360, 2)}
+    of_camera, of_view = ({}, aim) if view.preset else (aim, {})
+    camera, _ = site.cameras.get_or_create(of_camera, name=view.camera, fov=view.lens.fov, footage=Footage.SIMULATED)
+    View.objects.create(camera=camera, preset=view.preset, tilt=view.lens.tilt, pose_error=0.2, **of_view)
     return camera
 
 

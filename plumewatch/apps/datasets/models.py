@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.cameras.models import Site
+from plumewatch.apps.cameras.models import Site, View
 from plumewatch.apps.frames.models import Sequence
 from plumewatch.core.storage import store
 from plumewatch.vision.datasets import versions
@@ -62,12 +62,14 @@ class Version(models.Model):
         """With the paths at which their pictures lie now, on this machine, and their sites' present positions."""
         recorded, root = self.recorded(), store().root
         store().fetch(frame.file for one in recorded for frame in one.frames)
-        places = {site.name: site.place for site in Site.objects.filter(name__in={one.site for one in recorded})}
+        # By view, since a site may have been renamed.
+        views = View.objects.filter(pk__in={one.view for one in recorded}).select_related("camera__site")
+        places = {view.pk: view.camera.site.place for view in views}
         return [
             replace(
                 one,
                 frames=tuple(frame._replace(file=f"{root}/{frame.file}") for frame in one.frames),
-                place=places.get(one.site),
+                place=places.get(one.view or 0),
             )
             for one in recorded
         ]

@@ -90,6 +90,11 @@ def cut_version(
         "site_splits": {site_ids[one.site]: one.split for one in content},
         "figures": SUMMARY.dump_python(summarise(content), mode="json"),
     }
+    # Retention may have thinned a rejected alarm's frames since they were read.
+    files = {frame.file for one in content for frame in one.frames}
+    if len(store().present(files)) < len(files):
+        store().delete([f"datasets/{digest}.json.gz"])
+        return cut_version(chosen=chosen, note=note, user=user)
     with transaction.atomic():
         version, is_new = Version.objects.get_or_create(fields | {"note": note, "created_by": user}, digest=digest)
         if is_new:

@@ -50,7 +50,7 @@ def store_frame(
     picture = Picture.from_bytes(content)
     with DECODING:
         thumbnail = picture.check_whole()
-    now, zone, digest = timezone.now(), camera.site.zone, digest_of(content)
+    now, zone, digest = timezone.now(), camera.clock_zone, digest_of(content)
     # Without the top and bottom, where a clock runs on over a frozen picture.
     margin = len(thumbnail) // 6
     content_key = hashlib.sha256(thumbnail[margin : len(thumbnail) - margin].tobytes()).hexdigest()[:16]

@@ -25,10 +25,9 @@ from plumewatch.apps.jobs.models import UNFINISHED, Job, Status
 from plumewatch.apps.maps.models import TerrainFile
 from plumewatch.apps.membership.models import Process
 from plumewatch.apps.notifications.models import Rule
-from plumewatch.apps.operations.database_copy import ARCHIVE, archive_at, copy_rows, one_moment
+from plumewatch.apps.operations.database_copy import ARCHIVE, archive_at, copy_rows, one_moment, tables
 from plumewatch.apps.operations.retention import with_holds
 from plumewatch.apps.registry.models import Comparison, StoredModel, storage_folder
-from plumewatch.apps.sources.models import Connection
 from plumewatch.core.data_folder import DATABASE_FILE, KEY_FILE, private_file
 from plumewatch.core.encryption import decrypt, encrypt
 from plumewatch.core.errors import InputError
@@ -108,9 +107,13 @@ def restore(folder: Path, progress: Progress) -> Moved:
 
 def _check_key(key: str, database: str, fix: str) -> None:
     """With the wrong one, every camera's password and every rule's address would be lost unnoticed."""
-    addresses = Rule.objects.using(database).values_list("encrypted_address")
-    logins = Connection.objects.using(database).values_list("encrypted_url", "encrypted_password")
-    encrypted = [value for row in (*addresses, *logins) for value in row if value]
+    columns = [
+        model._base_manager.using(database).values_list(field.name, flat=True)
+        for model in tables()
+        for field in model._meta.concrete_fields
+        if field.name.startswith("encrypted_")
+    ]
+    encrypted = [value for column in columns for value in column if value]
     for value in encrypted:
         with suppress(InputError):
             decrypt(value, key)

@@ -220,7 +220,11 @@ def _room(status: Status) -> Iterator[Finding]:
 
 
 def _precautions() -> Iterator[Finding]:
-    rules = Rule.objects.filter(enabled=True).select_related("user")
+    rules = Rule.objects.filter(enabled=True).select_related("user").prefetch_related("sites")
+    for rule in rules:
+        if fault := rule.fault:
+            what = _("The rule “%(rule)s” reaches nobody. %(cause)s") % {"rule": rule, "cause": fault}
+            yield Finding(Severity.FAULT, what, _("Change it, or switch it off."))
     if not any(rule.is_active and {Event.RAISED, Event.UNACKNOWLEDGED} & set(rule.events) for rule in rules):
         yield Finding(
             Severity.ADVICE,

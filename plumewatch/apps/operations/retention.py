@@ -11,12 +11,12 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence, Tier
+from plumewatch.apps.frames.storage_check import storage_fault
 from plumewatch.apps.frames.usage import free_bytes
 from plumewatch.apps.health.models import Notice, Topic
 from plumewatch.apps.health.services import give_notice, told_within
 from plumewatch.apps.operations import rejected_frames
 from plumewatch.apps.operations.deletion import BATCH, deleting
-from plumewatch.core.storage import store
 
 ALWAYS_KEPT = timedelta(minutes=45)
 """What a view's memory is rebuilt from, and what the next alarm's sequence will want."""
@@ -25,7 +25,7 @@ SHORTAGE_TOLD_EVERY = timedelta(hours=12)
 
 def tidy() -> None:
     """Frames that a sequence or a record holds move to a tier of their own, which only `rejected_frames` looks at."""
-    if store().fault():
+    if storage_fault():
         return
     now = timezone.now()
     _make_room(now)
