@@ -41,8 +41,8 @@ class ReviewSerializer(serializers.Serializer[Any]):
 
 class SpotCheckSerializer(serializers.ModelSerializer[SpotCheck]):
     finding = serializers.ChoiceField(Finding.choices)
-    corrects = serializers.ChoiceField(
-        Finding.choices, write_only=True, required=False, help_text="To change an answer: the one that stands now."
+    corrects = serializers.CharField(
+        write_only=True, required=False, help_text="To change an answer: the finding that stands now."
     )
 
     class Meta:

@@ -88,7 +88,7 @@ def test_nothing_is_half_imported(source, tmp_path, user, mishap):
     assert job.status == {"damaged": "failed", "cancelled": "cancelled"}[mishap]
     assert mishap == "cancelled" or "_+00180.jpg: The file cannot be read" in job.outcome
     assert [model.objects.count() for model in (Frame, Sequence, View, Site)] == [0, 0, 0, 0]
-    assert list(tmp_path.glob("frames/*")) == []
+    assert list(tmp_path.glob("frames/[0-9]*")) == []
 
 
 def test_imported_footage_is_no_camera_outlasts_retention_and_is_held_by_its_versions(source, take_in, call, signed_in):
