@@ -194,6 +194,11 @@ def test_figlib_is_charted_by_the_hour_in_california(source, take_in):
     assert [hour for hour, tally in enumerate(cut_version(user=None)[0].summary.by_hour) if tally.total] == [4, 5]
 
 
+def test_an_import_names_a_file_whose_labels_it_cannot_read(source, take_in):
+    (source / "regions.json").write_text("{}")
+    assert take_in(source).notices == ["These files may hold labels, but not in a form that can be read: regions.json."]
+
+
 def test_an_upgrade_moves_figlibs_sites_from_utc_to_california(source, take_in, tmp_path):
     take_in(source)
     take_in(footage.write_folder(tmp_path / "hill", range(8, 10)))
