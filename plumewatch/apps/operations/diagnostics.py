@@ -225,7 +225,7 @@ def _precautions() -> Iterator[Finding]:
         if fault := rule.fault:
             what = _("The rule “%(rule)s” reaches nobody. %(cause)s") % {"rule": rule, "cause": fault}
             yield Finding(Severity.FAULT, what, _("Change it, or switch it off."))
-    if not any(rule.is_active and {Event.RAISED, Event.UNACKNOWLEDGED} & set(rule.events) for rule in rules):
+    if not any(not rule.fault and {Event.RAISED, Event.UNACKNOWLEDGED} & set(rule.events) for rule in rules):
         yield Finding(
             Severity.ADVICE,
             _("An alarm reaches only those who watch a console."),
