@@ -15,6 +15,10 @@ PAGES = [
     *[
         "/quiet/",
         "/notices/",
+        "/incidents/history/",
+        "/setup/sites/",
+        "/setup/sites/1/",
+        "/feed/",
         "/messages/",
         "/rules/",
         "/rules/1/",

@@ -46,13 +46,16 @@ def test_forms_send_only_changes_keep_what_is_typed_act_once_and_say_what_happen
 
     page.reload()
     sent.clear()
-    owner.press("ArrowUp")
+    owner.focus()
+    for key in ("ArrowUp", "ArrowUp", "Escape", "a"):
+        page.keyboard.press(key)
     expect(toast).to_contain_text("Press Enter")
     owner.press("Tab")
     expect(owner).to_have_value("ben")
     assert not sent
-    owner.press("ArrowUp")
-    owner.press("Enter")
+    owner.click()
+    for key in ("ArrowUp", "Enter"):
+        page.keyboard.press(key)
     expect(page.locator("#summary")).to_contain_text("ana")
     assert 'name="reference"' not in sent.pop().post_data
 

@@ -14,7 +14,7 @@ function walkQueue(step) {
 
 document.addEventListener("keydown", (event) => {
   const key = event.key?.toLowerCase();
-  const isTyping = event.target.matches("input:not([type=range]), select, textarea");
+  const isTyping = event.target.closest("input:not([type=range]), select, textarea");
   const ownsArrows = event.target.closest("input, fire-map") && !/^[a-z1-9]$/.test(key);
   if (!key || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || isTyping || ownsArrows) return;
   // A held key must not answer one alarm after another.
