@@ -88,10 +88,12 @@ def time_an_hour(folder: Path, released: Path | None) -> None:
         )
 
 
-def first_alarm(lines: list[dict]) -> str:
-    alarms = [(line["time"], found) for line in lines for found in line["detections"] if found["alarm"]]
-    count = len({found["alarm"] for _, found in alarms})
-    return f"{alarms[0][0][11:19]} at x={alarms[0][1]['box'][0]:.2f} ({count} in all)" if alarms else "none"
+def alarms(lines: list[dict]) -> str:
+    opened = dict[int, str]()
+    for line in lines:
+        for found in filter(lambda found: found["alarm"], line["detections"]):
+            opened.setdefault(found["alarm"], f"{line['time'][11:19]} at x={found['box'][0]:.2f}")
+    return " and ".join(opened.values()) or "none"
 
 
 def compare(fire: Path, folder: Path) -> None:
@@ -104,7 +106,7 @@ def compare(fire: Path, folder: Path) -> None:
         encode(
             folder / fire.name / name, map(cv2.imread, shown), size, Fraction(1, 5), g="2", crf="18", preset="ultrafast"
         )
-    print(f"{fire.name}: pictures {first_alarm(scan(fire)[1])}; clips {first_alarm(scan(folder / fire.name)[1])}")
+    print(f"{fire.name}: pictures {alarms(scan(fire)[1])}; clips {alarms(scan(folder / fire.name)[1])}")
 
 
 if __name__ == "__main__":

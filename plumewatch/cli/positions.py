@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,13 +10,14 @@ from plumewatch.core.errors import InputError
 from plumewatch.core.zones import find_zone, zone_at
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.notation import parse_place
-from plumewatch.vision.recordings.sources import camera_list_near, is_named_for
+from plumewatch.vision.recordings.sources import Located, camera_list_near, is_named_for
 
 
 class Listed(NamedTuple):
     camera: str
     place: Place
     zone: str | None
+    clock_zone: str | None
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,10 @@ class Positions:
     def place_of(self, path: Path, view: str) -> Place | None:
         return self.given or next((one.place for one in _rows_for(path, view)), None)
 
-    def locate(self, path: Path, view: str) -> tuple[Place | None, tzinfo]:
-        return self.place_of(path, view), find_zone(self.zone_of(path, view))
+    def locate(self, path: Path, view: str) -> Located:
+        zone = self.zone_of(path, view)
+        clock_zone = self.zone or next((one.clock_zone for one in _rows_for(path, view)), None) or zone
+        return Located(self.place_of(path, view), find_zone(zone), find_zone(clock_zone))
 
     def zone_of(self, path: Path, view: str = "") -> str:
         """The one that is named, or else that of the position. With no view, the whole list's if it has only one."""
@@ -72,7 +74,8 @@ def _listed(path: Path) -> list[Listed]:
             if not {"latitude", "longitude"} <= site.keys():
                 raise InputError("A latitude and a longitude are needed.")
             place = parse_place(f"{site['latitude']:f} {site['longitude']:f}")
-            listed.append(Listed(row.cells.get("camera", ""), place, site.get("timezone")))
+            clock_zone = columns.values(row, ("clock_timezone",)).get("clock_timezone")
+            listed.append(Listed(row.cells.get("camera", ""), place, site.get("timezone"), clock_zone))
             line = ""
     except InputError as error:
         raise InputError(f"{file}{line}: {error}") from error

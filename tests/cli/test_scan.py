@@ -7,6 +7,7 @@ import cv2
 import pytest
 from PIL import Image
 
+from plumewatch.cli.archives import Archive
 from plumewatch.vision.health.image_stats import ImageStats
 from tests.support import footage
 from tests.support.processes import run
@@ -61,7 +62,7 @@ def test_a_video_is_scanned_and_lines_can_be_piped(tmp_path):
 
 def write_grey_fire(folder):
     """At noon UTC, which is night in the Pacific."""
-    for file in footage.write_folder(folder).iterdir():
+    for file in footage.write_folder(folder, name="{:%Y-%m-%dT%H-%M-%S}Z.jpg").iterdir():
         Image.open(file).convert("L").save(file)
 
 
@@ -73,7 +74,6 @@ def write_grey_fire(folder):
         (None, ["--position", "40 N 8 W"], 1),
         ("site,camera,latitude,longitude\nFar,Ridge,20,-170\nNear,other,40,-8", [], 0),
         ("Our masts\n\nSITE;Camera;Lat;Lon\nFar;other;20,5;-170,5\nFar;ridge;;\nNear;x;40;-8", [], 0),
-        ("site,camera,latitude,longitude,timezone\nFar,ridge,20,-170,Pacific/Midway", [], 1),
         ("site,camera,latitude,longitude\nFar,ridge,20,-170", ["--position", "40,-8"], 1),
     ],
 )
@@ -86,11 +86,29 @@ def test_a_position_tells_an_infrared_night_from_a_grey_day(tmp_path, listed, op
     assert ("15 frames of night went unsearched" in done.stdout) == (not alarms)
 
 
+@pytest.mark.parametrize(
+    ("listed", "position", "zone", "hour"),
+    [
+        (None, "", "", 12),
+        (None, "33,-117", "", 19),
+        (None, "33,-117", "Europe/Lisbon", 11),
+        ("site,camera,latitude,longitude\nFar,ridge,33,-117", "", "", 19),
+        ("site,camera,latitude,longitude,timezone\nFar,ridge,33,-117,Pacific/Midway", "", "", 23),
+        ("site,camera,latitude,longitude,clock_timezone\nFar,ridge,33,-117,UTC", "", "", 12),
+    ],
+)
+def test_names_are_read_in_the_zone_that_is_given_or_else_that_of_the_position(tmp_path, listed, position, zone, hour):
+    if listed:
+        (tmp_path / "cameras.csv").write_text(listed)
+    [source] = Archive([footage.write_folder(tmp_path / "ridge", [0])], position, zone).sources()
+    assert next(source.frames()).time.hour == hour
+
+
 def test_a_faulty_camera_list_names_its_line(tmp_path):
     footage.write_folder(tmp_path / "ridge", [0])
     (tmp_path / "cameras.csv").write_text("site,camera,latitude,longitude\nFar,ridge,north,8")
     done = run("scan", "ridge", cwd=tmp_path)
-    assert (done.returncode, "cameras.csv, line 2: latitude is 'north'" in done.stderr) == (1, True)
+    assert (done.returncode, "cameras.csv, line 2: latitude: 'north'" in done.stderr) == (1, True)
 
 
 def test_evaluate_takes_a_position_too(tmp_path):

@@ -174,6 +174,9 @@ def _ends_its_last_scan(content: bytes) -> bool:
     """If so, nothing that follows can change the picture. A decoder that lacks data would take filler for it."""
     try:
         with _open(content + _JPEG_END) as plain, _open(content + _JPEG_FILLER + _JPEG_END) as filled:
+            # A very large one is compared at a fraction of its size, to spare memory.
+            for image in (plain, filled):
+                image.draft(None, (1024, 1024))
             return plain.tobytes() == filled.tobytes()
     except (OSError, ValueError):
         return False

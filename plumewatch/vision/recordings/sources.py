@@ -28,6 +28,13 @@ SNAPSHOTS_PER_CLIP = 3
 ASK_FOR_A_PATTERN = "If the names hold the time, say how with --pattern."
 
 
+class Located(NamedTuple):
+    place: Place | None
+    zone: tzinfo
+    clock_zone: tzinfo
+    """That of the times in its files, where the camera's clock is set to another."""
+
+
 @dataclass(frozen=True)
 class Reading:
     """How to fill in what the files do not say, and whom to tell."""
@@ -37,7 +44,7 @@ class Reading:
     interval_s: float | None = None
     on_skip: Notify | None = None
     """Is told of footage that is left out, in place of `notify`."""
-    locate: Callable[[Path, str], tuple[Place | None, tzinfo]] | None = None
+    locate: Callable[[Path, str], Located] | None = None
     """From a path that was asked for and the name of a view in it: its position, and its zone in place of `zone`."""
     every_s: float = 0.0
     """The least time between two frames taken from a video. A time-lapse gives all of its own."""
@@ -97,8 +104,10 @@ def find_sources(paths: Iterable[Path], reading: Reading) -> list[Source]:
         folders = tuple(part for part in inside if part in view.folder.parts)
         own_name = view.path.stem if view.path == first else view.path.name
         known_as = "/".join([view.folder.name, *folders, view.label, own_name])
-        place, zone = reading.locate(root, known_as) if reading.locate else (None, reading.zone)
-        source = (_clips if view.is_video else _pictures)(name, view, replace(reading, zone=zone))
+        place, zone, clock_zone = (
+            reading.locate(root, known_as) if reading.locate else (None, reading.zone, reading.zone)
+        )
+        source = (_clips if view.is_video else _pictures)(name, view, replace(reading, zone=clock_zone))
         files = [one.file for one in view.entries]
         sources.append(replace(source, place=place, zone=zone, files=tuple(files), folders=folders, label=view.label))
     return sources

@@ -62,6 +62,10 @@ def read_fires(file: Path, sources: Sequence[Source], notify: Notify) -> list[Fi
         rows = list(read_table(file.read_bytes(), LAYOUT))
         if len(rows) > MOST_FIRES:
             raise InputError(f"The log has more than {MOST_FIRES:,} rows, which is the limit.")
+        for row in [row for row in rows if row.cells.keys() <= {"camera", "fire"}]:
+            if not _views(row.cells.get("camera", ""), sources):
+                notify(f"Line {row.line} of the log has no time and no known camera, so it is passed over.")
+                rows.remove(row)
         views = {name: _views(name, sources) for name in {row.cells.get("camera", "") for row in rows}}
         fires = _in_the_likelier_order(rows, views, sources[0].zone, notify)
     except InputError as error:

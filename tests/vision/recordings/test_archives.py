@@ -1,8 +1,10 @@
 import os
+import struct
 from datetime import timedelta
 from fractions import Fraction
 from zoneinfo import ZoneInfo
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -218,3 +220,24 @@ def test_only_figlibs_folders_give_a_site_and_a_zone_by_their_name(tmp_path):
         ("aa", "America/Los_Angeles"),
         ("season", "UTC"),
     ]
+
+
+def write_dahua(path, raw_h264):
+    """Each packet between a header and a trailer, as FFmpeg's dhav reader takes them, at a frame a second."""
+    with av.open(raw_h264) as source, path.open("wb") as written:
+        for number, packet in enumerate(one for one in source.demux() if one.size):
+            time = NOON + timedelta(seconds=number)
+            stamp = (time.year - 2000) << 26 | time.month << 22 | time.day << 17
+            stamp |= time.hour << 12 | time.minute << 6 | time.second
+            extension, kind = bytes([0x80, 0, 8, 8, 0x81, 0, 0x08, 1]), 0xFD if packet.is_keyframe else 0xFC
+            length = 24 + len(extension) + packet.size + 8
+            header = struct.pack("<4sB3xIIIHBx", b"DHAV", kind, number, length, stamp, number * 1000 % 2**16, 8)
+            written.write(header + extension + bytes(packet) + struct.pack("<4sI", b"dhav", length))
+
+
+def test_dahuas_own_container_is_read_from_the_time_in_its_name(tmp_path):
+    (folder := tmp_path / "ridge/2026-07-14/001/dav/12").mkdir(parents=True)
+    write_dahua(folder / "12.00.00-12.01.40[M][0@0][0].dav", write_h264(tmp_path / "a.h264", counting(100), 1, 2))
+    views, notices = read(tmp_path / "ridge", every_s=20)
+    assert (seconds_of(views["ridge"]), notices) == ([0, 20, 40, 60, 80], [])
+    assert [number_shown(frame) for frame in views["ridge"]] == pytest.approx([0, 20, 40, 60, 80], abs=2)

@@ -33,7 +33,7 @@ def read(tmp_path, text, views=None):
         "camera,started,called\nsao joao,2026-07-04T12:05:00Z,2026-07-04T05:17:00.000-07:00",
         "camera,started,called\nsao joao,2026-07-04 12:05 UTC,2026-07-04 14:17:00 +0200",
         "Season 2026\n\nCamera;Start time;Called in;Crew\nSAO JOAO;04/07/2026 13:05;13h17;B",
-        "camera,started,called\nsao joao,7/4/26 1:05 PM,1:17 p.m.",
+        "camera,started,called\nsao joao,7/4/26 1:05 PM,1:17 p.m.\nTotal: 1 fire,,",
         'camera,started,called\nsao joao,"Saturday, July 4th, 2026 at 13:05",4-Jul-26 13:17',
         "date,camera,started,called\n04.07.2026,sao joao,13.05,1317",
         "camera,Started (UTC),called\nsao joao,2026-07-04 12:05,13:17",
