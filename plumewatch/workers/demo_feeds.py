@@ -87,7 +87,9 @@ def _register(view: SimulatedView) -> Camera:
     site, _ = Site.objects.get_or_create(name=view.site, defaults=place)
     aim = {"azimuth": round(view.lens.azimuth % 360, 2)}
     of_camera, of_view = ({}, aim) if view.preset else (aim, {})
-    camera, _ = site.cameras.get_or_create(of_camera, name=view.camera, fov=view.lens.fov, footage=Footage.SIMULATED)
+    camera, _ = site.cameras.get_or_create(
+        defaults=of_camera, name=view.camera, fov=view.lens.fov, footage=Footage.SIMULATED
+    )
     View.objects.create(camera=camera, preset=view.preset, tilt=view.lens.tilt, pose_error=0.2, **of_view)
     return camera
 
