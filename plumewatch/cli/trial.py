@@ -1,17 +1,20 @@
 """`plumewatch evaluate` on footage that has a log of fires in place of labels, or neither."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from plumewatch.cli import output
 from plumewatch.cli.archives import Archive
-from plumewatch.core.errors import InputError
+from plumewatch.core.errors import InputError, PictureError
 from plumewatch.vision.datasets.formats import figlib
 from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.training_footage import TrainingFootage
 from plumewatch.vision.journal import Journal
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.recordings.sources import Source
@@ -35,9 +38,7 @@ class TrialRun:
         if not (sources := self.archive.sources()):
             raise InputError("No frame could be read.")
         fires = read_fires(log, sources, self.archive.note) if log else None
-        for name in dict.fromkeys([*camera_names(sources).values(), *(one.name for one in sources)]):
-            facts = figlib.facts_of(name)
-            self._note_training(LabelledSequence(name, str(facts.get("site", "")), (), (), camera=name))
+        self._note_training(sources, map(_named, {*camera_names(sources).values(), *(one.name for one in sources)}))
         if fires and all(str(one.zone) == "UTC" for one in sources) and not self.archive.zone:
             self.archive.note("Times that name no zone are taken as UTC, in the log too. --timezone changes that.")
         purpose = "trial", fires, self.within_s, bool(self.html_file)
@@ -45,15 +46,17 @@ class TrialRun:
             self._print(*self._run(sources, fires, journal))
 
     def on_labels(self, sequences: Sequence[LabelledSequence]) -> None:
-        for one in sequences:
-            self._note_training(one)
+        self._note_training(sources := [source_of(one) for one in sequences], sequences)
         fires = sorted(filter(None, map(fire_of, sequences)), key=lambda one: one.started)
-        self._run([source_of(one) for one in sequences], fires, None)
+        self._run(sources, fires, None)
 
-    def _note_training(self, sequence: LabelledSequence) -> None:
-        note = "The model trained on some of these sites, so it will do less well on new ones."
-        if self.detector.manifest.has_seen(sequence) and note not in self.archive.notes:
-            self.archive.note(note)
+    def _note_training(self, sources: Sequence[Source], sequences: Iterable[LabelledSequence]) -> None:
+        """By their names, or by what each view's first frame shows."""
+        known = TrainingFootage.of_model(self.detector.folder)
+        firsts = (frame.picture for one in sources for frame in islice(one.frames(), 1))
+        with suppress(PictureError):
+            if any(map(self.detector.manifest.has_seen, sequences)) or any(map(known.has_picture, firsts)):
+                self.archive.note("The model trained on some of these sites, so it will do less well on new ones.")
 
     def _run(self, sources: Sequence[Source], fires: list[Fire] | None, journal: Journal | None) -> tuple[Trial, str]:
         archive, carried = self.archive, journal.carried if journal else {}
@@ -93,6 +96,10 @@ class TrialRun:
             output.say("No frame is labelled. To see which fires were found, give their log with --fires.")
         if self.html_file:
             output.say(f"The report: {self.html_file}")
+
+
+def _named(name: str) -> LabelledSequence:
+    return LabelledSequence(name, str(figlib.facts_of(name).get("site", "")), (), (), camera=name)
 
 
 def _fire_rows(trial: Trial) -> Iterator[Sequence[object]]:

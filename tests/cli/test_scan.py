@@ -166,6 +166,13 @@ def test_evaluate_reports_fires_and_flags_training_sites(tmp_path):
     assert "The model trained on lp. These figures show adaptation" in done.stdout
 
 
+def test_evaluate_knows_training_footage_under_another_name(tmp_path, shared_data):
+    (folder := tmp_path / "data/hill").mkdir(parents=True)
+    for minute, file in enumerate(sorted(min((shared_data / "figlib/val").glob("*/")).rglob("*.jpg"))[:3]):
+        (folder / f"2026-07-14T12-0{minute}-00.jpg").write_bytes(file.read_bytes())
+    assert "The model trained on some of these sites" in run("evaluate", "data", cwd=tmp_path).stderr
+
+
 def test_the_real_time_lapse_raises_an_alarm(tmp_path, shared_data):
     _, lines = scan(tmp_path, shared_data / "far_away_smoke.mov")
     assert len(lines) == 80

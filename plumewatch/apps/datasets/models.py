@@ -63,7 +63,7 @@ class Version(models.Model):
         recorded, root = self.recorded(), store().root
         store().fetch(frame.file for one in recorded for frame in one.frames)
         # By view, since a site may have been renamed.
-        views = View.objects.filter(pk__in={one.view for one in recorded}).select_related("camera__site")
+        views = View.objects.filter(pk__in={one.view or 0 for one in recorded}).select_related("camera__site")
         places = {view.pk: view.camera.site.place for view in views}
         return [
             replace(

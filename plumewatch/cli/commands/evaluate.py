@@ -1,7 +1,7 @@
 """`plumewatch evaluate`: how a model does on labelled sequences, or on footage with a log of fires."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,6 +46,7 @@ def evaluate(
     from plumewatch.vision.evaluation.report import evaluate as measure
     from plumewatch.vision.inference.detector import Detector
     from plumewatch.vision.inference.runtimes import Runtime
+    from plumewatch.vision.inference.training_footage import TrainingFootage
     from plumewatch.vision.labels.records import Split
 
     if fires and (dataset or not paths):
@@ -67,9 +68,12 @@ def evaluate(
             replays = replay_all(
                 detector, chosen, distances, "Replaying sequences", progress, start_seed=None if whole else seed
             )
+        known = TrainingFootage.of_model(detector.folder)
+        recognised = {one.site for one in chosen if known.has_part_of(one)}
         if html_file:
             TrialRun(archive, detector, 60 * within, html_file=html_file).on_labels(chosen)
     report = measure(detector.manifest, replays)
+    report = replace(report, sites_seen_in_training=tuple(sorted({*report.sites_seen_in_training, *recognised})))
     _print(report)
     if json_file:
         json_file.write_text(json.dumps(asdict(report), indent=2) + "\n", encoding="utf-8")

@@ -154,7 +154,9 @@ def _files(path: Path, unpacked: Path, progress: Progress) -> tuple[Path, list[P
         if not sort_files([path]).videos:
             raise InputError(f"{path.name} is not a video, a zip or a tar. Give the folder with pictures and labels.")
         video = path.parent.resolve() / path.name
-        return video.parent, [file for file in (video, video.with_suffix(".xml")) if file.is_file()]
+        return video.parent, [
+            file for file in (video, *map(video.with_suffix, (".xml", ".json", ".csv"))) if file.is_file()
+        ]
     else:
         root = path.resolve()
         beside = [root.parent / figlib.ANNOTATIONS] if figlib.facts_of(root.name) else []

@@ -38,6 +38,7 @@ class Detector:
         # Frames are worked on side by side, and OpenCV's own threads would only fight over the same cores.
         cv2.setNumThreads(1)
         folder, self.runtime = model_folder(model), runtime.resolved()
+        self.folder = folder
         self.manifest = manifest = Manifest.read(folder)
         self._names = DATA_MODELS[manifest.data_model]
         self._screen = self._open(folder, manifest.screen)
