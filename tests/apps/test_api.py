@@ -53,10 +53,10 @@ def test_an_admin_adds_a_camera(api, camera, fields, status):
     )
 
 
-def test_a_camera_with_frames_cannot_be_deleted(api, camera, store):
+def test_a_camera_with_frames_cannot_be_deleted_until_it_is_archived(api, camera, store):
     store([0])
     response = api("admin").delete(f"/api/v1/cameras/{camera.pk}/")
-    assert (response.status_code, response.json()["detail"]) == (400, "It cannot be deleted while it has frames.")
+    assert (response.status_code, "Archive it first" in response.json()["detail"]) == (400, True)
 
 
 @pytest.mark.parametrize(
