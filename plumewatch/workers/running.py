@@ -16,6 +16,7 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.utils import timezone
 from filelock import FileLock, Timeout
+from kombu.asynchronous import set_event_loop
 from redbeat import RedBeatScheduler
 from redis import RedisError
 
@@ -98,16 +99,18 @@ def _celery_worker(threads_by_queue: dict[str, int]) -> Iterator[None]:
     def work() -> None:
         options = dict.fromkeys(["without_gossip", "without_mingle", "without_heartbeat"], True)
         queues, threads = list(threads_by_queue), sum(threads_by_queue.values())
-        worker = app.WorkController(
-            hostname=f"plumewatch@{member.name}", pool_cls="threads", concurrency=threads, queues=queues, **options
-        )
-        worker.start()
-
-    @signals.worker_shutdown.connect
-    def stop_process(**sender: Any) -> None:
-        """After `celery control shutdown`, or a fault that Celery cannot get over."""
-        if not tasks.stopping.is_set():
-            os.kill(os.getpid(), signal.SIGTERM)
+        while not tasks.stopping.is_set():
+            set_event_loop(None)
+            worker = app.WorkController(
+                hostname=f"plumewatch@{member.name}", pool_cls="threads", concurrency=threads, queues=queues, **options
+            )
+            # It has logged its fault. A broker that dies at a bad moment can cause one, and must not end this process.
+            with suppress(Exception):
+                worker.start()
+            if worker.exitcode == 0 and not tasks.stopping.is_set():
+                # `celery control shutdown` asked for it.
+                os.kill(os.getpid(), signal.SIGTERM)
+            tasks.stopping.wait(2)
 
     (thread := threading.Thread(target=work, name="celery")).start()
     try:

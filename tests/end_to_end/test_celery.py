@@ -11,6 +11,17 @@ import redis
 from tests.support import footage
 from tests.support.processes import PLUMEWATCH, eventually, run
 
+FAILING_ONCE = """
+from celery.worker.consumer import Consumer
+from plumewatch.cli import main
+ready = Consumer.on_ready
+def fail(consumer):
+    Consumer.on_ready = ready
+    raise AttributeError("as when the broker dies during an acknowledgement")
+Consumer.on_ready = fail
+main()
+"""
+
 
 def celery(cluster, *arguments):
     env = cluster.env | {"DJANGO_SETTINGS_MODULE": "plumewatch.platform.settings"}
@@ -21,8 +32,14 @@ def inspect(cluster, what):
     return json.loads(celery(cluster, "inspect", what, "--json", "--timeout", 3) or "{}")
 
 
-def test_celery_carries_every_kind_of_work_and_shows_its_backlog(cluster, receiver, tmp_path):
-    admin, worker = cluster.client("--role", "admin"), cluster.processes["worker"]
+def test_celery_gets_over_a_fault_carries_every_kind_of_work_and_shows_its_backlog(
+    prepare, postgres, receiver, tmp_path
+):
+    cluster = prepare(postgres=postgres)
+    cluster.launch("web", [*PLUMEWATCH, "web", "--port", str(cluster.port)])
+    worker = cluster.launch("worker", [sys.executable, "-c", FAILING_ONCE, "worker"])
+    admin = cluster.connect().client("--role", "admin")
+    worker.wait_for("Unrecoverable error")
     [(node, queues)] = eventually(lambda: inspect(cluster, "active_queues")).items()
     assert {one["name"].partition(".")[0] for one in queues} == {"detection", "messages", "chores", "data", "training"}
     rule = {"name": "Duty", "channel": "webhook", "address": receiver.address, "events": ["raised"]}

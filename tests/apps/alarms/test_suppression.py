@@ -7,6 +7,7 @@ from django.utils import timezone
 from plumewatch.apps.alarms.lifecycle import wake_snoozed
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.alarms.suppression.models import Suppression
+from plumewatch.apps.cameras.models import Camera
 from plumewatch.vision.geometry.notation import decimal
 from tests.support.masts import FIRE, OTHER_FIRE
 
@@ -166,5 +167,5 @@ def test_a_slow_clock_keeps_neither_an_ended_burn_nor_a_mask_from_giving_way(wes
 def test_a_plume_that_rings_after_a_pose_was_corrected_has_the_new_bearing(quieted, west, call):
     before = quieted("view snooze").bearing
     call("patch", f"views/{west.view.pk}", "admin", azimuth=west.camera.azimuth + 20)
-    west.camera.refresh_from_db()
+    west.camera = Camera.objects.get(pk=west.camera.pk)
     assert west.sees(minute=10, size=0.15).bearing == pytest.approx(before + 20, abs=0.11)
