@@ -1,5 +1,12 @@
 """Plumewatch's own commands, running on loopback."""
 
+import functools
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -10,6 +17,22 @@ AS_A_BROWSER = {"Sec-Fetch-Mode": "navigate"}
 CAMERAS = "site,camera,latitude,longitude,elevation_m,azimuth,fov,timezone\nRidge,north,40,-8,900,0,60,Europe/Lisbon\n"
 
 
+@functools.cache
+def migrated_sqlite():
+    folder = Path(os.environ["PLUMEWATCH_DATA"]) / "migrated"
+    assert run("user", "list", env={"PLUMEWATCH_DATA": str(folder)}).returncode == 0
+    # Through SQLite, which takes in what is still in the journal.
+    with closing(sqlite3.connect(folder / "plumewatch.sqlite3")) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return folder / "plumewatch.sqlite3"
+
+
+@functools.cache
+def migrated_postgres(postgres):
+    assert run("user", "list", env={"DATABASE_URL": postgres.new_database("migrated")}).returncode == 0
+    return "migrated"
+
+
 class Installation:
     """A data folder with one camera, `north`, and the processes that serve it."""
 
@@ -18,11 +41,19 @@ class Installation:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {"PLUMEWATCH_DATA": str(folder / "data"), "PLUMEWATCH_FTP_PORT": str(free_port())} | (env or {})
         folder.mkdir(exist_ok=True)
+        # Migrating takes several seconds, which only a test that brings no cameras, or other code, is about.
+        is_migrated = cameras and "PYTHONPATH" not in self.env
+        if is_migrated and not postgres and not (folder / "data").exists():
+            (folder / "data").mkdir(0o700)
+            shutil.copy(migrated_sqlite(), folder / "data")
         if postgres:
-            port = str(free_port())
+            port, template = str(free_port()), migrated_postgres(postgres) if is_migrated else "template1"
             redis = [need(broker), "--port", port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]
             self.launch("redis", redis).wait_for("Ready to accept")
-            self.env |= {"DATABASE_URL": postgres.new_database(), "REDIS_URL": f"redis://127.0.0.1:{port}/0"}
+            self.env |= {
+                "DATABASE_URL": postgres.new_database(template=template),
+                "REDIS_URL": f"redis://127.0.0.1:{port}/0",
+            }
         if cameras:
             (folder / "cameras.csv").write_text(cameras)
             self.command("cameras", "import", folder / "cameras.csv")

@@ -32,10 +32,10 @@ class Postgres:
         self.process = Process(server, self._folder / "log", **options)
         self.process.wait_for("ready to accept connections")
 
-    def new_database(self, name=None):
+    def new_database(self, name=None, template="template1"):
         name = name or f"test_{uuid.uuid4().hex}"
         with psycopg.connect(f"{self._address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{self._address}/{name}"
 
     def close(self):
