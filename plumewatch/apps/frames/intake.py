@@ -35,6 +35,7 @@ def store_frame(
     camera: Camera,
     content: bytes,
     preset: str = "",
+    pan: float | None = None,
     captured_at: datetime | None = None,
     name: str = "",
     is_live: bool = False,
@@ -45,6 +46,7 @@ def store_frame(
 
     With no `captured_at`, a picture that `is_live` was taken now. For any other, EXIF or `name` may tell.
     `arrived_at` is for a picture that has waited on this server, as an upload by FTP may.
+    `pan` is where the picture's centre points, in degrees from true north.
     """
     refuse_if_archived(camera)
     picture = Picture.from_bytes(content)
