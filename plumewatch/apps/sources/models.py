@@ -11,15 +11,18 @@ class Source(models.TextChoices):
     SNAPSHOT = "snapshot", _("Snapshot URL")
     STREAM = "stream", _("RTSP or MJPEG stream")
     ONVIF = "onvif", _("ONVIF patrol")
+    SWEEP = "sweep", _("ONVIF camera that turns by itself")
     FTP = "ftp", _("It uploads by FTP or FTPS")
     FOLDER = "folder", _("Watched folder")
     PYRONEAR = "pyronear", _("Pyronear station")
+    EDGE = "edge", _("Behind an edge box")
 
 
 SCHEMES = {
     Source.SNAPSHOT: ("http", "https"),
-    Source.STREAM: ("rtsp", "http", "https"),
+    Source.STREAM: ("rtsp", "rtsps", "http", "https"),
     Source.ONVIF: ("http", "https"),
+    Source.SWEEP: ("http", "https"),
 }
 FETCHED = (*SCHEMES, Source.FOLDER)
 """The sources that have an address, and a thread that goes there."""
@@ -40,6 +43,8 @@ class Connection(models.Model):
     encrypted_password = models.TextField(blank=True)
     trust_certificate = models.BooleanField(default=False)
     interval_s = models.FloatField(default=30, validators=between(0.5, 300))
+    night_interval_s = models.FloatField(null=True, blank=True, validators=between(0.5, 300))
+    """Null for the same as by day."""
     presets = models.CharField(max_length=1000, blank=True, validators=[printable])
     settle_s = models.FloatField(default=5, validators=between(0, 60))
     series_frames = models.FloatField(default=8, validators=between(1, 30))
@@ -56,6 +61,10 @@ class Connection(models.Model):
     order = models.JSONField(null=True)
     """An operator's latest order to the head."""
     steered_until = models.DateTimeField(null=True)
+    traffic_bytes = models.BigIntegerField(default=0)
+    traffic_since = models.DateTimeField(null=True, blank=True)
+    traffic_revision = models.PositiveIntegerField(default=0)
+    """The settings under which that traffic was counted."""
 
     objects = Connections.as_manager()
 
