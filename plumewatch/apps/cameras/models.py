@@ -22,6 +22,8 @@ SITE_REACH_M = 40_000
 """A phoned-in fire or a planned burn concerns every site this near."""
 STEERED = "steered"
 """The preset under which pictures go while an operator has the head. They are shown, and not searched."""
+SECTOR_NAME = r"^sector [0-9]+$"
+"""Of the views that are stitched from the pictures of a camera that turns."""
 
 
 class Site(models.Model):
@@ -144,7 +146,7 @@ class Views(models.QuerySet["View"]):
 
 
 class View(models.Model):
-    """One preset of a camera. It comes into being with its first frame.
+    """One preset of a camera. It comes into being when it is listed, or else with its first frame.
 
     A fixed camera's azimuth and field of view are stored on the camera, which has them before it has a view.
     """
@@ -159,6 +161,8 @@ class View(models.Model):
         null=True, blank=True, validators=between(0.01, 45), help_text="In degrees; null if never calibrated."
     )
     landmarks = models.JSONField(default=list, editable=False)
+    before_calibration = models.JSONField(default=dict, editable=False)
+    """As on a camera, for a preset."""
     latest_frame = models.ForeignKey("sequences.Frame", models.SET_NULL, null=True, editable=False, related_name="+")
     """The last to arrive."""
     fresh_starts = models.PositiveBigIntegerField(default=0, editable=False)

@@ -80,7 +80,9 @@ class Sites(Changed, viewsets.ModelViewSet[Site]):
         """What its views see, as GeoJSON."""
         views = View.objects.filter(camera__site=self.get_object(), camera__archived_at=None, is_imported=False)
         views = views.select_related("camera__site", "latest_frame")
-        return Response(coverage.coverage(list(views[:MOST_VIEWS_DRAWN])))
+        unheard = self.get_object().cameras.filter(views=None, archived_at=None).exclude(azimuth=None)
+        drawn = [*views[:MOST_VIEWS_DRAWN], *(View(camera=camera) for camera in unheard[:MOST_VIEWS_DRAWN])]
+        return Response(coverage.coverage(drawn[:MOST_VIEWS_DRAWN]))
 
 
 class Cameras(Changed, viewsets.ModelViewSet[Camera]):
@@ -121,7 +123,7 @@ class Cameras(Changed, viewsets.ModelViewSet[Camera]):
 
 
 class Views(Changed, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View]):
-    """A camera's presets. Each appears with its first frame; an admin then sets where it points."""
+    """A camera's presets. Each appears when it is listed, or else with its first frame."""
 
     queryset = View.objects.filter(is_imported=False).select_related("camera", "latest_frame")
     serializer_class = ViewSerializer
@@ -158,7 +160,7 @@ class Fleet(viewsets.ViewSet):
 
     @extend_schema(request=RowSerializer, responses=dict)
     def create(self, request: Request) -> Response:
-        """Add or change one camera."""
+        """Add or change one camera, or with `preset` one of its presets."""
         row, options = _row(request)
         with _naming_fields():
             camera, is_added = save_camera(row, user=person(request), **options)

@@ -65,11 +65,8 @@ def calibrate_view(*, view: View, landmarks: list[dict[str, Any]], user: User) -
         one | {"place": decimal(one["place"]), "miss": round(miss, DECIMALS)}
         for one, miss in zip(landmarks, fit.misses, strict=True)
     ]
-    camera, changes = view.camera, Changes()
-    replaced = {"azimuth": camera.azimuth, "fov": camera.fov} | camera.before_calibration
-    changes.set(view, fitted)
-    if not view.preset:
-        changes.set(camera, {"before_calibration": replaced})
+    changes = Changes()
+    changes.calibrate(view, fitted)
     accept_scene(view)
     changes.save(user=user, how=_("calibrated"))
     return view

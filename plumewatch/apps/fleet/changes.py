@@ -22,6 +22,7 @@ from plumewatch.apps.audit.changes import Withheld, differences
 from plumewatch.apps.audit.models import Action, Entry
 from plumewatch.apps.audit.services import log
 from plumewatch.apps.cameras.models import Camera, Site, View
+from plumewatch.apps.fleet.columns import AIM
 from plumewatch.apps.sources.models import Connection, Source
 from plumewatch.core.database import alarms_lock
 from plumewatch.core.errors import ConflictError, NeedsConfirmationError
@@ -30,7 +31,6 @@ from plumewatch.vision.geometry.earth import Place
 from plumewatch.web.filters import distance
 
 Record = Site | Camera | View | Connection
-AIM = ("azimuth", "fov")
 AFFECTS_BEARINGS = {"latitude", "longitude", "elevation_m", "site", *AIM, "tilt", "roll", "pose_error"}
 UNLOGGED = {"encrypted_url", "read_until_ns", "landmarks", "before_calibration"}
 SAME_SPOT_M = 10
@@ -67,10 +67,17 @@ class Changes:
         if isinstance(record, Site):
             return self._set_site(record, dict(values))
         if isinstance(record, Camera):
-            return self._set_camera(record, values)
+            return self._set_aimed(record, values)
         if isinstance(record, View):
             return self._set_view(record, dict(values))
         return self._set(record, values)
+
+    def calibrate(self, view: View, fitted: dict[str, Any]) -> None:
+        """Keeps the rough angles too, so that a list which still has them does not bring them back."""
+        holder = view if view.preset else view.camera
+        replaced = {"azimuth": view.heading, "fov": view.field_of_view} | holder.before_calibration
+        self.set(view, fitted)
+        self.set(holder, {"before_calibration": replaced})
 
     def settle(self) -> list[View]:
         """Adds what follows from the changes. Gives the views whose calibration no longer holds."""
@@ -116,10 +123,10 @@ class Changes:
             is_changed |= self._set(site, {"timezone": zone})
         return is_changed
 
-    def _set_camera(self, camera: Camera, values: dict[str, Any]) -> bool:
-        turned = {name for name in AIM if name in values and values[name] != getattr(camera, name)}
-        still_replaced = {name: angle for name, angle in camera.before_calibration.items() if name not in turned}
-        return self._set(camera, {"before_calibration": still_replaced} | values)
+    def _set_aimed(self, record: Camera | View, values: dict[str, Any]) -> bool:
+        turned = {name for name in AIM if name in values and values[name] != getattr(record, name)}
+        still_replaced = {name: angle for name, angle in record.before_calibration.items() if name not in turned}
+        return self._set(record, {"before_calibration": still_replaced} | values)
 
     def _set_view(self, view: View, values: dict[str, Any]) -> bool:
         if values.get("is_watched") and view.camera.archived_at:
@@ -129,7 +136,7 @@ class Changes:
         elif values.get("fov") is not None and values["fov"] == view.field_of_view:
             del values["fov"]
         aim = {} if view.preset else {name: values.pop(name) for name in AIM if name in values}
-        return self._set_camera(view.camera, aim) | self._set(view, values)
+        return self._set_aimed(view.camera, aim) | self._set_aimed(view, values)
 
     def _set(self, record: Record, values: dict[str, Any]) -> bool:
         key = type(record), id(record) if record._state.adding else record.pk

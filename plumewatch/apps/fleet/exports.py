@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from plumewatch.apps.cameras.models import Camera
-from plumewatch.apps.fleet.columns import ALL, CAMERA, CONNECTION, SITE
+from django.db.models import Prefetch
+
+from plumewatch.apps.cameras.models import SECTOR_NAME, Camera, View
+from plumewatch.apps.fleet.columns import AIM, ALL, CAMERA, CONNECTION, SITE
 
 
 def cells_of(camera: Camera) -> dict[str, Any]:
@@ -18,8 +20,18 @@ def cells_of(camera: Camera) -> dict[str, Any]:
 
 
 def fleet_rows() -> Iterator[list[Any]]:
-    """Without archived cameras, which another installation would take for working ones."""
+    """Without archived cameras and retired presets, which another installation would take for working ones.
+
+    Nor are scenes and a sweep's sectors listed, since only their pictures tell them apart.
+    """
     yield list(ALL)
     cameras = Camera.objects.filter(archived_at=None).select_related("site", "connection")
-    for camera in cameras.order_by("site__name", "name"):
-        yield list(cells_of(camera).values())
+    presets = View.objects.watched().filter(scene=None).exclude(preset="").exclude(preset__regex=SECTOR_NAME)
+    presets = presets.only("camera", "preset", *AIM).order_by("id")
+    for camera in cameras.prefetch_related(Prefetch("views", presets)).order_by("site__name", "name").iterator(500):
+        cells, views = cells_of(camera), camera.views.all()
+        is_fov_its_own = camera.fov is not None and any(view.field_of_view != camera.fov for view in views)
+        if not views or camera.azimuth is not None or is_fov_its_own:
+            yield list(cells.values())
+        for view in views:
+            yield list((cells | {"preset": view.preset, "azimuth": view.azimuth, "fov": view.field_of_view}).values())

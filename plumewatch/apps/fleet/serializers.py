@@ -94,6 +94,7 @@ class LandmarkSerializer(serializers.Serializer[Any]):
     y = Number(0, 1)
     place = PlaceField()
     altitude_m = Number(-500, 9000, allow_null=True, default=None, help_text="Leave out to take it from the terrain.")
+    miss = serializers.FloatField(read_only=True)
 
 
 class CalibrationSerializer(serializers.Serializer[Any]):
@@ -124,7 +125,7 @@ class RowSerializer(AskingSerializer):
         def cell() -> serializers.CharField:
             return serializers.CharField(max_length=2000, required=False, allow_blank=True, trim_whitespace=False)
 
-        return {name: cell() for name in columns.ALL} | super().get_fields()
+        return {name: cell() for name in columns.ACCEPTED} | super().get_fields()
 
 
 class ListSerializer(serializers.Serializer[Any]):

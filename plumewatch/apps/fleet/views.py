@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.formats import number_format
 
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import STEERED, Camera, Footage, Site, View
@@ -9,6 +10,7 @@ from plumewatch.apps.fleet.exports import cells_of
 from plumewatch.apps.fleet.services import has_history
 from plumewatch.apps.maps.terrain import survey
 from plumewatch.apps.sources.models import Connection, Source
+from plumewatch.apps.sources.usage import bytes_per_month
 from plumewatch.web.pages import page_of, searched_for
 
 
@@ -31,7 +33,14 @@ def fleet(request: HttpRequest) -> HttpResponse:
     cameras = _cameras.filter(Q(name__icontains=wanted) | Q(site__name__icontains=wanted))
     cameras = cameras.alias(is_archived=Q(archived_at__isnull=False))
     page = page_of(request, cameras.order_by("is_archived", "-told_severity", "site__name", "name"), 50)
-    return render(request, "fleet/list.html", {"page": page, "wanted": wanted, "sources": Source.choices})
+    rows = [(camera, _data_use(camera)) for camera in page]
+    return render(request, "fleet/list.html", {"page": page, "rows": rows, "wanted": wanted, "sources": Source.choices})
+
+
+def _data_use(camera: Camera) -> str | None:
+    """A month's, in the decimal gigabytes that data plans are sold in."""
+    size = None if camera.archived_at else bytes_per_month(camera)
+    return None if size is None else f"{number_format(round(size / 1e9, 2), 2 if size < 1e9 else 1)} GB"
 
 
 @admins_only
@@ -60,6 +69,7 @@ def camera_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "camera": camera,
         "site": (camera or fresh).site,
         "views": views,
+        "data_use": _data_use(camera) if camera else None,
         "has_only_presets": bool(views) and all(view.preset for view in views),
         "may_remove": camera and (camera.archived_at or not has_pictures) and not has_history(camera),
         "cells": cells_of(camera or fresh),

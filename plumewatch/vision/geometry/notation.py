@@ -21,7 +21,7 @@ _SECONDS = rf"([-+]?\d+)[°º:\s]+(\d+)['\u2032\u2019:\s]+({_NUMBER})['\"\u2033\
 # With no letter to part them, both angles must have as many numbers.
 _SIGNED = [re.compile(rf"{angle}(?:\s*[,;/]\s*|\s+){angle}") for angle in (_MINUTES, _SECONDS)]
 _ONE_ANGLE = re.compile(rf"([NSEW]?)\s*{_ANGLE}([NSEW]?)")
-_UTM = re.compile(r"(\d{1,2})\s*([C-HJ-NP-X])\s+(\d{6})\s*M?E?[\s,]+(\d{1,8})\s*M?N?")
+_UTM = re.compile(r"(\d{1,2})\s*([C-HJ-NP-X])\s+(0?\d{6}(?:[.,]\d+)?)\s*M?\s?E?[\s,]+(\d{1,8}(?:[.,]\d+)?)\s*M?\s?N?")
 
 
 def decimal(place: Place) -> str:
@@ -53,7 +53,7 @@ def parse_place(text: str) -> Place:
     """From decimal degrees, degrees and minutes, DMS or UTM. Without compass letters the latitude comes first."""
     plain = _plain(text).strip(" ()")
     if match := _UTM.fullmatch(plain):
-        return _from_utm(int(match[1]), match[2], float(match[3]), float(match[4]))
+        return _from_utm(int(match[1]), match[2], *(float(part.replace(",", ".")) for part in match.groups()[2:]))
     if match := _DECIMAL.fullmatch(plain):
         latitude, longitude = (float(part.replace(",", ".")) for part in match.groups())
     elif match := _LETTERS_AFTER.fullmatch(plain):

@@ -43,7 +43,7 @@ def test_a_calibrated_azimuth_shows_everywhere_and_only_once_on_the_form(calibra
     shown = call("get", f"cameras/{camera.pk}")
     assert (shown["azimuth"], shown["views"][0]["azimuth"], first_row(exported())["azimuth"]) == (7.12, 7.12, "7.12")
     page = signed_in("admin").get(f"/setup/cameras/{camera.pk}/").text
-    assert (page.count('name="azimuth"'), 'name="azimuth" value="7.12"' in page) == (1, True)
+    assert (page.count('name="azimuth" value="7.12"'), 'name="azimuth" value="0' in page) == (1, False)
     assert "camera: north (calibrated; azimuth: 0 → 7.12)" in logged()
 
 

@@ -109,7 +109,7 @@ def test_one_bad_row_is_named_and_nothing_is_imported(row, cause):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("", "lacks site"), ("site,camera\n", "lacks latitude"), (HEADER, "no cameras")]
+    ("text", "cause"), [("", "lacks camera"), ("site,camera\nA,a", "needs a latitude"), (HEADER, "no cameras")]
 )
 def test_a_file_that_is_no_camera_list_says_so(text, cause):
     with pytest.raises(InputError, match=cause):

@@ -6,9 +6,9 @@ const ROWS_SHOWN = 500;
 const [form, table, counts, check, commit] = ["#import", "#rows", "#counts", "#check", "#commit"].map((id) => document.querySelector(id));
 const chooser = form.elements.file;
 
-function row({ line, site, camera, source, result, error, notes }) {
+function row({ line, site, camera, preset, source, result, error, notes }) {
   const element = document.createElement("tr");
-  for (const text of [line, site, camera, source]) element.insertCell().textContent = text;
+  for (const text of [line, site, camera, preset, source]) element.insertCell().textContent = text;
   const outcome = error || [table.dataset[result], notes.join(" ")].filter(Boolean).join(". ");
   Object.assign(element.insertCell(), { textContent: outcome, className: error ? "wraps error" : "wraps" });
   return element;
