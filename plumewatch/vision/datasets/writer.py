@@ -116,7 +116,11 @@ def _encoded(source: Picture | Channels, region: Box | None) -> tuple[bytes, str
     """A picture's own bytes where they will do. Tools disagree on EXIF's rotation, so that is applied here."""
     if isinstance(source, Picture):
         if not region and isinstance(source.content, bytes) and source.exif.get(ExifTags.Base.Orientation, 1) == 1:
-            return source.content, ".png" if source.format == "PNG" else ".jpg", (source.width, source.height)
+            return (
+                source.content,
+                {"PNG": ".png", "TIFF": ".tiff"}.get(str(source.format), ".jpg"),
+                (source.width, source.height),
+            )
         x0, y0, x1, y1 = (region or Box(0, 0, 1, 1)).pixels(source.width, source.height)
         return encode_jpeg(source.native[y0:y1, x0:x1], quality=95), ".jpg", (x1 - x0, y1 - y0)
     x0, y0, x1, y1 = (region or Box(0, 0, 1, 1)).pixels(source.shape[2], source.shape[1])

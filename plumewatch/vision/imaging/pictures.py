@@ -11,10 +11,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from plumewatch.core.errors import PictureError, PictureTooLargeError
 from plumewatch.vision.imaging.arrays import Pixels
+from plumewatch.vision.imaging.thermal import white_hot
 
 MAX_BYTES = 64 * 2**20
 MAX_PIXELS = 120_000_000
@@ -24,6 +25,7 @@ FORMATS = ("JPEG", "PNG")
 LOOP_FRAME_MS, LOOP_REST_MS = 260, 900
 # Bound now, since Ultralytics replaces it.
 pillow_open = Image.open
+_OTHER_FORMAT = "The file is not a JPEG or PNG image, nor a thermal TIFF of 16-bit grey."
 _JPEG_END = b"\xff\xd9"
 _JPEG_FILLER = b"".join(b"\xa5\x5a" * 32 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8))
 _SIDEWAYS = {5, 6, 7, 8}
@@ -44,6 +46,8 @@ class Picture:
     content: bytes | Pixels = field(repr=False)
     format: str | None = None
     exif: Image.Exif = field(default_factory=Image.Exif, repr=False)
+    is_thermal: bool = False
+    """16-bit grey, in a PNG or a TIFF. Its pixels are given as people should see them."""
     _resized: dict[tuple[int, int], Pixels] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
@@ -68,9 +72,12 @@ class Picture:
             width, height = image.size
             check_size(width, height)
             exif = exif_of(image)
-            if exif.get(ExifTags.Base.Orientation) in _SIDEWAYS:
+            if exif.get(ExifTags.Base.Orientation) in _SIDEWAYS and image.format != "TIFF":
                 width, height = height, width
-            return cls(width, height, content, "PNG" if image.format == "PNG" else "JPEG", exif)
+            kind = "JPEG" if image.format == "MPO" else image.format
+            if kind == "TIFF" and not is_thermal(image):
+                raise PictureError(_OTHER_FORMAT)
+            return cls(width, height, content, kind, exif, is_thermal(image))
 
     def check_whole(self) -> Pixels:
         """Raise if the file was cut short or its pixels cannot be decoded. Gives the thumbnail that proves it."""
@@ -109,6 +116,8 @@ class Picture:
     def _decoded(self, factor: int) -> Pixels:
         if not isinstance(self.content, bytes):
             return self.content
+        if self.is_thermal:
+            return self._white_hot
         pixels = cv2.imdecode(np.frombuffer(self.content, np.uint8), _REDUCED[factor])
         if pixels is None and self._with_end_marker:
             pixels = cv2.imdecode(np.frombuffer(self._with_end_marker, np.uint8), _REDUCED[factor])
@@ -117,12 +126,24 @@ class Picture:
         return pixels
 
     @cached_property
+    def _white_hot(self) -> Pixels:
+        try:
+            with _open(bytes(self.content)) as image:
+                return white_hot(np.asarray(ImageOps.exif_transpose(image)).astype(np.uint16))
+        except (OSError, ValueError, SyntaxError, TypeError, struct.error) as error:
+            raise PictureError(f"The {self.format} file is truncated or damaged.") from error
+
+    @cached_property
     def _with_end_marker(self) -> bytes | None:
         """Some cameras leave it off a JPEG. None if any of the picture is missing as well."""
         if self.format != "JPEG" or not isinstance(self.content, bytes):
             return None
         content = self.content.removesuffix(b"\xff")
         return content + _JPEG_END if _has_every_scan(content) and _ends_its_last_scan(content) else None
+
+
+def is_thermal(image: Image.Image) -> bool:
+    return image.format in {"PNG", "TIFF"} and image.mode.startswith("I;16")
 
 
 def check_length(length: int) -> None:
@@ -148,11 +169,11 @@ def encode_loop(pictures: list[Pixels], quality: int = 85) -> bytes:
 
 def _open(content: bytes) -> Image.Image:
     try:
-        return pillow_open(io.BytesIO(content), formats=FORMATS)
+        return pillow_open(io.BytesIO(content), formats=(*FORMATS, "TIFF"))
     except Image.DecompressionBombError as error:
         raise _too_many_pixels() from error
     except UnidentifiedImageError as error:
-        raise PictureError("The file is not a JPEG or PNG image.") from error
+        raise PictureError(_OTHER_FORMAT) from error
     except (OSError, ValueError) as error:
         raise PictureError("The image file is truncated or damaged.") from error
 

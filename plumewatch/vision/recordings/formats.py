@@ -13,7 +13,15 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from plumewatch.core.errors import PictureError
-from plumewatch.vision.imaging.pictures import FORMATS, Picture, check_length, check_size, exif_of, pillow_open
+from plumewatch.vision.imaging.pictures import (
+    FORMATS,
+    Picture,
+    check_length,
+    check_size,
+    exif_of,
+    is_thermal,
+    pillow_open,
+)
 from plumewatch.vision.recordings.videos import open_video
 
 VIDEO_SUFFIXES = frozenset(
@@ -58,13 +66,13 @@ def sort_files(files: Iterable[Path]) -> Files:
 
 
 def read_picture(file: Path) -> Picture:
-    """Any but a JPEG or a PNG comes as pixels."""
+    """Any but a JPEG, a PNG or a thermal TIFF comes as pixels."""
     try:
         check_length(file.stat().st_size)
         if file.suffix.lower() in FFMPEG_PICTURE_SUFFIXES:
             return _through_ffmpeg(file)
         with _open(file) as image:
-            if image.format in {*FORMATS, "MPO"}:
+            if image.format in {*FORMATS, "MPO"} or is_thermal(image):
                 return Picture.from_file(file)
             check_size(*image.size)
             upright = ImageOps.exif_transpose(image)

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 from plumewatch.core.errors import PictureError, PictureTooLargeError
 from plumewatch.vision.imaging.pictures import MAX_BYTES, Picture
 from tests.support.footage import encoded, texture
+from tests.support.nights import Fire, thermal
 
 IMAGE = Image.fromarray(texture())
 
@@ -100,3 +101,20 @@ def test_a_jpeg_that_lacks_only_its_end_marker_is_read_and_one_cut_at_any_other_
     for end in [*(marker.start() for marker in re.finditer(rb"\xff[\xc4\xd0-\xd7\xda]", whole)), -6]:
         with pytest.raises(PictureError):
             Picture.from_bytes(whole[:end]).check_whole()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_a_thermal_picture_shows_its_scene_and_a_fire_brighter_still(suffix):
+    quiet, burning = (Picture.from_bytes(thermal(draw, 3, suffix)) for draw in (None, Fire(200, 180, levels=900)))
+    assert (quiet.is_thermal, quiet.format, quiet.native.shape) == (True, suffix[1:].upper(), (256, 320, 3))
+    assert np.ptp(quiet.native) > 100
+    assert burning.native[180, 200, 0] > quiet.native.max() + 50
+    assert np.abs(burning.native[:100].astype(int) - quiet.native[:100]).max() < 5
+    with pytest.raises(PictureError, match=r"truncated or damaged|not a JPEG"):
+        Picture.from_bytes(thermal(None, 0, suffix)[:9000]).check_whole()
+
+
+def test_a_tiff_is_taken_only_if_it_is_thermal():
+    assert not Picture.from_bytes(encoded(IMAGE.convert("L"), "PNG")).is_thermal
+    with pytest.raises(PictureError, match="thermal TIFF"):
+        Picture.from_bytes(encoded(IMAGE, "TIFF"))
