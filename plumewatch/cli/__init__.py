@@ -12,6 +12,7 @@ from plumewatch.cli.commands import (
     cross_validate,
     datasets,
     demo,
+    edge,
     evaluate,
     maintenance,
     models,
@@ -27,7 +28,7 @@ from plumewatch.core.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, scan.scan],
-    "Run it": [serve.up, serve.web, serve.worker, serve.scheduler, serve.sources],
+    "Run it": [serve.up, serve.web, serve.worker, serve.scheduler, serve.sources, edge.edge],
     "Look after it": [maintenance.doctor, maintenance.backup, maintenance.restore, retention.retention],
     "Models": [evaluate.evaluate, train.train, cross_validate.cross_validate, train.experiments],
 }

@@ -106,6 +106,7 @@ INSTALLED_APPS = [
     "plumewatch.apps.registry",
     "plumewatch.apps.detection",
     "plumewatch.apps.sources",
+    "plumewatch.apps.edge",
     "plumewatch.apps.operations",
     "plumewatch.apps.console",
 ]

@@ -20,6 +20,7 @@ APPS = [
     "datasets",
     "delivery",
     "detection",
+    "edge",
     "editor",
     "fleet",
     "frames",

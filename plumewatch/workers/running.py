@@ -59,7 +59,7 @@ def running(kind: Kind, duties: list[str], *, threads: int | None = None, host: 
     with ExitStack() as parts:
 
         def repeat(every_s: float, work: Callable[[], None]) -> None:
-            parts.enter_context(_repeating(work, every_s))
+            parts.enter_context(repeating(work, every_s))
 
         if not settings.REDIS_URL:
             parts.enter_context(_alone())
@@ -158,7 +158,7 @@ def _alone() -> Iterator[None]:
 
 
 @contextmanager
-def _repeating(work: Callable[[], None], every_s: float) -> Iterator[None]:
+def repeating(work: Callable[[], None], every_s: float) -> Iterator[None]:
     """For what each process must do for itself, which no queue can carry."""
     stopped, name = threading.Event(), getattr(work, "func", work).__name__
 

@@ -100,11 +100,21 @@ def create_token(
     person: Annotated[
         str | None, typer.Option("--user", metavar="NAME", help="It has this person's role and sites.")
     ] = None,
+    edge: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CAMERA", help="It is for an edge box, which takes this camera over. Repeatable."),
+    ] = None,
 ) -> None:
     """Print a new token. Only its hash is stored, so it cannot be shown again."""
     from plumewatch.apps.accounts.services import find_user, issue_token
     from plumewatch.apps.cameras.services import find_camera
+    from plumewatch.apps.edge.services import add_box
 
+    if edge and (camera or role or person):
+        raise InputError("Give --edge alone, once for each of the box's cameras.")
+    if edge:
+        print(add_box(cameras=[find_camera(name) for name in edge], by=None))
+        return
     named_camera, named_user = find_camera(camera) if camera else None, find_user(person) if person else None
     print(issue_token(camera=named_camera, role=role, user=named_user, by=None)[1])
 

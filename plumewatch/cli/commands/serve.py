@@ -65,7 +65,7 @@ def worker(
     if unknown := set(queues or ()) - set(WORKER_QUEUES):
         raise InputError(f"'{unknown.pop()}' is none of {', '.join(WORKER_QUEUES)}.")
     with running(Kind.WORKER, [*(queues or WORKER_QUEUES), CHORES], threads=threads):
-        _wait(f"Worker ready for {', '.join(queues or WORKER_QUEUES)}")
+        wait(f"Worker ready for {', '.join(queues or WORKER_QUEUES)}")
 
 
 def sources(
@@ -84,7 +84,7 @@ def sources(
     if unknown := set(kinds or ()) - set(RUNNERS):
         raise InputError(f"'{unknown.pop()}' is none of {', '.join(RUNNERS)}.")
     with running(Kind.SOURCES, kinds or list(RUNNERS), host=host):
-        _wait(f"Running the sources: {', '.join(kinds or RUNNERS)}")
+        wait(f"Running the sources: {', '.join(kinds or RUNNERS)}")
 
 
 def scheduler() -> None:
@@ -95,7 +95,7 @@ def scheduler() -> None:
     from plumewatch.workers.running import running
 
     with running(Kind.SCHEDULER, [CHORES]):
-        _wait("Scheduler ready")
+        wait("Scheduler ready")
 
 
 def _start_in_cluster() -> None:
@@ -106,7 +106,7 @@ def _start_in_cluster() -> None:
     start_django()
 
 
-def _wait(news: str) -> None:
+def wait(news: str) -> None:
     """Until Ctrl+C or SIGTERM."""
     logger.info(news)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,0 +1,134 @@
+"""An edge box with a 4K camera, behind TLS and a slow link: `python -m benchmarks.thin_link day|faults FOLDER`.
+
+FOLDER is a FIgLib sequence, whose pictures are brought to 3840x2160. The box and the server are the real commands.
+
+`day` counts a day's bytes. It is daylight throughout, and the fire burns twice, at a frame a minute. The hours between
+get only the one frame in 15 minutes that the box would send, since its rates go by capture time. Reports go by the
+clock, so one is measured and multiplied. `faults` times an alarm at 256 kbit/s, then cuts the link and the power.
+"""
+
+import io
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from itertools import cycle
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from plumewatch.apps.edge.protocol import REPORT_EVERY_S
+from tests.support.edge_box import BEHIND_A_BOX, EdgeBox
+from tests.support.installation import Installation
+from tests.support.processes import eventually
+from tests.support.thin_link import Relay, ThinLink
+
+MIDNIGHT, MINUTE = datetime(2026, 7, 14, tzinfo=UTC), timedelta(minutes=1)
+BEFORE, FIRES_AT = 15, (11 * 60, 15 * 60)
+HANDSHAKE_BYTES = 7000
+"""With a public chain of certificates. One is added for each frame, which a replay sends over a warm connection."""
+
+Pictures = dict[int, bytes]
+
+
+def in_4k(folder: Path, minutes: range) -> Pictures:
+    """By the minute from onset."""
+    pictures = {}
+    for file in sorted(folder.glob("*.jpg")):
+        if (minute := round(int(file.stem.partition("_")[2]) / 60)) in minutes:
+            ImageOps.fit(Image.open(file), (3840, 2160)).save(content := io.BytesIO(), "JPEG", quality=90)
+            pictures[minute] = content.getvalue()
+    return pictures
+
+
+@contextmanager
+def tower() -> Iterator[tuple[Installation, ThinLink, EdgeBox]]:
+    with tempfile.TemporaryDirectory() as scratch, closing(Installation(Path(scratch), cameras=BEHIND_A_BOX)) as site:
+        pem = f"{scratch}/tls.pem"
+        make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=server -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+        with closing(Relay(site.port, pem)) as proxy, closing(ThinLink(proxy.port)) as link:
+            box = EdgeBox(site, f"https://127.0.0.1:{link.port}", SSL_CERT_FILE=pem)
+            site.start()
+            box.wait_until_watching()
+            yield site, link, box
+
+
+def peak_megabytes(box: EdgeBox) -> int:
+    peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{box.process.pid}/status").read_text())
+    return round(int(peak[0]) * 1024 / 1e6)
+
+
+def drain(box: EdgeBox) -> None:
+    time.sleep(0.55)
+    eventually(lambda: not box.count("edge_upload WHERE NOT is_sent"))
+
+
+def day(folder: Path) -> None:
+    pictures = in_4k(folder, range(-BEFORE, 41))
+    clear = cycle(content for minute, content in pictures.items() if minute < 0)
+    fires = {start + minute: content for start in FIRES_AT for minute, content in pictures.items()}
+    quiet = [minute for minute in range(0, 24 * 60, 15) if not any(-BEFORE <= minute - at <= 40 for at in FIRES_AT)]
+    with tower() as (site, link, box):
+        for minute, content in sorted((fires | {minute: next(clear) for minute in quiet}).items()):
+            box.show(content, MIDNIGHT + minute * MINUTE)
+            if minute in quiet or box.execute("SELECT smoke FROM sequences_frame ORDER BY id DESC LIMIT 1")[0][0]:
+                drain(box)
+        drain(box)
+        replayed, sent = link.bytes, box.count("edge_upload")
+        eventually(lambda: link.bytes > replayed)
+        time.sleep(2)
+        one_report = link.bytes - replayed
+        parts = {"replay": replayed, "handshakes": sent * HANDSHAKE_BYTES}
+        parts["reports"] = one_report * 86_400 // REPORT_EVERY_S
+        mean_kb = sum(map(len, pictures.values())) / len(pictures) / 1000
+        print(f"{len(fires) + len(quiet)} frames of {mean_kb:.0f} kB; {sent} sent; {len(site.listed('alarms'))} alarms")
+        print(", ".join(f"{name} {size / 1e6:.1f} MB" for name, size in parts.items()), f"({one_report} B a report)")
+        print(f"{31 * sum(parts.values()) / 1e9:.2f} GB in 31 days; the box's peak was {peak_megabytes(box)} MB")
+
+
+def faults(folder: Path) -> None:
+    pictures = in_4k(folder, range(-8, 20))
+
+    def burn(hour: int) -> float:
+        """Until the box has an alarm. Gives the time at which the camera gave the frame that opened it."""
+        known = box.count("alarms_alarm")
+        for minute, content in pictures.items():
+            shown_at = time.monotonic()
+            box.show(content, MIDNIGHT + (60 * hour + minute) * MINUTE)
+            if box.count("alarms_alarm") > known:
+                return shown_at
+        raise SystemExit("The box finds no fire in that folder.")
+
+    with tower() as (site, link, box):
+        link.bits_per_s, link.latency_s = 256_000, 0.15
+        shown_at = burn(11)
+        eventually(lambda: site.listed("alarms"))
+        print(f"On the server {time.monotonic() - shown_at:.1f} s after its frame, at 256 kbit/s and 300 ms")
+        drain(box)
+        print(f"With the minutes that led to it after {time.monotonic() - shown_at:.0f} s")
+
+        link.cut()
+        burn(13)
+        burn(15)
+        peak = peak_megabytes(box)
+        box.process.kill()
+        for table, column in [("sequences_frame", "received_at"), ("alarms_alarm", "heard_at")]:
+            box.execute(f"UPDATE {table} SET {column} = datetime({column}, '-70 minutes')")
+        box.process.start()
+        eventually(lambda: box.process.output.count("Edge box ready") == 2)
+        time.sleep(2)
+        link.mend()
+        mended_at = time.monotonic()
+        eventually(lambda: len(site.listed("alarms")) == box.count("alarms_alarm"))
+        hours = [one["opened_at"][11:16] for one in reversed(site.listed("alarms"))]
+        print(f"After kill -9 and 70 minutes: {', '.join(hours[1:])} came in {time.monotonic() - mended_at:.0f} s")
+        print(f"The box's peak was {peak} MB")
+
+
+if __name__ == "__main__":
+    {"day": day, "faults": faults}[sys.argv[1]](Path(sys.argv[2]))

@@ -1,0 +1,1 @@
+"""`plumewatch edge`: an embedded installation without pages, whose database is the outbox of an uplink."""
