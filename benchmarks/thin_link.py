@@ -2,9 +2,10 @@
 
 FOLDER is a FIgLib sequence, whose pictures are brought to 3840x2160. The box and the server are the real commands.
 
-`day` counts a day's bytes. It is daylight throughout, and the fire burns twice, at a frame a minute. The hours between
-get only the one frame in 15 minutes that the box would send, since its rates go by capture time. Reports go by the
-clock, so one is measured and multiplied. `faults` times an alarm at 256 kbit/s, then cuts the link and the power.
+`day` counts a day's bytes, with daylight throughout and two fires. The box's rates go by capture time, so the replay
+can be sparse: two quiet hours at the one frame in 15 minutes that it would send, multiplied to fill the day, and then
+the fire at a frame a minute, counted twice. Reports go by the clock, so one is measured and multiplied.
+`faults` times an alarm at 256 kbit/s, and then cuts the link and the power.
 """
 
 import io
@@ -16,7 +17,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import cycle
 from pathlib import Path
 
 from PIL import Image, ImageOps
@@ -28,7 +28,7 @@ from tests.support.processes import eventually
 from tests.support.thin_link import Relay, ThinLink
 
 MIDNIGHT, MINUTE = datetime(2026, 7, 14, tzinfo=UTC), timedelta(minutes=1)
-BEFORE, FIRES_AT = 15, (11 * 60, 15 * 60)
+FIRE, FIRES, QUIET_FRAMES = range(-15, 41), 2, 8
 HANDSHAKE_BYTES = 7000
 """With a public chain of certificates. One is added for each frame, which a replay sends over a warm connection."""
 
@@ -69,25 +69,30 @@ def drain(box: EdgeBox) -> None:
 
 
 def day(folder: Path) -> None:
-    pictures = in_4k(folder, range(-BEFORE, 41))
-    clear = cycle(content for minute, content in pictures.items() if minute < 0)
-    fires = {start + minute: content for start in FIRES_AT for minute, content in pictures.items()}
-    quiet = [minute for minute in range(0, 24 * 60, 15) if not any(-BEFORE <= minute - at <= 40 for at in FIRES_AT)]
+    pictures, noon = in_4k(folder, FIRE), MIDNIGHT + 12 * 60 * MINUTE
     with tower() as (site, link, box):
-        for minute, content in sorted((fires | {minute: next(clear) for minute in quiet}).items()):
-            box.show(content, MIDNIGHT + minute * MINUTE)
-            if minute in quiet or box.execute("SELECT smoke FROM sequences_frame ORDER BY id DESC LIMIT 1")[0][0]:
-                drain(box)
-        drain(box)
-        replayed, sent = link.bytes, box.count("edge_upload")
-        eventually(lambda: link.bytes > replayed)
+
+        def cost(frames: Pictures) -> int:
+            before = link.bytes + HANDSHAKE_BYTES * box.count("edge_upload")
+            for minute, content in frames.items():
+                box.show(content, noon + minute * MINUTE)
+                if minute not in FIRE or box.count("alarms_alarm"):
+                    drain(box)
+            return link.bytes + HANDSHAKE_BYTES * box.count("edge_upload") - before
+
+        quiet = cost({FIRE[0] - 15 * back: pictures[FIRE[back]] for back in range(QUIET_FRAMES, 0, -1)})
+        fire, before = cost(pictures), link.bytes
+        eventually(lambda: link.bytes > before)
         time.sleep(2)
-        one_report = link.bytes - replayed
-        parts = {"replay": replayed, "handshakes": sent * HANDSHAKE_BYTES}
-        parts["reports"] = one_report * 86_400 // REPORT_EVERY_S
+        report = link.bytes - before
+        parts = {
+            "quiet hours": quiet / QUIET_FRAMES * (24 * 60 - FIRES * len(FIRE)) / 15,
+            "fires": FIRES * fire,
+            "reports": report * 86_400 / REPORT_EVERY_S,
+        }
         mean_kb = sum(map(len, pictures.values())) / len(pictures) / 1000
-        print(f"{len(fires) + len(quiet)} frames of {mean_kb:.0f} kB; {sent} sent; {len(site.listed('alarms'))} alarms")
-        print(", ".join(f"{name} {size / 1e6:.1f} MB" for name, size in parts.items()), f"({one_report} B a report)")
+        print(f"Frames of {mean_kb:.0f} kB; {box.count('edge_upload')} sent; alarms: {len(site.listed('alarms'))}")
+        print(", ".join(f"{name} {size / 1e6:.1f} MB" for name, size in parts.items()), f"({report} B a report)")
         print(f"{31 * sum(parts.values()) / 1e9:.2f} GB in 31 days; the box's peak was {peak_megabytes(box)} MB")
 
 

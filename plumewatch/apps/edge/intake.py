@@ -31,32 +31,43 @@ def take_frame(*, camera: Camera, content: bytes, facts: FrameFacts) -> Receipt:
             reported=[],
         )
         if is_new:
-            status = FrameStatus.SKIPPED if facts.score is None else FrameStatus.PROCESSED
-            Frame.objects.filter(pk=frame.pk).update(status=status, score=facts.score, smoke=bool(facts.plumes))
+            stored = Frame.objects.filter(pk=frame.pk)
+            stored.update(status=_status(facts), score=facts.score, smoke=bool(facts.plumes))
+        if facts.azimuth is not None:
+            unaimed = View.objects.filter(pk=frame.view_id, azimuth=None).exclude(preset="")
+            unaimed.update(azimuth=facts.azimuth, fov=facts.fov)
     if not facts.plumes:
         return Receipt()
     with alarms_lock():
         frame.view = view = View.objects.select_related("camera__site").get(pk=frame.view_id)
         recorded = set(frame.detections.values_list("alarm__track", flat=True))
-        if plumes := [one for one in facts.plumes if one.track not in recorded]:
-            _record(frame, plumes, facts.score or 0)
+        for plume in facts.plumes:
+            if plume.track not in recorded:
+                _record(frame, plume, facts.score or 0)
+        Frame.objects.filter(pk=frame.pk).update(status=_status(facts))
         ringing = view.alarms.filter(track__in=[one.track for one in facts.plumes], state__in=LIVE_STATES)
         return Receipt(ringing=list(ringing.values_list("track", flat=True)))
 
 
-def _record(frame: Frame, plumes: list[Plume], score: float) -> None:
+def _status(facts: FrameFacts) -> FrameStatus:
+    if facts.is_night:
+        return FrameStatus.NIGHT
+    return FrameStatus.SKIPPED if facts.score is None else FrameStatus.PROCESSED
+
+
+def _record(frame: Frame, plume: Plume, score: float) -> None:
+    appearance = unpacked(plume.appearance)
     decision = Decision(
         score=score,
         smoke=True,
-        detections=tuple(Detection(one.box, one.score, one.track) for one in plumes),
+        detections=(Detection(plume.box, plume.score, plume.track),),
         opened=(),
         restart=None,
         grid=None,
-        sources={one.track: one.source for one in plumes},
-        appearances={one.track: look for one in plumes if (look := unpacked(one.appearance)) is not None},
+        sources={plume.track: plume.source},
+        appearances={} if appearance is None else {plume.track: appearance},
     )
-    tracker = Tracker(tuple(_track(frame, one) for one in plumes))
-    record(frame=frame, decision=decision, tracker=tracker, model=plumes[-1].model)
+    record(frame=frame, decision=decision, tracker=Tracker((_track(frame, plume),)), model=plume.model)
 
 
 def _track(frame: Frame, plume: Plume) -> Track:

@@ -50,6 +50,10 @@ class FrameFacts(Message):
     captured_at: Time
     score: Fraction | None = None
     """None for a frame that the box did not search."""
+    is_night: bool = False
+    azimuth: float | None = Field(default=None, ge=0, le=360)
+    fov: float | None = Field(default=None, ge=0.1, le=179)
+    """Of a view that the box made itself, such as a sector of a camera that turns."""
     plumes: list[Plume] = Field(default=[], max_length=100)
 
 

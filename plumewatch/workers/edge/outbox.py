@@ -75,12 +75,15 @@ def note_ringing(ringing: Collection[int], among: Iterable[int] = ()) -> None:
 
 
 def facts_of(frame: Frame) -> FrameFacts:
-    followed = FollowedAlarm.objects.filter(alarm__detections__frame=frame).select_related("alarm").distinct()
+    followed = FollowedAlarm.objects.filter(alarm__detections__frame=frame, alarm__view=frame.view_id).distinct()
     return FrameFacts(
         camera=frame.view.camera_id,
         preset=frame.view.preset,
         captured_at=frame.captured_at,
         score=frame.score,
+        is_night=frame.status == FrameStatus.NIGHT,
+        azimuth=frame.view.azimuth,
+        fov=frame.view.fov,
         plumes=[_plume(one, frame) for one in followed.order_by("pk")],
     )
 
@@ -118,7 +121,7 @@ def _follow(alarm: Alarm) -> None:
     is_masked, followed = alarm.state == State.QUIETED, FollowedAlarm.objects.filter(alarm=alarm).first()
     if followed and followed.is_masked == is_masked and not _has_news(alarm, followed):
         return
-    shown_in = Frame.objects.filter(detections__alarm=alarm)
+    shown_in = alarm.view.frames.filter(detections__alarm=alarm)
     with transaction.atomic():
         if not followed:
             # Not the tracker's own number, which starts again on a new box.

@@ -67,6 +67,11 @@ def test_a_boxs_alarm_rings_with_its_score_its_model_and_a_bearing(send):
     assert not pending_frames().exists()
 
 
+def test_a_view_that_the_box_made_comes_with_its_direction(send):
+    send(3, preset="sector 2", azimuth=200, fov=50, is_night=True)
+    assert (round(Alarm.objects.get().bearing), Frame.objects.get().status) == (200, "night")
+
+
 def test_frames_that_come_backwards_or_twice_make_one_alarm_that_shows_the_latest(send):
     for minute in (3, 3, 6, 5, 5, 4):
         send(minute)
