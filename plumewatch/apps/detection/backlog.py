@@ -40,3 +40,9 @@ def to_skip(frames: Sequence[Waiting], known: list[Timeline], now_s: float, wait
         else:
             kept = frame
     return skipped
+
+
+def stale(frames: Sequence[Waiting]) -> list[int]:
+    """For a sweep. Each picture of a turn shows other ground, so only whole minutes of the oldest may go."""
+    newest_s = max(frame.received_s for frame in frames)
+    return [frame.pk for frame in frames if newest_s - frame.received_s > STALE_AFTER_S]

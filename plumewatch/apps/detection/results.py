@@ -6,12 +6,14 @@ from typing import NamedTuple
 import cv2
 
 from plumewatch.apps.alarms.events import announce
-from plumewatch.apps.alarms.lifecycle import admit, reconsider
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Detection, State, packed
-from plumewatch.apps.alarms.suppression.rules import YOUNG_FOR
+from plumewatch.apps.alarms.incidents.models import OVER_STAGES
+from plumewatch.apps.alarms.lifecycle import STILL_SHOWING, admit, reconsider
+from plumewatch.apps.alarms.models import LIVE_STATES, NEAR, Alarm, Detection, State, packed
+from plumewatch.apps.alarms.suppression.rules import MARKED_GROWTH, YOUNG_FOR
 from plumewatch.apps.cameras.models import SILENT_AFTER, Health, View
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.services import LEAD_IN, LEAD_OUT, keep_around
+from plumewatch.apps.frames.sweeps import as_seen_from, sweep_of
 from plumewatch.core.database import alarms_lock
 from plumewatch.vision.imaging.arrays import Vector
 from plumewatch.vision.imaging.boxes import Box
@@ -76,6 +78,8 @@ def _open(sighting: _Sighting, model: str) -> Alarm:
             None,
         ):
             return twin
+    if twin := _in_next_sector(sighting):
+        return twin
     by_hand = frame.view.alarms.filter(track=None, state__in=LIVE_STATES, last_seen_at__gte=frame.captured_at - LEAD_IN)
     if marked := next((alarm for alarm in by_hand if alarm.rises_from(Box.around([track.origin, track.box]))), None):
         marked.track = track.alarm
@@ -94,6 +98,35 @@ def _open(sighting: _Sighting, model: str) -> Alarm:
     _see(alarm, sighting)
     admit(alarm)
     return alarm
+
+
+def _in_next_sector(sighting: _Sighting) -> Alarm | None:
+    """Sectors overlap, so two may show one plume. It is asked at every frame, until this sector needs its own alarm."""
+    frame, track, _, source, _ = sighting
+    if not frame.view.preset or not (sweep := sweep_of(frame.view)):
+        return None
+    first_seen_at = datetime.fromtimestamp(track.first_seen_s, UTC)
+    others = Alarm.objects.filter(
+        view__in=sweep.sectors.exclude(view=frame.view).values("view"),
+        last_seen_at__gte=first_seen_at - STILL_SHOWING,
+        first_seen_at__lte=frame.captured_at + STILL_SHOWING,
+    )
+    for other in others.exclude(state=State.SUPERSEDED).select_related("incident").order_by("-id"):
+        plume = Box.around([other.box, Box(*(other.source_x, other.source_y) * 2)])
+        if not (there := as_seen_from(sweep, frame.view_id, other.view_id, plume)):
+            continue
+        is_over = other.incident and other.incident.state in OVER_STAGES
+        if other.state in LIVE_STATES and not is_over:
+            if there.grown(NEAR, NEAR).overlaps(Box.around([track.origin, track.box])):
+                return other
+        # A quiet alarm speaks for this plume only while its own sector can see it grow.
+        elif (
+            there.grown(NEAR, NEAR).holds(*source)
+            and frame.captured_at - other.last_seen_at <= STILL_SHOWING
+            and track.box.area < MARKED_GROWTH * other.box.area
+        ):
+            return other
+    return None
 
 
 def _extend(alarm: Alarm, sighting: _Sighting) -> Alarm:

@@ -12,8 +12,8 @@ from django.db.models import Case, F, Min, Q, QuerySet, When
 from django.utils import timezone
 
 from plumewatch.apps.cameras.models import SKIPS_SHOWN_FOR, View
-from plumewatch.apps.detection import timelines
-from plumewatch.apps.detection.backlog import OVERLOADED_AFTER_S, Waiting, to_skip
+from plumewatch.apps.detection import sweeps, timelines
+from plumewatch.apps.detection.backlog import OVERLOADED_AFTER_S, Waiting, stale, to_skip
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.detection.processing import Batch, BrokenDetectorError, mark_unprocessed, process_frame
 from plumewatch.apps.frames.models import Frame, FrameStatus
@@ -56,9 +56,9 @@ def process_view(view_id: int, waited_s: float = 0) -> bool:
         try:
             batch = Batch(lease, timelines.load(before.timelines), is_overloaded=waited_s >= OVERLOADED_AFTER_S)
             frames = list(pending[:FRAMES_PER_BATCH])
-            if len(frames) > 1 and _thin(batch, view_id, pending, waited_s):
+            view = View.objects.select_related("camera__site", "sweep").get(pk=view_id)
+            if len(frames) > 1 and _thin(batch, view, pending, waited_s):
                 frames = list(pending[:FRAMES_PER_BATCH])
-            view = View.objects.select_related("camera__site").get(pk=view_id)
             for index, frame in enumerate(frames):
                 frame.view = view
                 # A lease that was never released was held by a process that died.
@@ -71,18 +71,21 @@ def process_view(view_id: int, waited_s: float = 0) -> bool:
     return False
 
 
-def _thin(batch: Batch, view_id: int, pending: QuerySet[Frame], waited_s: float) -> bool:
+def _thin(batch: Batch, view: View, pending: QuerySet[Frame], waited_s: float) -> bool:
     """Whether it skipped any. A station's frames are never skipped: each may hold its only alarm."""
     rows = pending.filter(reported__isnull=True).values_list("pk", "captured_at", "received_at")
     frames, now = [Waiting(pk, taken.timestamp(), received.timestamp()) for pk, taken, received in rows], timezone.now()
-    if not (frames and (spare := to_skip(frames, batch.known, now.timestamp(), waited_s))):
+    if not frames:
+        return False
+    spare = stale(frames) if hasattr(view, "sweep") else to_skip(frames, batch.known, now.timestamp(), waited_s)
+    if not spare:
         return False
     so_far = Case(When(skipped_at__gte=now - SKIPS_SHOWN_FOR, then=F("skipped_lately")), default=0)
     with transaction.atomic():
         batch.lease.renew()
         for first in range(0, len(spare), SKIPPED_AT_ONCE):
             Frame.objects.filter(pk__in=spare[first : first + SKIPPED_AT_ONCE]).update(status=FrameStatus.SKIPPED)
-        View.objects.filter(pk=view_id).update(
+        View.objects.filter(pk=view.pk).update(
             skipped_frames=F("skipped_frames") + len(spare), skipped_lately=so_far + len(spare), skipped_at=now
         )
     metrics.FRAMES_HANDLED.labels(FrameStatus.SKIPPED.value).inc(len(spare))
@@ -96,7 +99,10 @@ def _attempt(batch: Batch, frame: Frame, *, may_crash: bool) -> bool:
         logger.error("Frame %d of %s is set aside: it keeps failing", frame.pk, frame.view, extra={"frame": frame.pk})
     try:
         with _isolated(frame) if may_crash else nullcontext():
-            outcome = process_frame(batch, frame, is_given_up=is_given_up)
+            if not is_given_up and sweeps.is_swept(frame):
+                outcome = sweeps.place_frame(batch.lease, frame)
+            else:
+                outcome = process_frame(batch, frame, is_given_up=is_given_up)
     except BrokenDetectorError:
         return False
     except OSError as error:

@@ -18,7 +18,7 @@ from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.cameras.services import find_camera
 from plumewatch.apps.frames.images import SIZES, image_response
 from plumewatch.apps.frames.intake import store_frame
-from plumewatch.apps.frames.models import Frame, Sequence
+from plumewatch.apps.frames.models import Frame, Sector, Sequence
 from plumewatch.apps.frames.serializers import FrameSerializer, UploadSerializer
 from plumewatch.web.api import AnyAccept, valid
 from plumewatch.web.downloads import CACHED
@@ -38,6 +38,17 @@ class FrameFilter(filters.FilterSet):  # type: ignore[misc]
     class Meta:
         model = Frame
         fields = ["view", "status", "smoke"]
+
+    def filter_queryset(self, queryset: QuerySet[Frame]) -> Any:
+        """A sweep's stitched frames are no uploads, and come only when asked for."""
+        asked = self.form.cleaned_data
+        if asked.get("smoke") is None and not (asked.get("view") or asked.get("sequence")) and self.is_a_list:
+            queryset = queryset.exclude(view__in=Sector.objects.values("view"))
+        return super().filter_queryset(queryset)
+
+    @property
+    def is_a_list(self) -> bool:
+        return bool(self.request.parser_context["view"].action == "list")
 
     @extend_schema_field(int)
     def within(self, frames: QuerySet[Frame], name: str, sequence: Sequence) -> QuerySet[Frame]:
@@ -66,6 +77,7 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
             content=fields["image"].read(),
             name=fields["image"].name,
             preset=fields["preset"],
+            pan=fields.get("pan"),
             captured_at=fields.get("captured_at"),
         )
         return Response(_RECEIPT.to_representation(frame), status.HTTP_201_CREATED if is_new else status.HTTP_200_OK)

@@ -17,6 +17,7 @@ from plumewatch.apps.frames.camera_clock import has_stuck_clock
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.scenes import view_by_scene
 from plumewatch.apps.frames.storage_check import write_frame
+from plumewatch.apps.frames.sweeps import start_sweep
 from plumewatch.apps.membership.routing import queue_detection
 from plumewatch.core import metrics
 from plumewatch.core.errors import NotAllowedError
@@ -60,8 +61,12 @@ def store_frame(
     if stated and not stated.tzinfo:
         stated = stated.replace(tzinfo=zone)
     # The time of arrival is left out, or a retry would never count as a repeat.
-    key = digest_of(repr((digest, stated and stated.timestamp(), reported or None)).encode())
-    named = view_of(camera, preset) if preset or not camera.patrols_itself else None
+    pan = None if pan is None else round(pan % 360, 3) % 360
+    identity = (digest, stated and stated.timestamp(), reported or None, *(() if pan is None else (pan,)))
+    key = digest_of(repr(identity).encode())
+    named = view_of(camera, preset) if preset or pan is not None or not camera.patrols_itself else None
+    if named and pan is not None and not preset:
+        start_sweep(named)
     arrived_at = arrived_at or now
     time = _nearest_reading(stated, arrived_at) if stated else arrived_at
     # The usual frame is spared two queries. If it is a repeat after all, the database refuses it below.
@@ -71,12 +76,10 @@ def store_frame(
     view = named or view_by_scene(camera, picture)
     time, stuck_at = (arrived_at, time) if has_stuck_clock(view, time, arrived_at) else (time, None)
     frame = Frame(view=view, captured_at=time, received_at=now, series=_series(view, time), repeat_key=key)
-    frame.digest, frame.stated_at = digest, stuck_at
+    frame.digest, frame.stated_at, frame.pan = digest, stuck_at, pan
     frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
     frame.status = FrameStatus.SKIPPED if view.preset == STEERED else FrameStatus.PENDING
-    # A name of its own, so that the loser of two racing repeats deletes only its own file.
-    file = f"{uuid.uuid4().hex}.{'png' if picture.format == 'PNG' else 'jpg'}"
-    frame.file = write_frame(f"{FRAMES}/{view.pk}/{now:%Y-%m-%d}/{file}", content)
+    _write(frame, content, "png" if picture.format == "PNG" else "jpg")
     try:
         with transaction.atomic():
             frame.save()
@@ -89,6 +92,29 @@ def store_frame(
         return repeat, False
     metrics.FRAMES_STORED.inc()
     return frame, True
+
+
+def write_stitched(view: View, jpeg: bytes, time_s: float, last_piece: Frame) -> Frame:
+    """A sector's frame, on disk. `commit_stitched` puts it in the database, along with its sweep's progress."""
+    picture, time = Picture.from_bytes(jpeg), datetime.fromtimestamp(time_s, UTC)
+    frame = Frame(view=view, captured_at=time, received_at=last_piece.received_at, digest=digest_of(jpeg))
+    frame.width, frame.height, frame.size = picture.width, picture.height, len(jpeg)
+    frame.repeat_key = uuid.uuid4().hex
+    _write(frame, jpeg, "jpg")
+    return frame
+
+
+def commit_stitched(frame: Frame, *, is_watched: bool) -> None:
+    frame.save()
+    news = _news(frame.view, frame, frame.digest[:16]) | {"is_watched": is_watched}
+    View.objects.filter(pk=frame.view_id).update(**news)
+    queue_detection(frame.view_id)
+
+
+def _write(frame: Frame, content: bytes, suffix: str) -> None:
+    """Under a name of its own, so that the loser of two racing repeats deletes only its own file."""
+    folder = f"{FRAMES}/{frame.view_id}/{frame.received_at:%Y-%m-%d}"
+    frame.file = write_frame(f"{folder}/{uuid.uuid4().hex}.{suffix}", content)
 
 
 def refuse_if_archived(camera: Camera) -> None:

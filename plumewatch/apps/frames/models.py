@@ -4,12 +4,17 @@ from typing import Any
 
 from django.db import models
 from django.utils import timezone
+from pydantic import TypeAdapter
 
 from plumewatch.apps.cameras.models import View, view_ids
 from plumewatch.core.scope import Scope
 from plumewatch.core.storage import store
 from plumewatch.vision.imaging import frames
 from plumewatch.vision.imaging.pictures import Picture
+from plumewatch.vision.sweeps import sectors
+from plumewatch.vision.sweeps.lens import Lens
+
+_stored_sweep = TypeAdapter(sectors.Sweep)
 
 
 class FrameStatus(models.TextChoices):
@@ -33,6 +38,7 @@ class Frame(models.Model):
     stated_at = models.DateTimeField(null=True)
     """What a stuck clock said. `captured_at` is then the time of arrival."""
     series = models.PositiveIntegerField(null=True, help_text="Which stop of a patrol; null for a fixed camera.")
+    pan = models.FloatField(null=True, help_text="Where its centre points, from true north, if the camera said.")
     repeat_key = models.CharField(max_length=32)
     digest = models.CharField(max_length=32, db_index=True)
     """Of the picture's bytes alone."""
@@ -130,3 +136,56 @@ class Sequence(models.Model):
         if (ends_at := min(time, self.starts_at + self.LONGEST)) > self.ends_at:
             self.ends_at = ends_at
             self.save(update_fields=["ends_at"])
+
+
+class Sweep(models.Model):
+    """Marks the view of a camera that turns. Its frames are not searched themselves, but stitched into its sectors'."""
+
+    view = models.OneToOneField(View, models.CASCADE, primary_key=True, related_name="sweep")
+    stored = models.JSONField(default=dict)
+    correction = models.FloatField(null=True)
+    """From the measured headings to true ones, once an admin has aimed a sector."""
+
+    def __str__(self) -> str:
+        return f"Sweep of view {self.pk}"
+
+    @classmethod
+    def site_filter(cls, scope: Scope) -> models.Q:
+        return models.Q(view__in=view_ids(scope))
+
+    @property
+    def state(self) -> sectors.Sweep:
+        return _stored_sweep.validate_python(self.stored)
+
+    @state.setter
+    def state(self, state: sectors.Sweep) -> None:
+        self.stored = _stored_sweep.dump_python(state, mode="json")
+
+    @property
+    def lens(self) -> Lens:
+        return self.state.lens(self.view.camera.fov)
+
+    @property
+    def knows_north(self) -> bool:
+        return self.correction is not None or any(one.pans for one in self.state.sectors)
+
+    def headings(self) -> dict[int, float]:
+        """By the sector's view. Unless it `knows_north`, they count from its first picture."""
+        views = dict(self.sectors.values_list("number", "view"))
+        linked = ((one.number, one.heading) for one in self.state.sectors if one.heading is not None)
+        return {views[number]: (heading + (self.correction or 0)) % 360 for number, heading in linked}
+
+
+class Sector(models.Model):
+    """Marks a view whose frames are stitched from a sweep's pictures."""
+
+    view = models.OneToOneField(View, models.CASCADE, primary_key=True, related_name="sector")
+    sweep = models.ForeignKey(Sweep, models.CASCADE, related_name="sectors")
+    number = models.PositiveSmallIntegerField()
+    reference = models.BinaryField()
+    """The grey JPEG that pictures are registered against."""
+    azimuth = models.FloatField(null=True)
+    """What was last written to its view. Any other value there is an admin's."""
+
+    def __str__(self) -> str:
+        return f"Sector of view {self.pk}"

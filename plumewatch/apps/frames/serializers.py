@@ -1,3 +1,4 @@
+import math
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
@@ -36,10 +37,23 @@ class CaptureTimeField(serializers.Field[datetime | None, str, str, Any]):
         return time if time and EARLIEST <= time.year <= LATEST else None
 
 
+class PanField(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        """Heads count from -180 or from 0, and some count on past a full turn."""
+        if not math.isfinite(pan := super().to_internal_value(data)):
+            self.fail("invalid")
+        return pan
+
+
 class UploadSerializer(serializers.Serializer[Any]):
     image = serializers.FileField(allow_empty_file=True, help_text="A JPEG or PNG, up to 64 MiB and 120 megapixels.")
     preset = serializers.CharField(
         max_length=64, allow_blank=True, default="", validators=[printable], help_text="Leave out for a fixed camera."
+    )
+    pan = PanField(
+        required=False,
+        allow_null=True,
+        help_text="For a camera that turns: where the picture's centre points, in degrees from true north.",
     )
     captured_at = CaptureTimeField(
         required=False,
@@ -67,7 +81,7 @@ class FrameSerializer(serializers.ModelSerializer[Frame]):
     class Meta:
         model = Frame
         fields = [
-            *["id", "camera", "view", "preset", "series", "captured_at", "received_at", "width", "height"],
+            *["id", "camera", "view", "preset", "series", "pan", "captured_at", "received_at", "width", "height"],
             *["image", "heat", "status", "score", "smoke", "detections"],
         ]
 
