@@ -45,12 +45,11 @@ class Quarter(NamedTuple):
         return cv2.resize(cv2.imread(str(self.file(minute))), SIZE, interpolation=cv2.INTER_AREA)
 
     def is_at(self, bearing: float) -> bool:
-        """Whether its labelled smoke lies there, at any time of the replay."""
+        """Whether its labelled smoke lies there, in its first boxed frames."""
         labels = json.loads((self.folder.parent / "annotations.json").read_text())
-        names = {f"{self.folder.name}/{self.file(minute).name}" for minute in MINUTES}
-        widths = {one["id"]: one["width"] for one in labels["images"] if one["file_name"] in names}
+        widths = {one["id"]: one["width"] for one in labels["images"] if f"{self.folder.name}/" in one["file_name"]}
         boxes = [(one["bbox"], widths[one["image_id"]]) for one in labels["annotations"] if one["image_id"] in widths]
-        sides = np.array([(x / width, (x + across) / width) for (x, _, across, _), width in boxes])
+        sides = np.array([(x / width, (x + across) / width) for (x, _, across, _), width in boxes[:10]])
         angles = turn(bearing, Pose(self.azimuth, FOV, 4 / 3).direction(sides, 0.5)[0])
         return bool(boxes) and -90 < angles.min() <= ON_PLUME_WITHIN and -ON_PLUME_WITHIN <= angles.max() < 90
 

@@ -6,7 +6,7 @@ from django_filters import rest_framework as filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
-from rest_framework.exceptions import PermissionDenied, ValidationError
+from rest_framework.exceptions import NotFound, PermissionDenied, ValidationError
 from rest_framework.filters import OrderingFilter
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -19,6 +19,7 @@ from plumewatch.apps.cameras.services import find_camera
 from plumewatch.apps.frames.images import SIZES, image_response
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame, Sector, Sequence
+from plumewatch.apps.frames.panoramas import panorama_at
 from plumewatch.apps.frames.serializers import FrameSerializer, UploadSerializer
 from plumewatch.web.api import AnyAccept, valid
 from plumewatch.web.downloads import CACHED
@@ -96,6 +97,14 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
     def heat(self, request: Request, **kwargs: Any) -> HttpResponse:
         """A grey picture of how smoky the model found each part of the frame, from 0 to 255."""
         return HttpResponse(self.get_object().heat, "image/png", headers=CACHED)
+
+    @extend_schema(responses={(200, "image/jpeg"): bytes})
+    @action(detail=True, content_negotiation_class=AnyAccept, queryset=Frame.objects.select_related("view__camera"))
+    def panorama(self, request: Request, **kwargs: Any) -> HttpResponse:
+        """What the camera showed all the way round when it took this frame. North is at the left edge, if known."""
+        if not (content := panorama_at(self.get_object())):
+            raise NotFound("No view of this camera has both a direction and a picture from that time.")
+        return HttpResponse(content, "image/jpeg", headers=CACHED)
 
 
 def _uploading_camera(request: Request, name: str | None) -> Camera:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from django.db import transaction
 
 from plumewatch.apps.cameras.models import Camera, View
-from plumewatch.apps.frames.models import Frame, Sector, Sweep
+from plumewatch.apps.frames.models import Frame, Sweep
 from plumewatch.core.errors import PictureError
 from plumewatch.vision.geometry.earth import turn
 from plumewatch.vision.imaging.boxes import Box
@@ -59,10 +59,3 @@ def as_seen_from(sweep: Sweep, view_id: int, other_id: int, box: Box) -> Box | N
         return None
     x0, x1 = ((float(lens.column(angle)) + 1) / 2 for angle in (max(left, -lens.fov / 2), min(right, lens.fov / 2)))
     return Box(x0, box.y0, x1, box.y1)
-
-
-def sector_views(sweep: Sweep) -> list[View]:
-    """Clockwise."""
-    headings = sweep.headings()
-    views = View.objects.filter(pk__in=Sector.objects.filter(sweep=sweep).values("view")).exclude(latest_frame=None)
-    return sorted(views.filter(pk__in=list(headings)).select_related("latest_frame"), key=lambda one: headings[one.pk])

@@ -37,7 +37,7 @@ def panorama(sectors: Sequence[tuple[float, Pixels]], lens: Lens, width: int) ->
     """All the way round from heading 0, given each sector's heading. What none shows is black."""
     px_per_degree, (_, first) = width / 360, sectors[0]
     px_per_half_width = px_per_degree * float(lens.angle(0.01)) / 0.01
-    height = max(round(px_per_half_width * 2 * first.shape[0] / first.shape[1] / np.hypot(1, lens.spread)), 1)
+    height = max(round(px_per_degree * panorama_height(lens, first.shape[1] / first.shape[0])), 1)
     whole, total = np.zeros((height, width, 3), np.float32), np.full(width, 1e-6, np.float32)
     for heading, image in sectors:
         angles = earth.turn(heading, (np.arange(width) + 0.5) / px_per_degree)
@@ -51,6 +51,11 @@ def panorama(sectors: Sequence[tuple[float, Pixels]], lens: Lens, width: int) ->
             whole[:, shown] += part * weight[:, None]
             total[shown] += weight
     return np.asarray(whole / total[:, None], np.uint8)
+
+
+def panorama_height(lens: Lens, aspect: float) -> float:
+    """In degrees of its width. It is what the sides of a picture show, which is less than its middle does."""
+    return float(2 * lens.angle(0.01) / 0.01 / aspect / np.hypot(1, lens.spread))
 
 
 def _laid_on(sector: Pixels, image: Pixels, warp: Warp) -> tuple[Pixels, Plane]:

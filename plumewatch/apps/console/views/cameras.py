@@ -83,7 +83,7 @@ def view_detail(request: HttpRequest, pk: int) -> HttpResponse:
     )
     context = {
         "view": view,
-        "siblings": view.camera.views.watched().order_by("id"),
+        "siblings": view.camera.views.watched().select_related("sector", "sweep").order_by("id"),
         "notices": view.notices.select_related("frame").order_by("-id")[:5],
         "suppressions": Suppression.objects.standing().filter(view=view),
         "sequences": view.sequences.order_by("-starts_at")[:10],
