@@ -47,7 +47,8 @@ def place_frame(lease: Lease, frame: Frame) -> FrameStatus:
     """A picture that cannot be placed counts against its view, which after a few says that it is not watched."""
     camera, sweep = frame.view.camera, Sweep.objects.get(view=frame.view)
     rows = {one.number: one for one in sweep.sectors.select_related("view__latest_frame")}
-    state, is_aimed_anew = sweep.state, _take_direction(sweep, rows)
+    state = sweep.state
+    is_aimed_anew = _take_direction(state, rows)
 
     def shot(key: int) -> Picture | None:
         return picture_of(Frame.objects.filter(pk=key).first())
@@ -58,9 +59,6 @@ def place_frame(lease: Lease, frame: Frame) -> FrameStatus:
         {number: bytes(one.reference) for number, one in rows.items()},
     )
     taken = sectors.Shot(frame.pk, frame.picture(), frame.captured_at.timestamp(), frame.pan)
-    if frame.pan is not None and not any(one.pans for one in state.sectors):
-        # The admin's direction was for headings that counted from the first picture.
-        sweep.correction = None
     placement = sectors.place(state, taken, camera.fov, archive)
     outcome = FrameStatus.PROCESSED if placement.is_placed else FrameStatus.SKIPPED
     lease.renew()
@@ -74,12 +72,12 @@ def place_frame(lease: Lease, frame: Frame) -> FrameStatus:
         sweep.state = state
         sweep.save()
         for sector in state.sectors:
-            _keep(sweep, rows[sector.number], sector, archive.references[sector.number])
+            _keep(state, rows[sector.number], sector, archive.references[sector.number])
         for new, stitched in zip(written, placement.frames, strict=True):
             commit_stitched(new, is_watched=stitched.sector.is_established)
         Frame.objects.filter(pk=frame.pk).update(status=outcome)
-        if frame.view.fresh_starts or not placement.is_placed:
-            count_fresh_start(frame.view, is_fresh=not placement.is_placed)
+        if (is_blind := not placement.is_placed or state.is_losing_pictures) or frame.view.fresh_starts:
+            count_fresh_start(frame.view, is_fresh=is_blind)
     if is_aimed_anew:
         with best_effort(is_atomic=False):
             update_bearings(camera.views.all())
@@ -95,9 +93,9 @@ def _new_sector(sweep: Sweep, number: int) -> Sector:
     return sweep.sectors.create(number=number, view=camera.views.create(preset=preset, is_watched=False))
 
 
-def _take_direction(sweep: Sweep, rows: dict[int, Sector]) -> bool:
+def _take_direction(sweep: sectors.SweepState, rows: dict[int, Sector]) -> bool:
     """An admin who aims one sector has aimed them all. Whether one has."""
-    for sector in sweep.state.sectors:
+    for sector in sweep.sectors:
         row = rows[sector.number]
         if row.view.azimuth not in {None, row.azimuth} and sector.heading is not None:
             sweep.correction = turn(sector.heading, row.view.azimuth)
@@ -105,7 +103,7 @@ def _take_direction(sweep: Sweep, rows: dict[int, Sector]) -> bool:
     return False
 
 
-def _keep(sweep: Sweep, row: Sector, sector: sectors.Sector, reference: bytes) -> None:
+def _keep(sweep: sectors.SweepState, row: Sector, sector: sectors.Sector, reference: bytes) -> None:
     is_known = sector.heading is not None and (sector.pans or sweep.correction is not None)
     azimuth = on_compass((sector.heading or 0) + (sweep.correction or 0)) if is_known else None
     if azimuth != row.view.azimuth:

@@ -11,10 +11,10 @@ from plumewatch.core.scope import Scope
 from plumewatch.core.storage import store
 from plumewatch.vision.imaging import frames
 from plumewatch.vision.imaging.pictures import Picture
-from plumewatch.vision.sweeps import sectors
 from plumewatch.vision.sweeps.lens import Lens
+from plumewatch.vision.sweeps.sectors import SweepState
 
-_stored_sweep = TypeAdapter(sectors.Sweep)
+_stored_sweep = TypeAdapter(SweepState)
 
 
 class FrameStatus(models.TextChoices):
@@ -143,8 +143,6 @@ class Sweep(models.Model):
 
     view = models.OneToOneField(View, models.CASCADE, primary_key=True, related_name="sweep")
     stored = models.JSONField(default=dict)
-    correction = models.FloatField(null=True)
-    """From the measured headings to true ones, once an admin has aimed a sector."""
 
     def __str__(self) -> str:
         return f"Sweep of view {self.pk}"
@@ -154,11 +152,11 @@ class Sweep(models.Model):
         return models.Q(view__in=view_ids(scope))
 
     @property
-    def state(self) -> sectors.Sweep:
+    def state(self) -> SweepState:
         return _stored_sweep.validate_python(self.stored)
 
     @state.setter
-    def state(self, state: sectors.Sweep) -> None:
+    def state(self, state: SweepState) -> None:
         self.stored = _stored_sweep.dump_python(state, mode="json")
 
     @property
@@ -167,13 +165,14 @@ class Sweep(models.Model):
 
     @property
     def knows_north(self) -> bool:
-        return self.correction is not None or any(one.pans for one in self.state.sectors)
+        state = self.state
+        return state.correction is not None or state.has_pans
 
     def headings(self) -> dict[int, float]:
         """By the sector's view. Unless it `knows_north`, they count from its first picture."""
-        views = dict(self.sectors.values_list("number", "view"))
-        linked = ((one.number, one.heading) for one in self.state.sectors if one.heading is not None)
-        return {views[number]: (heading + (self.correction or 0)) % 360 for number, heading in linked}
+        views, state = dict(self.sectors.values_list("number", "view")), self.state
+        linked = ((one.number, one.heading) for one in state.sectors if one.heading is not None)
+        return {views[number]: (heading + (state.correction or 0)) % 360 for number, heading in linked}
 
 
 class Sector(models.Model):

@@ -17,6 +17,8 @@ from plumewatch.vision.imaging.arrays import Channels, Fixed, Pixels, Plane
 LONG_GAP_S = 30 * 60.0
 MOVED_FRACTION = 0.05
 FOLLOW_FROM_PX = 1.0
+TURNING_FROM_FRACTION = 0.3
+"""A camera that slides this far one way, without a pause, is turning: no place stays in its memory for long."""
 
 
 class Restart(StrEnum):
@@ -36,6 +38,8 @@ class ViewMemory:
     snapshots: tuple[Snapshot, ...] = ()
     temporal: TemporalMemory | None = None
     foreground: ForegroundMemory | None = None
+    slid_px: int = 0
+    """Sideways, since it last stood still or turned back."""
 
     @property
     def size(self) -> int:
@@ -85,6 +89,9 @@ def observe(
             memory = replace(memory, change=change)
         else:
             restart = Restart.MOVED
+    slid_px = dx + memory.slid_px if memory and dx * memory.slid_px > 0 else dx
+    if abs(slid_px) > TURNING_FROM_FRACTION * width:
+        restart = Restart.MOVED
     if restart or not memory:
         memory = ViewMemory(time_s, series, ChangeMemory.start(luma, tint), filmed_size)
 
@@ -107,7 +114,7 @@ def observe(
 
     channels = np.stack([planes[name] for name in names])
     snapshots = with_frame(memory.snapshots, image, time_s, (dx, dy)) if takes_snapshots else ()
-    memory = ViewMemory(time_s, series, change, filmed_size, snapshots, temporal, foreground)
+    memory = ViewMemory(time_s, series, change, filmed_size, snapshots, temporal, foreground, slid_px)
     return Observation(memory, channels, restart, (dx / width, dy / height))
 
 

@@ -35,7 +35,8 @@ class Warp:
         turned = straight @ matrix[:, :2].T + matrix[:, 2]
         # What lies behind the camera is sent far outside its picture.
         moved = (turned[..., :2] / turned[..., 2:].clip(min=1e-3)).clip(-3, 3)
-        return 2 * moved / (1 + np.sqrt((1 - 4 * self.distortion * (moved**2).sum(-1, keepdims=True)).clip(min=0)))
+        root = np.sqrt((1 - 4 * self.distortion * (moved**2).sum(-1, keepdims=True)).clip(min=0))
+        return np.asarray(2 * moved / (1 + root))
 
     @cached_property
     def overlap(self) -> tuple[Plane, Plane]:
@@ -150,8 +151,8 @@ def within(image: Pixels, width: int) -> Pixels:
 
 
 def _in_half_widths(pixels: Plane, shape: tuple[int, ...]) -> Plane:
-    return (2 * pixels + 1 - np.array(shape[1::-1])) / shape[1]
+    return np.asarray((2 * pixels + 1 - np.array(shape[1::-1])) / shape[1])
 
 
 def _in_pixels(points: Plane, shape: tuple[int, ...]) -> Plane:
-    return (points * shape[1] - 1 + np.array(shape[1::-1])) / 2
+    return np.asarray((points * shape[1] - 1 + np.array(shape[1::-1])) / 2)

@@ -30,6 +30,9 @@ FRESH_FOR_S, PASS_LASTS_S, STALE_AFTER_S = 20.0, 45.0, 180.0
 REFERENCE_LASTS_S, FORGOTTEN_AFTER_S = 900.0, 1800.0
 PAN_MAY_BE_OFF, PANS_AVERAGED = 12.0, 100
 DAYLIGHT_FROM = 45
+FEWEST_LOSSES, LOSSES_AMONG = 4, 64
+SAME_HEADING, CLEAR_TURN = 0.015, 0.5
+"""In half widths."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,23 @@ class Sector:
 
 
 @dataclass
-class Sweep:
+class SweepState:
     sectors: list[Sector] = field(default_factory=list)
     perspectives: list[float] = field(default_factory=list)
     """The latest that were measured."""
+    correction: float | None = None
+    """From the sectors' headings to true ones, once an admin has aimed one."""
+    losses: list[bool] = field(default_factory=list)
+    """For each of the latest pictures, whether it went into no sector."""
+
+    @property
+    def has_pans(self) -> bool:
+        return any(one.pans for one in self.sectors)
+
+    @property
+    def is_losing_pictures(self) -> bool:
+        """With `pan`, a blind direction has a sector that falls silent. Without it, only its pictures tell."""
+        return sum(self.losses) >= max(FEWEST_LOSSES, len(self.losses) / 2 if self.has_pans else 0)
 
     def lens(self, fov: float | None) -> Lens:
         return Lens.of(fov, float(np.median(self.perspectives)) if self.perspectives else None)
@@ -106,17 +122,21 @@ class _Overlap(NamedTuple):
     is_registered: bool
 
 
-def place(sweep: Sweep, shot: Shot, fov: float | None, archive: Archive) -> Placement:
+def place(sweep: SweepState, shot: Shot, fov: float | None, archive: Archive) -> Placement:
     """Changes `sweep` and `archive.references`. The caller keeps the frames."""
     image = _without_captions(shot.picture)
     features = Features(image)
     sweep.sectors = [
         one for one in sweep.sectors if one.is_established or abs(shot.time_s - one.founded_s) < FORGOTTEN_AFTER_S
     ]
+    if shot.pan is not None and not sweep.has_pans:
+        sweep.correction = None
     overlaps = _overlaps(sweep, shot, features, fov, archive)
     registered = [one for one in overlaps if one.is_registered]
     measured = [value for one in registered if (value := perspective_of(one.warp)) is not None]
     sweep.perspectives = [*sweep.perspectives, *measured][-25:]
+    if registered and not sweep.has_pans:
+        _start_over_if_adrift(sweep, registered[0].sector, shot.time_s)
     heading = _update_headings(registered, shot.pan, sweep.lens(fov))
 
     is_placed = bool(registered)
@@ -133,10 +153,13 @@ def place(sweep: Sweep, shot: Shot, fov: float | None, archive: Archive) -> Plac
     due = [one for one in sweep.sectors if one.pieces and (one not in in_sight or _is_due(one, shot.time_s))]
     frames = [frame for one in due if (frame := _stitched(one, shot, archive))]
 
-    if _founds_a_sector(sweep, shot, overlaps) and (shot.pan is not None or features.is_detailed):
-        is_placed = len(sweep.sectors) < MOST_SECTORS and (is_placed or shot.pan is not None or not sweep.sectors)
-        if len(sweep.sectors) < MOST_SECTORS:
+    is_lost = not is_placed
+    if _founds_a_sector(sweep, shot, overlaps):
+        is_lost = len(sweep.sectors) >= MOST_SECTORS or not (shot.pan is not None or _is_memorable(image, features))
+        is_placed = not is_lost and (is_placed or shot.pan is not None or not sweep.sectors)
+        if not is_lost:
             frames.append(_found(sweep, shot, image, heading, archive))
+    sweep.losses = [*sweep.losses, is_lost][-LOSSES_AMONG:]
     return Placement(frames, is_placed)
 
 
@@ -145,10 +168,25 @@ def is_turning(picture: Picture, earlier: Iterable[Picture], headings: int) -> b
     features, shifts = Features(_without_captions(picture)), list[float]()
     for other in earlier if features.is_detailed else ():
         if warp := register(_features_of(encode_jpeg(_without_captions(other))), features):
-            if abs(warp.shift) < 0.05:
+            if abs(warp.shift) < SAME_HEADING:
                 return False
             shifts += [warp.shift] * all(abs(warp.shift - shift) > 0.05 for shift in shifts)
-    return len(shifts) >= headings
+    # No wind shakes a mast that far.
+    return len(shifts) >= headings and max(map(abs, shifts)) >= CLEAR_TURN
+
+
+def _is_memorable(image: Pixels, features: Features) -> bool:
+    return features.is_detailed and bool(image.mean() > DAYLIGHT_FROM)
+
+
+def _start_over_if_adrift(sweep: SweepState, seen: Sector, time_s: float) -> None:
+    """If the ground has changed beyond recognition, as under snow, headings count from one of the new sectors."""
+    known = [one for one in sweep.sectors if one.heading is not None]
+    ages_s = [time_s - seen.founded_s, *(time_s - one.stitched_s for one in known)]
+    if seen.heading is None and min(ages_s) >= FORGOTTEN_AFTER_S:
+        for sector in known:
+            sector.heading = None
+        seen.heading, sweep.correction = 0, None
 
 
 def _without_captions(picture: Picture) -> Pixels:
@@ -163,7 +201,7 @@ def _features_of(jpeg: bytes) -> Features:
     return Features(Picture.from_bytes(jpeg).native)
 
 
-def _overlaps(sweep: Sweep, shot: Shot, features: Features, fov: float | None, archive: Archive) -> list[_Overlap]:
+def _overlaps(sweep: SweepState, shot: Shot, features: Features, fov: float | None, archive: Archive) -> list[_Overlap]:
     lens, found, missed = sweep.lens(fov), [], []
     slack = PAN_MAY_BE_OFF + lens.fov * (0.1 if fov else 0.7)
 
@@ -205,7 +243,7 @@ def _uncovered(overlaps: Sequence[_Overlap]) -> Pixels:
     return is_uncovered
 
 
-def _founds_a_sector(sweep: Sweep, shot: Shot, overlaps: Sequence[_Overlap]) -> bool:
+def _founds_a_sector(sweep: SweepState, shot: Shot, overlaps: Sequence[_Overlap]) -> bool:
     """Not for every sliver while the head moves on, since the next picture will show more of that ground."""
     is_uncovered = _uncovered(overlaps)
     is_gap = not is_uncovered[0] and not is_uncovered[-1]
@@ -213,7 +251,7 @@ def _founds_a_sector(sweep: Sweep, shot: Shot, overlaps: Sequence[_Overlap]) -> 
     return bool(is_uncovered.mean() >= FOUNDS_FROM_SHARE or (is_uncovered.any() and (is_gap or has_waited)))
 
 
-def _found(sweep: Sweep, shot: Shot, image: Pixels, heading: float | None, archive: Archive) -> Stitched:
+def _found(sweep: SweepState, shot: Shot, image: Pixels, heading: float | None, archive: Archive) -> Stitched:
     taken = {one.number for one in sweep.sectors}
     number, time_s = next(number for number in count(1) if number not in taken), shot.time_s
     if heading is None and all(one.heading is None for one in sweep.sectors):
@@ -268,9 +306,9 @@ def _stitched(sector: Sector, shot: Shot, archive: Archive) -> Stitched | None:
     sector.stitched_s = time_s = pieces[-1].time_s
     sector.whole_s = time_s if _is_whole(pieces) else sector.whole_s
     was_detailed = _features_of(archive.references[sector.number]).is_detailed
-    if abs(time_s - sector.referenced_s) >= (REFERENCE_LASTS_S if was_detailed else 0):
+    if abs(time_s - sector.referenced_s) >= REFERENCE_LASTS_S or not was_detailed:
         # Night and fog must not replace what the morning's pictures will be known by.
-        if _features_of(reference := _as_reference(image)).is_detailed and image.mean() > DAYLIGHT_FROM:
+        if _is_memorable(image, _features_of(reference := _as_reference(image))):
             archive.references[sector.number] = reference
         sector.referenced_s = time_s
     return Stitched(sector, encode_jpeg(image, 93), time_s)

@@ -5,8 +5,10 @@ from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.cameras.services import view_of
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame, Sweep
+from plumewatch.apps.frames.sweeps import start_sweep
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.health.monitor import assess
 from plumewatch.apps.operations.status import current_status
@@ -77,6 +79,21 @@ def test_a_camera_that_was_said_to_patrol_is_found_to_sweep(sweep, camera):
     camera.patrols_itself = True
     sweep(list(turning([-9, -8], per_turn=10))[:15])
     assert {view.preset[:6] for view in View.objects.watched()} == {"", "sector"}
+
+
+def test_a_head_that_creeps_round_is_found_to_sweep(sweep):
+    sweep((-9 + step / 60, 100 + 2 * step) for step in range(14))
+    assert Sweep.objects.exists()
+
+
+def test_with_no_pan_a_direction_that_has_no_detail_is_not_watched(sweep, camera, watch):
+    start_sweep(view_of(camera, ""))
+    sea = encode_jpeg(np.full((270, 480, 3), 180, np.uint8))
+    for minute in range(-9, -3):
+        sweep([(minute, 100)])
+        store_frame(camera=camera, content=sea, captured_at=footage.at(minute + 0.5))
+    sweep([(-3, 100)])
+    assert current_status().unsettled_views == 1
 
 
 def test_a_camera_that_was_knocked_is_no_sweep(sweep):
