@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from plumewatch.vision.channels.memory import Observation, Restart, ViewMemory, observe
+from plumewatch.vision.channels.memory import LONG_GAP_S, Observation, Restart, ViewMemory, observe
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.health.condition import Condition
+from plumewatch.vision.health.glows import Glow, find_glows
 from plumewatch.vision.health.image_stats import ImageStats
 from plumewatch.vision.health.inspection import Inspection, inspect
+from plumewatch.vision.health.lights import PIXELS, Lights, with_picture
+from plumewatch.vision.health.night import Light
 from plumewatch.vision.imaging.arrays import Plane, Vector
 from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.imaging.frames import Frame, is_dated
@@ -27,6 +31,8 @@ class ViewState:
     """Metres to the terrain at each pixel, for the data models that use it."""
     sensitivity: int = 0
     verdicts: Verdicts = no_verdicts
+    lights: Lights | None = None
+    """The memory that glows are found with, as `memory` is for smoke."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +49,16 @@ class Decision:
     output: NetworkOutput | None = None
     appearances: dict[int, Vector] = field(default_factory=dict, compare=False)
     """Of the alarms that the verifier looked at in this frame."""
+    is_night: bool = False
 
 
-AT_NIGHT = Decision(0.0, False, (), (), None, None, {})
+class SmokeSearch(NamedTuple):
+    seen: Observation
+    findings: Findings
+
+
+AT_NIGHT = Decision(0.0, False, (), (), None, None, {}, is_night=True)
+"""For a frame of night with nothing in it."""
 
 
 @dataclass
@@ -63,10 +76,22 @@ class Recording:
         return inspection
 
 
-def step(detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool = False) -> tuple[ViewState, Decision]:
+def shows_smoke(frame: Frame, light: Light) -> bool:
+    """A thermal camera looks through it."""
+    return light is not Light.NIGHT and not frame.picture.is_thermal
+
+
+def shows_glows(frame: Frame, light: Light) -> bool:
+    return light is not Light.DAY or frame.picture.is_thermal
+
+
+def step(
+    detector: Detector, state: ViewState, frame: Frame, *, is_spoilt: bool = False, light: Light = Light.DAY
+) -> tuple[ViewState, Decision]:
     """Search a view's next frame. `state` is left as it was. A spoilt frame is searched, and then forgotten."""
-    seen = look(detector, state, frame)
-    return conclude(detector, state, frame, seen, detector.detect(seen.channels), is_spoilt=is_spoilt)
+    seen = look(detector, state, frame) if shows_smoke(frame, light) else None
+    search = SmokeSearch(seen, detector.detect(seen.channels)) if seen else None
+    return conclude(detector, state, frame, search, is_spoilt=is_spoilt, light=light)
 
 
 def look(detector: Detector, state: ViewState, frame: Frame) -> Observation:
@@ -91,39 +116,66 @@ def conclude(
     detector: Detector,
     state: ViewState,
     frame: Frame,
-    seen: Observation,
-    findings: Findings,
+    search: SmokeSearch | None,
     *,
     is_spoilt: bool = False,
+    light: Light = Light.DAY,
 ) -> tuple[ViewState, Decision]:
     """A step's last part, which needs the tracks that the frame before left."""
-    forgets, earlier = is_forgotten(seen, is_spoilt=is_spoilt), seen.memory.snapshots[:1]
-    close_ups = CloseUps(detector.runtime, lambda: detector.image_of(frame.picture), earlier[0]) if earlier else None
-    output = NetworkOutput(frame.clock_s, findings.detections, pixels=seen.channels[0].size, describe=close_ups)
-    if not forgets:
-        output = replace(output, restart=seen.restart, shift=seen.shift)
+    lights, glows = _glows(state, frame) if shows_glows(frame, light) else (_unless_stale(state.lights, frame), ())
+    output, memory = NetworkOutput(frame.clock_s, (), glows=glows, shows_smoke=False), state.memory
+    if search:
+        output = replace(_output(detector, frame, search), glows=glows)
+        if not is_forgotten(seen := search.seen, is_spoilt=is_spoilt):
+            output, memory = replace(output, restart=seen.restart, shift=seen.shift), seen.memory
     decided = decide(state.tracker, output, detector.policy, state.sensitivity, state.verdicts)
     tracked = decided.tracked
+    state = replace(state, memory=memory, tracker=tracked.tracker, lights=lights)
+    if light is Light.NIGHT and not tracked.tracker.tracks:
+        return state, AT_NIGHT
     sources = {
-        one.alarm: find_source(
-            seen.memory.change, Box.around([one.origin, one.box]) if one in tracked.opened else one.box
-        )
+        one.alarm: _source(one, Box.around([one.origin, one.box]) if one in tracked.opened else one.box, search, glows)
         for one in tracked.tracker.tracks
         if one.alarm and any(found.alarm == one.alarm for found in tracked.detections)
     }
-    smoke = tracked.score >= detector.policy.threshold_at(state.sensitivity)
     decision = Decision(
         tracked.score,
-        smoke,
+        tracked.score >= detector.policy.threshold_at(state.sensitivity),
         tracked.detections,
         tracked.opened,
-        seen.restart,
-        findings.grid,
+        search.seen.restart if search else None,
+        search.findings.grid if search else None,
         sources,
         output,
         decided.appearances,
+        light is Light.NIGHT,
     )
-    return replace(state, memory=state.memory if forgets else seen.memory, tracker=tracked.tracker), decision
+    return state, decision
+
+
+def _output(detector: Detector, frame: Frame, search: SmokeSearch) -> NetworkOutput:
+    seen, earlier = search.seen, search.seen.memory.snapshots[:1]
+    close_ups = CloseUps(detector.runtime, lambda: detector.image_of(frame.picture), earlier[0]) if earlier else None
+    return NetworkOutput(frame.clock_s, search.findings.detections, pixels=seen.channels[0].size, describe=close_ups)
+
+
+def _glows(state: ViewState, frame: Frame) -> tuple[Lights, tuple[Glow, ...]]:
+    lights = with_picture(state.lights, frame.picture, frame.clock_s)
+    if lights is state.lights:
+        return lights, ()
+    burning = [one.box for one in state.tracker.tracks if one.alarm]
+    return lights, find_glows(lights, frame.picture.reduced(PIXELS), burning)
+
+
+def _unless_stale(lights: Lights | None, frame: Frame) -> Lights | None:
+    """A flash of lightning looks like day."""
+    return lights if lights and abs(frame.clock_s - lights.time_s) <= LONG_GAP_S else None
+
+
+def _source(plume: Track, box: Box, search: SmokeSearch | None, glows: Sequence[Glow]) -> tuple[float, float]:
+    if search and not plume.is_glow:
+        return find_source(search.seen.memory.change, box)
+    return next((one.source for one in glows if one.box.overlaps(plume.box)), box.centre)
 
 
 def accept(

@@ -15,12 +15,22 @@ from plumewatch.core.progress import Notify
 from plumewatch.vision.channels.memory import Observation
 from plumewatch.vision.health.condition import Condition
 from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.inspection import Inspection
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.inference.detector import Detector, Findings
 from plumewatch.vision.inference.runtimes import usable_cores
 from plumewatch.vision.journal import Checkpoint, Journal, ViewJournal
-from plumewatch.vision.pipeline import AT_NIGHT, Decision, Recording, ViewState, conclude, is_forgotten, look
+from plumewatch.vision.pipeline import (
+    Decision,
+    Recording,
+    SmokeSearch,
+    ViewState,
+    conclude,
+    is_forgotten,
+    look,
+    shows_smoke,
+)
 from plumewatch.vision.recordings.sources import Position, Source
 
 FRAMES_AHEAD, CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 3, 2, 4
@@ -78,13 +88,13 @@ def keep_freed_memory() -> None:
 def _scan_source(
     detector: Detector, source: Source, notify: Notify, helpers: Executor, start: Checkpoint
 ) -> Iterator[tuple[Frame, Decision, Checkpoint]]:
-    """`pipeline.step` for each frame by day, with its decoding and its networks left to the helpers."""
+    """`pipeline.step` for each frame, with its decoding and its networks left to the helpers."""
 
     def decode(picture: Picture) -> ImageStats:
         detector.image_of(picture)
         return ImageStats.of(detector.image_for_health(picture))
 
-    def looked() -> Iterator[tuple[Frame, Condition | None, bool, tuple[Observation, Future[Findings]] | None]]:
+    def looked() -> Iterator[tuple[Frame, Condition | None, Inspection, tuple[Observation, Future[Findings]] | None]]:
         memory, recording = start.state.memory, Recording(source.place, start.condition)
         frames = source.frames_after(start.position) if source.frames_after else source.frames()
         for frame, decoding in _ahead((one, helpers.submit(decode, one.picture)) for one in frames):
@@ -93,19 +103,18 @@ def _scan_source(
             except PictureError as error:
                 notify(f"Skipped {source.name}/{frame.name}: {error}")
                 continue
-            if inspection.is_night:
-                yield frame, recording.condition, False, None
+            if not shows_smoke(frame, inspection.light):
+                yield frame, recording.condition, inspection, None
                 continue
             seen = look(detector, ViewState(memory), frame)
             memory = memory if is_forgotten(seen, is_spoilt=inspection.is_spoilt) else seen.memory
             findings = helpers.submit(detector.detect, seen.channels)
-            yield frame, recording.condition, inspection.is_spoilt, (seen, findings)
+            yield frame, recording.condition, inspection, (seen, findings)
 
     state = start.state
-    for frame, condition, is_spoilt, search in _ahead(looked()):
-        decision = AT_NIGHT
-        if search:
-            state, decision = conclude(detector, state, frame, search[0], search[1].result(), is_spoilt=is_spoilt)
+    for frame, condition, fit_for, begun in _ahead(looked()):
+        search = SmokeSearch(begun[0], begun[1].result()) if begun else None
+        state, decision = conclude(detector, state, frame, search, is_spoilt=fit_for.is_spoilt, light=fit_for.light)
         yield frame, decision, Checkpoint(Position(frame.name, frame.clock_s), state, condition)
 
 

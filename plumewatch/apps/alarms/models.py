@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.cameras.models import Footage, Site, View, view_ids
-from plumewatch.apps.frames.models import Frame, Sequence
+from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
 from plumewatch.core.scope import Scope
 from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting, could_be_one_fire
 from plumewatch.vision.geometry.earth import DEGREE_M
@@ -24,6 +24,8 @@ NEAR = 0.02
 SEEN_LATELY = timedelta(minutes=30)
 REPEAT_WITHIN = timedelta(minutes=1)
 """The same request from the same person, this soon, is a double click or a retry."""
+GLOW_MODEL, HEAT_MODEL = GLOW_MODELS = "Glow at night", "Heat on a thermal camera"
+"""What stands for the model in an alarm that no smoke raised."""
 
 
 def packed(appearance: Vector) -> bytes:
@@ -162,6 +164,11 @@ class Alarm(Boxed):
         return self.state == State.OPEN and not self.acknowledged_at
 
     @property
+    def is_glow(self) -> bool:
+        """Raised by a fire's light or heat. It says nothing of how smoke looks, so it teaches nothing."""
+        return self.model in GLOW_MODELS
+
+    @property
     def standing_verdict(self) -> "Verdict | None":
         return self.verdicts.filter(undone_at=None).last()
 
@@ -180,7 +187,9 @@ class Alarm(Boxed):
     def learn_from(self, verdict: "Verdict | None") -> None:
         """A wrong rejection would teach the model to miss a fire, so it counts only once a curator has seen it."""
         self.is_reviewed = bool(verdict and verdict.reviewed_by_id)
-        if verdict and (verdict.decision == Decision.CONFIRMED or verdict.reason == Reason.KNOWN_BURN):
+        if self.is_glow or (not self.model and self.frame.status == FrameStatus.NIGHT):
+            self.lesson = Lesson.NONE
+        elif verdict and (verdict.decision == Decision.CONFIRMED or verdict.reason == Reason.KNOWN_BURN):
             self.lesson = Lesson.SMOKE
         else:
             self.lesson = Lesson.NEGATIVE if self.is_reviewed else Lesson.NONE

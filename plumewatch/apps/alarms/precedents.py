@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from plumewatch.apps.alarms.models import Alarm, Reason, State, unpacked
+from plumewatch.apps.alarms.models import GLOW_MODELS, Alarm, Reason, State, unpacked
 from plumewatch.apps.cameras.models import View
 from plumewatch.core.scope import Scope
 from plumewatch.vision.imaging.boxes import Box
@@ -19,7 +19,7 @@ def standing_precedents() -> Precedents:
     now = timezone.now()
     answered = Alarm.objects.filter(state__in=[State.CONFIRMED, State.REJECTED], raised_at__gte=now - REMEMBERED_FOR)
     teaching = answered.exclude(reason=Reason.KNOWN_BURN).exclude(state=State.REJECTED, model="").order_by("-raised_at")
-    rows = teaching.values_list(
+    rows = teaching.exclude(model__in=GLOW_MODELS).values_list(
         "pk", "state", "raised_at", "largest_area", "appearance", "view", "view__moved_at", "x0", "y0", "x1", "y1"
     )
     return Precedents(
@@ -42,8 +42,8 @@ def verdicts_for(view: View) -> Verdicts:
 
 
 def likeness_of(alarm: Alarm, precedents: Precedents) -> Likeness:
-    """Nothing for one that a person raised, or has answered."""
-    if not alarm.model or alarm.state not in {State.OPEN, State.QUIETED}:
+    """Nothing for one that a person raised or has answered, or for a glow."""
+    if not alarm.model or alarm.is_glow or alarm.state not in {State.OPEN, State.QUIETED}:
         return Likeness()
     return precedents.likeness(alarm.box, unpacked(alarm.appearance), _settled(alarm.view))
 

@@ -37,6 +37,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
     footage = serializers.CharField(source="view.camera.footage")
     box = BoxField()
     image = serializers.SerializerMethodField()
+    is_glow = serializers.BooleanField(help_text="Whether a fire's light or heat raised it, and not smoke.")
     acknowledged_by = serializers.CharField(source="acknowledged_by.username", allow_null=True)
 
     class Meta:
@@ -46,7 +47,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
             *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "misaim", "range_m"],
             *["frame", "image", "sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
             *["acknowledged_at", "acknowledged_by", "quieted_by", "is_look_alike", "gave_way", "lesson", "is_reviewed"],
-            "superseded_by",
+            *["superseded_by", "is_glow"],
         ]
 
     def get_image(self, alarm: Alarm) -> str:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from plumewatch.apps.alarms.models import Alarm, Detection, Reason
 from plumewatch.apps.curation.models import Labelling
-from plumewatch.apps.frames.models import Frame, Sequence
+from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
 from plumewatch.vision.imaging import boxes
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.labels.frame_labels import Lesson, Sighted, resolve, standing_plumes
@@ -44,15 +44,17 @@ def unlabelled(frames: QuerySet[Frame]) -> dict[int, LabelledFrame]:
 
 
 def sighted(alarms: QuerySet[Alarm]) -> list[tuple[Any, Sighted]]:
-    """Each with its `view_id`, `sequence_id` and `incident_id`."""
+    """Each with its `view_id`, `sequence_id` and `incident_id`. What it showed by night was a glow, and is left out."""
     found = defaultdict(list)
-    detections = Detection.objects.filter(alarm__in=alarms.values("pk"))
+    detections = Detection.objects.filter(alarm__in=alarms.values("pk")).exclude(frame__status=FrameStatus.NIGHT)
     for alarm_id, time, score, *edges in detections.values_list("alarm", "frame__captured_at", "score", *EDGES):
         found[alarm_id].append((milliseconds(time), boxes.Detection(Box(*edges), score)))
     fields = ["pk", "view_id", "sequence_id", "incident_id", "lesson", "reason", "model", "first_seen_at"]
     results = []
-    for row in alarms.order_by("id").values_list(*fields, "last_seen_at", *EDGES, named=True):
+    for row in alarms.order_by("id").values_list(*fields, "last_seen_at", "frame__status", *EDGES, named=True):
         first, last, box = milliseconds(row.first_seen_at), milliseconds(row.last_seen_at), Box(*row[-4:])
+        if row.frame__status == FrameStatus.NIGHT:
+            last = max((at for at, _ in found[row.pk]), default=last)
         keys, lesson = keys_of(found[row.pk], row.model), Lesson(row.lesson)
         # The box of an alarm raised by hand is only a pointer: good enough to crop, but no outline of smoke.
         if not keys and lesson is Lesson.NEGATIVE:

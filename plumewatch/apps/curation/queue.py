@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from plumewatch.apps.alarms.models import Alarm, Reason, State, Verdict
+from plumewatch.apps.alarms.models import GLOW_MODELS, Alarm, Reason, State, Verdict
 from plumewatch.apps.curation.reviews import Seen
 from plumewatch.vision.labels.frame_labels import Lesson
 
@@ -63,12 +63,12 @@ def _kind(alarm: Alarm) -> tuple[bool, bool]:
 
 
 def waiting(*, unsure: bool = False) -> QuerySet[Alarm]:
-    """A plume that still waits for an operator is theirs."""
+    """A plume that still waits for an operator is theirs. A glow has nothing to teach."""
     if unsure:
         return Alarm.objects.filter(lesson=Lesson.UNSURE)
     theirs = Alarm.objects.filter(state__in=[State.OPEN, State.QUIETED], heard_at__gt=timezone.now() - OVER_AFTER)
     # By key, so that the rest are counted from an index.
-    return Alarm.objects.filter(is_reviewed=False).exclude(pk__in=theirs.values("pk"))
+    return Alarm.objects.filter(is_reviewed=False).exclude(pk__in=theirs.values("pk")).exclude(model__in=GLOW_MODELS)
 
 
 def as_they_stand(alarms: QuerySet[Alarm]) -> list[Alarm]:

@@ -55,10 +55,11 @@ def _info(message: Message) -> Tree:
     bearing: Tree = (
         [("valueName", "bearing"), ("value", str(alarm.bearing))] if alarm and alarm.bearing is not None else []
     )
+    seen = "Wildfire glow" if alarm and alarm.is_glow else "Wildfire smoke"
     is_position_stale = incident and incident.is_position_stale and message.delivery.event not in CANCELLING
     return [
         ("category", "Fire"),
-        ("event", message.delivery.notice.get_topic_display() if message.delivery.notice else "Wildfire smoke"),
+        ("event", message.delivery.notice.get_topic_display() if message.delivery.notice else seen),
         ("urgency", "Past" if is_over else "Immediate"),
         ("severity", "Unknown"),
         (

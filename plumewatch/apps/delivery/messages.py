@@ -53,6 +53,7 @@ def compose(delivery: Delivery) -> Message:
     if alarm:
         title = f"{title}: {alarm.view.camera.site} {compass(alarm.bearing)}".strip()
         lines.append(_sighting(alarm))
+        lines += [_("Seen by its glow or its heat, not by smoke.")] * alarm.is_glow
         if alarm.state == State.REJECTED:
             lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display() or _("no reason given")})
             lines += [_("Only that alarm was rejected. The incident stands:")] * bool(incident and incident.is_open)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from django.db import Error as DatabaseError
 from django.db import transaction
 
-from plumewatch.apps.detection import shadow, timelines
+from plumewatch.apps.alarms.models import GLOW_MODEL, HEAT_MODEL
+from plumewatch.apps.detection import lights, shadow, timelines
 from plumewatch.apps.detection.results import count_fresh_start, record
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.health.inspection import inspect_frame
@@ -26,7 +27,7 @@ from plumewatch.vision.health.inspection import Inspection
 from plumewatch.vision.imaging import frames
 from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.inference.detector import Detector
-from plumewatch.vision.pipeline import Decision, ViewState, accept, step
+from plumewatch.vision.pipeline import Decision, ViewState, accept, shows_glows, shows_smoke, step
 
 logger = logging.getLogger(__name__)
 
@@ -55,18 +56,21 @@ def process_frame(batch: Batch, frame: Frame, *, is_given_up: bool = False) -> F
         if not is_given_up:
             footage = frame.for_detection()
             detector, state, decision = _decide(batch, timeline, frame, footage)
-            outcome = FrameStatus.PROCESSED if decision else FrameStatus.NIGHT
+            outcome = FrameStatus.NIGHT if decision.is_night else FrameStatus.PROCESSED
     except (*NO_FAULT_OF_THE_MODEL, OSError):
         raise
     except Exception as error:
         if frame.reported is None and detector_fault():
             raise BrokenDetectorError from error
         logger.exception("Frame %d of %s is set aside", frame.pk, frame.view, extra={"frame": frame.pk})
-    model = detector.manifest.name
+    model, is_thermal = detector.manifest.name, bool(footage and footage.picture.is_thermal)
+    if decision and any(one.is_glow for one in decision.opened):
+        model = HEAT_MODEL if is_thermal else GLOW_MODEL
     if frame.reported is not None:
         reported = [Detection(Box(*box), score) for *box, score in frame.reported]
         own, model = decision.detections if decision else (), STATION_MODEL
         state, decision = accept(replace(state, tracker=timeline.tracker), reported, own, frame.captured_at.timestamp())
+        outcome = FrameStatus.PROCESSED
     if not decision:
         mark_unprocessed(batch, frame, outcome)
         return outcome
@@ -75,13 +79,17 @@ def process_frame(batch: Batch, frame: Frame, *, is_given_up: bool = False) -> F
     with transaction.atomic():
         batch.lease.renew(timelines=timelines.dump(known))
         alarms = record(frame=frame, decision=decision, tracker=state.tracker, model=model)
+        if outcome == FrameStatus.NIGHT:
+            # It must not join the memory for smoke, or be drawn for a curator.
+            Frame.objects.filter(pk=frame.pk).update(status=outcome)
         if frame.reported is None:
             record_candidates(frame.view, before, state.tracker, detector.policy, alarms)
     batch.known = known
     timelines.memories.keep(detector, timeline, state.memory)
-    if footage and outcome == FrameStatus.PROCESSED and frame.reported is None:
+    lights.keep(timeline, state.lights)
+    if footage and outcome == FrameStatus.PROCESSED and frame.reported is None and not is_thermal:
         _in_shadow(batch.lease, frame, footage)
-    return FrameStatus.PROCESSED
+    return outcome
 
 
 @transaction.atomic
@@ -94,21 +102,24 @@ def mark_unprocessed(batch: Batch, frame: Frame, outcome: FrameStatus) -> None:
 
 def _decide(
     batch: Batch, timeline: timelines.Timeline, frame: Frame, footage: frames.Frame
-) -> tuple[Detector, ViewState, Decision | None]:
-    """No decision at night. By day no fault of the camera stops it, since thick smoke looks like a covered lens."""
+) -> tuple[Detector, ViewState, Decision]:
+    """No fault of the camera stops it, since thick smoke looks like a covered lens."""
     image, inspection = starting_detector().image_for_health(footage.picture), Inspection()
     # On SQLite a transaction would keep every other writer waiting while the picture is examined.
     with best_effort(is_atomic=False):
         inspection = inspect_frame(frame, image)
-    if inspection.is_night:
-        return starting_detector(), ViewState(tracker=timeline.tracker), None
+    light, is_ours = inspection.light, frame.reported is None
+    seen_lights = lights.recall(frame, timeline, batch.lease.renew) if is_ours and shows_glows(footage, light) else None
 
     def decided_by(detector: Detector) -> tuple[Detector, ViewState, Decision]:
-        before = timelines.memories.recall(
-            detector, frame.view, timeline, batch.lease.renew, briefly=batch.is_overloaded
-        )
-        after, decision = step(detector, before, footage, is_spoilt=inspection.is_spoilt)
-        frame.is_spoilt = after.memory is before.memory
+        before = ViewState(tracker=timeline.tracker, sensitivity=frame.view.camera.sensitivity)
+        if for_smoke := shows_smoke(footage, light):
+            before = timelines.memories.recall(
+                detector, frame.view, timeline, batch.lease.renew, briefly=batch.is_overloaded
+            )
+        before = replace(before, lights=seen_lights)
+        after, decision = step(detector, before, footage, is_spoilt=inspection.is_spoilt, light=light)
+        frame.is_spoilt = for_smoke and after.memory is before.memory
         return detector, after, decision
 
     if promoted := promoted_for(frame.view.camera_id):

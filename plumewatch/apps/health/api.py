@@ -10,7 +10,7 @@ class NoticeSerializer(serializers.ModelSerializer[Notice]):
 
 
 class Notices(viewsets.ReadOnlyModelViewSet[Notice]):
-    """Camera faults and recoveries, glows at night, and storage running short."""
+    """Camera faults and recoveries, and storage running short."""
 
     queryset = Notice.objects.all()
     serializer_class = NoticeSerializer

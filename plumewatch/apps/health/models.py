@@ -37,7 +37,7 @@ class Appearance(models.Model):
 class Topic(models.TextChoices):
     FAULT = "fault", _("Camera fault")
     RECOVERY = "recovery", _("Camera recovered")
-    GLOW = "glow", _("Glow at night")
+    GLOW = "glow", _("Glow at night")  # Only in stored notices: a glow is an alarm.
     STORAGE = "storage", _("Storage is short")
     MODEL = "model", _("Model fault")
 

@@ -13,7 +13,6 @@ from plumewatch.apps.notifications.services import notify
 EVENTS = {
     Topic.FAULT: Event.CAMERA,
     Topic.RECOVERY: Event.CAMERA,
-    Topic.GLOW: Event.GLOW,
     Topic.STORAGE: Event.STORAGE,
     Topic.MODEL: Event.CAMERA,
 }

@@ -30,13 +30,16 @@ class Subject(Protocol):
 
 def notify(event: Event, subject: Subject) -> None:
     """An escalation waits in the outbox for its time, and is dropped if someone has acknowledged by then."""
-    rules = [rule for rule in Rule.objects.filter(enabled=True).prefetch_related("sites") if event in rule.events]
+    events = [event, Event.GLOW] if event == Event.RAISED and getattr(subject, "is_glow", False) else [event]
+    enabled = Rule.objects.filter(enabled=True).prefetch_related("sites")
+    # A rule that chose both hears once.
+    rules = {rule: chosen[0] for rule in enabled if (chosen := [one for one in events if one in rule.events])}
     sites, about = subject.sites_to_notify() if rules else [], {subject._meta.model_name: subject}
-    for rule in rules:
+    for rule, told in rules.items():
         due_at = timezone.now() + timedelta(minutes=rule.escalate_after_min if event == Event.UNACKNOWLEDGED else 0)
         if any(rule.applies(site, due_at) for site in sites):
-            rule.deliveries.filter(event=event, status=Outcome.WAITING, attempts=0, **about).delete()
-            post(rule, event, due_at=due_at, **about)
+            rule.deliveries.filter(event=told, status=Outcome.WAITING, attempts=0, **about).delete()
+            post(rule, told, due_at=due_at, **about)
 
 
 def correct(mistaken: list[Event], correction: Event, subject: Subject) -> None:

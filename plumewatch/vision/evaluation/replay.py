@@ -27,7 +27,7 @@ from plumewatch.vision.inference.runtimes import usable_cores
 from plumewatch.vision.inference.verifier import CloseUps
 from plumewatch.vision.labels.outlines import bounds
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence
-from plumewatch.vision.pipeline import AT_NIGHT, Recording, ViewState, step
+from plumewatch.vision.pipeline import Recording, ViewState, step
 from plumewatch.vision.tracking.alarm_decision import AlarmDecision, NetworkOutput, decide
 from plumewatch.vision.tracking.policy import Policy
 from plumewatch.vision.tracking.precedents import Verdicts, no_verdicts
@@ -54,7 +54,7 @@ class ReplayedFrame:
     seconds: float
     smoke: bool = False
     output: NetworkOutput | None = None
-    """None at night."""
+    """None at night, unless something glows."""
 
     @property
     def found(self) -> tuple[Detection, ...]:
@@ -168,12 +168,11 @@ def replay(
         return detector.image_of(picture(label, sequence))
 
     for label in sequence.frames:
-        started, decision = time.perf_counter(), AT_NIGHT
+        started = time.perf_counter()
         try:
             frame = Frame(picture(label, sequence), datetime.fromtimestamp(label.time_s, UTC), series=label.series)
             inspection = recording.inspect(frame, ImageStats.of(detector.image_for_health(frame.picture)))
-            if not inspection.is_night:
-                state, decision = step(detector, state, frame, is_spoilt=inspection.is_spoilt)
+            state, decision = step(detector, state, frame, is_spoilt=inspection.is_spoilt, light=inspection.light)
         except PictureError as error:
             raise InputError(f"{label.path}: {error}") from error
         seconds, output = time.perf_counter() - started, decision.output

@@ -1,1 +1,1 @@
-"""Whether a camera can see: night, and faults of the picture."""
+"""What a camera can see: faults of the picture, night, and the glow of a fire in it."""

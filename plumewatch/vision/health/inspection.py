@@ -7,17 +7,20 @@ from datetime import datetime
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.health.condition import Condition, Fault
 from plumewatch.vision.health.image_stats import ImageStats
-from plumewatch.vision.health.night import DARK_BELOW, TWILIGHT_BELOW, is_night, sun_elevation
+from plumewatch.vision.health.night import DARK_BELOW, TWILIGHT_BELOW, Light, light_of, sun_elevation
 
 TWILIGHT_DIMMER_THAN = 90
 
 
 @dataclass(frozen=True)
 class Inspection:
-    is_night: bool = False
-    """If so, it is not searched for smoke."""
+    light: Light = Light.DAY
     condition: Condition | None = None
     """The view's, with this frame; None if the frame says nothing of the camera."""
+
+    @property
+    def is_night(self) -> bool:
+        return self.light is Light.NIGHT
 
     @property
     def is_spoilt(self) -> bool:
@@ -33,14 +36,15 @@ def inspect(
     received_at: datetime,
     is_stuck: Callable[[], bool] = bool,
 ) -> Inspection:
-    night, time_s = is_night(look, place, captured_at, received_at), captured_at.timestamp()
+    light, time_s = light_of(look, place, captured_at, received_at), captured_at.timestamp()
     # Failing light looks like every fault at once. With no position, a black picture may as well be a covered lens.
     if place and (
-        night or (look.brightness < TWILIGHT_DIMMER_THAN and sun_elevation(place, received_at) < TWILIGHT_BELOW)
+        light is Light.NIGHT
+        or (look.brightness < TWILIGHT_DIMMER_THAN and sun_elevation(place, received_at) < TWILIGHT_BELOW)
     ):
-        return Inspection(night)
+        return Inspection(light)
     if not before:
-        return Inspection(night, Condition.start(look, time_s))
+        return Inspection(light, Condition.start(look, time_s))
     # Nothing need change in a night, and with no position a dark or grey picture may be of one.
     may_freeze = bool(place) or not (look.brightness < DARK_BELOW or look.is_grey)
-    return Inspection(night, before.after(look, time_s, is_stuck=is_stuck(), may_freeze=may_freeze))
+    return Inspection(light, before.after(look, time_s, is_stuck=is_stuck(), may_freeze=may_freeze))

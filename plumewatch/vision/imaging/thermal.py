@@ -23,4 +23,4 @@ def white_hot(counts: NDArray[np.uint16]) -> Pixels:
     levels = darkest + (np.arange(2**16) - cold) * (knee - darkest) / span
     above, headroom = np.maximum(levels - knee, 0), 255 - knee
     table = (levels.clip(0, knee) + headroom * above / (above + headroom)).round().astype(np.uint8)
-    return cv2.cvtColor(table[counts], cv2.COLOR_GRAY2BGR)
+    return np.asarray(cv2.cvtColor(table[counts], cv2.COLOR_GRAY2BGR))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from plumewatch.vision.channels.memory import Restart
+from plumewatch.vision.health.glows import Glow
 from plumewatch.vision.imaging.arrays import Vector
 from plumewatch.vision.imaging.boxes import Box, Detection
-from plumewatch.vision.inference.odds import log_odds
+from plumewatch.vision.inference.odds import EVEN_ODDS, log_odds, shifted
 from plumewatch.vision.inference.verifier import Head, appearance_of
 from plumewatch.vision.tracking.nuisances import Nuisances
 from plumewatch.vision.tracking.policy import SENSITIVITIES, Policy
@@ -32,6 +33,9 @@ class NetworkOutput:
     """The area that the frame was worked on at."""
     describe: Callable[[Box], Vector] | None = field(default=None, compare=False)
     """The verifier's features of a box. Each costs as much as several whole frames."""
+    glows: tuple[Glow, ...] = ()
+    shows_smoke: bool = True
+    """False if the networks were not run, as at night."""
 
 
 class Verified(NamedTuple):
@@ -66,8 +70,11 @@ def decide(
         policy.threshold_at(sensitivity),
     )
     scorer = _Scorer(output, policy, threshold, nuisances, verdicts)
-    tracked = track(tracker, output.detections, output.time_s, threshold, scorer, is_fitted=bool(policy.fitted))
-    if policy.learns_nuisances:
+    # A glow is plainly there, however unlike a fire it is, so it keeps an alarm open.
+    glows = [Detection(one.box, max(EVEN_ODDS, threshold, scorer.score_of(one))) for one in output.glows]
+    found = [*output.detections, *glows]
+    tracked = track(tracker, found, output.time_s, threshold, scorer, is_fitted=bool(policy.fitted))
+    if policy.learns_nuisances and output.shows_smoke:
         nuisances = nuisances.after(output.detections, 0 if output.restart else tracker.since(output.time_s))
     ringing = {one.alarm for one in tracker.tracks if not one.hold}
     rung = tuple(one for one in tracked.tracker.tracks if one.alarm and not one.hold and one.alarm not in ringing)
@@ -84,6 +91,22 @@ class _Scorer:
     verified: list[Verified] = field(default_factory=list)
 
     def __call__(self, one: Track, best: Detection) -> Track:
+        if best in self.output.detections:
+            one = replace(self._as_smoke(one, best), is_glow=False)
+        glows = (glow for glow in self.output.glows if glow.box.overlaps(one.box))
+        glow = max(glows, key=lambda glow: glow.odds, default=None)
+        if not glow or (score := self.score_of(glow)) <= one.score:
+            return one
+        # A glow comes with its past, so it has lasted already. Verdicts on smoke say nothing of it.
+        first_seen_s = one.first_seen_s if one.alarm else min(one.first_seen_s, glow.since_s)
+        hold = one.hold if score < self.threshold else None
+        return replace(one, score=score, first_seen_s=first_seen_s, hold=hold, is_glow=True)
+
+    def score_of(self, glow: Glow) -> float:
+        """On the model's own scale, so that one sensitivity serves by day and by night."""
+        return shifted(self.policy.threshold, glow.odds)
+
+    def _as_smoke(self, one: Track, best: Detection) -> Track:
         policy, since_s = self.policy, abs(self.output.time_s - one.looked_s)
         # A rule is fitted on frames that differ, so a video gives it no more chances than that.
         if policy.fitted and since_s < SEEN_OVER_S:

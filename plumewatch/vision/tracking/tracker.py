@@ -57,6 +57,8 @@ class Track:
     looked_score: float = 0.0
     """When a fitted rule last weighed it, and what the networks said then."""
     hold: Hold | None = None
+    is_glow: bool = False
+    """Whether its score is for its light, and not for smoke."""
 
     @property
     def has_lasted(self) -> bool:

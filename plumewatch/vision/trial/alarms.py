@@ -11,7 +11,7 @@ from plumewatch.vision.imaging.arrays import Pixels
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
-from plumewatch.vision.pipeline import AT_NIGHT, Decision
+from plumewatch.vision.pipeline import Decision
 from plumewatch.vision.recordings.coverage import Coverage, Step
 from plumewatch.vision.recordings.sources import Source
 from plumewatch.vision.tracking.alarm_decision import decide
@@ -68,7 +68,7 @@ class Decider:
                 own.trackers[level] = decided.tracked.tracker
                 opened += [Opening(level, frame.clock_s, one.box, frame.name) for one in decided.rung]
         stills = self._stills(own, source, frame, is_alarm=bool(opened)) if self.keeps_stills else {}
-        return Digest(source.name, Step.of(source, frame, is_night=decision is AT_NIGHT), tuple(opened), stills)
+        return Digest(source.name, Step.of(source, frame, is_night=decision.is_night), tuple(opened), stills)
 
     def _stills(self, own: _Carried, source: Source, frame: Frame, *, is_alarm: bool) -> dict[float, bytes]:
         time_s, picture = frame.clock_s, frame.picture

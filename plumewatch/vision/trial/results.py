@@ -221,11 +221,11 @@ class Scoring:
             yield f"The footage begins {late_s / 60:.0f} min after the fire started."
         if is_found:
             return
-        searched_s = sum(span.overlap_s(start_s, start_s + self._within_s) for span in spans if not span.is_night)
+        searched_s = sum(span.overlap_s(start_s, start_s + self._within_s) for span in spans)
         if all(span.is_night for span in spans):
-            yield "It was night, when smoke is not searched for."
+            yield "It was night, when a fire is found only by its glow."
         elif searched_s < self._within_s - 120:
-            yield f"Only {searched_s / 60:.0f} min of daylight footage follow the start."
+            yield f"Only {searched_s / 60:.0f} min of footage follow the start."
         rung = sorted(
             one.openings[0].time_s for one in self._plumes.values() if one.view in fire.views and 0 in one.openings
         )

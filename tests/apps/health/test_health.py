@@ -167,14 +167,7 @@ def test_a_dark_night_is_quiet_says_so_and_is_no_fault(run, signed_in):
         0,
         15,
     )
-    assert "Smoke detection is off in 1 view" in signed_in("operator").get("/").text
-
-
-def test_a_growing_glow_is_one_notice_and_no_alarm(run, signed_in):
-    run(range(NIGHT, NIGHT + 16), lambda minute: night(minute, glow=minute - NIGHT - 4))
-    assert (notices(), Alarm.objects.count()) == (["glow"], 0)
-    assert Notice.objects.get().text.startswith("Ridge 8.")
-    assert "Glow at night" in signed_in("operator").get("/views/1/").text
+    assert "1 view is too dark to show smoke" in signed_in("operator").get("/").text
 
 
 @pytest.mark.parametrize("clock_error_h", [0, 12])

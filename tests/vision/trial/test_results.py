@@ -70,7 +70,7 @@ def test_one_alarm_finds_one_fire_and_a_fire_with_no_footage_is_no_miss():
 
 def test_a_fire_at_night_is_a_miss_that_says_why():
     assert [(one.outcome, one.notes) for one in trial({}, fire(), is_night=True).log] == [
-        ("missed", ("It was night, when smoke is not searched for.",))
+        ("missed", ("It was night, when a fire is found only by its glow.",))
     ]
 
 
