@@ -17,17 +17,19 @@ from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import AdminsOnly, person
 from plumewatch.apps.audit.api import Audited
 from plumewatch.apps.cameras.models import Camera, Site, View
-from plumewatch.apps.fleet import columns, services
+from plumewatch.apps.fleet import columns, services, skylines
 from plumewatch.apps.fleet.calibration import calibrate_view
 from plumewatch.apps.fleet.changes import Changes
 from plumewatch.apps.fleet.connections import configure
 from plumewatch.apps.fleet.exports import fleet_rows
 from plumewatch.apps.fleet.imports import import_fleet, save_camera
 from plumewatch.apps.fleet.serializers import (
+    AcceptanceSerializer,
     AskingSerializer,
     CalibrationSerializer,
     CameraSerializer,
     ListSerializer,
+    ProposalSerializer,
     RowSerializer,
     SiteSerializer,
     SteeringSerializer,
@@ -142,6 +144,12 @@ class Views(Changed, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[View
         view = calibrate_view(view=self.get_object(), user=person(request), **valid(CalibrationSerializer, request))
         return Response(ViewSerializer(view).data)
 
+    @extend_schema(request=None, responses=ProposalSerializer)
+    @action(["POST"], detail=True)
+    def skyline(self, request: Request, pk: str) -> Response:
+        """Match its skyline with the terrain's. This only proposes a pose; `fleet/skylines/` accepts it."""
+        return Response(ProposalSerializer(skylines.propose(view=self.get_object())).data)
+
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def accept(self, request: Request, pk: str) -> Response:
@@ -201,6 +209,13 @@ class Fleet(viewsets.ViewSet):
         return Response(
             answer, status.HTTP_400_BAD_REQUEST if is_faulty and not given["preview"] else status.HTTP_200_OK
         )
+
+    @extend_schema(request=AcceptanceSerializer, responses=dict)
+    @action(["POST"], detail=False, url_path="skylines", url_name="skylines")
+    def accept_skylines(self, request: Request) -> Response:
+        """Calibrate views as their skylines propose: all of them, or none."""
+        views = skylines.accept_proposals(user=person(request), **valid(AcceptanceSerializer, request))
+        return Response({"calibrated": [view.pk for view in views]})
 
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=False, content_negotiation_class=AnyAccept)

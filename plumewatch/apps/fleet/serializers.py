@@ -1,12 +1,14 @@
 from typing import Any
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 from rest_framework.validators import UniqueValidator
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Camera, Site, View
 from plumewatch.apps.fleet import columns
+from plumewatch.apps.maps.models import Proposal
 from plumewatch.core.errors import InputError
 from plumewatch.core.zones import find_zone
 from plumewatch.web.api import Number, PlaceField
@@ -99,6 +101,27 @@ class LandmarkSerializer(serializers.Serializer[Any]):
 
 class CalibrationSerializer(serializers.Serializer[Any]):
     landmarks = serializers.ListField(child=LandmarkSerializer(), min_length=1, max_length=50)
+
+
+class ProposalSerializer(serializers.ModelSerializer[Proposal]):
+    reason = serializers.CharField(source="get_hindrance_display", help_text="The hindrance in words.")
+
+    class Meta:
+        model = Proposal
+        exclude = ["basis", "aspect"]
+
+
+class AcceptanceSerializer(serializers.Serializer[Any]):
+    proposals = serializers.ListField(
+        child=Visible(
+            queryset=Proposal.objects.select_related("view__camera__site"),
+            error_messages={"does_not_exist": _("One of these was accepted or matched again meanwhile.")},
+        ),
+        min_length=1,
+        max_length=500,
+        error_messages={"required": _("Tick at least one.")},
+        help_text="Their ids.",
+    )
 
 
 class SteeringSerializer(serializers.Serializer[Any]):

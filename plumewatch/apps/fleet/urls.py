@@ -18,5 +18,6 @@ urlpatterns = [
     path("setup/cameras/<int:pk>/", views.camera_form, name="camera"),
     path("setup/sites/", views.sites, name="sites"),
     path("setup/sites/<int:pk>/", views.site_form, name="site"),
+    path("setup/skylines/", views.skylines, name="skylines"),
     path("setup/import/", views.import_page, name="import"),
 ]

@@ -1,5 +1,6 @@
 from django.conf import settings
-from django.db.models import Count, Q
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.formats import number_format
@@ -8,10 +9,15 @@ from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.cameras.models import STEERED, Camera, Footage, Site, View
 from plumewatch.apps.fleet.exports import cells_of
 from plumewatch.apps.fleet.services import has_history
+from plumewatch.apps.fleet.skylines import uncalibrated_views
+from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.maps.models import Proposal, TerrainFile
 from plumewatch.apps.maps.terrain import survey
 from plumewatch.apps.sources.models import Connection, Source
 from plumewatch.apps.sources.usage import bytes_per_month
 from plumewatch.web.pages import page_of, searched_for
+
+PROPOSALS_PER_PAGE = 48
 
 
 @admins_only
@@ -22,6 +28,33 @@ def calibration(request: HttpRequest, pk: int) -> HttpResponse:
     landmarks = view.landmarks if view.pose_error else [one | {"miss": None} for one in view.landmarks]
     context = {"view": view, "landmarks": landmarks, "skyline": found.skyline if found else []}
     return render(request, "fleet/calibration.html", context)
+
+
+@admins_only
+def skylines(request: HttpRequest) -> HttpResponse:
+    """A proposal that no longer holds, or whose picture is gone, counts as not made."""
+    views = uncalibrated_views().order_by("camera__site__name", "camera__name", "id")
+    matched = Proposal.objects.filter(Exists(Frame.objects.filter(pk=OuterRef("frame_number"))), view__in=views)
+    matched = matched.select_related("view__camera__site").defer("line", "view__scene", "view__landmarks")
+    current = {one.view_id: one for one in matched if one.hindrance or one.is_current}
+    in_order = list(views.values_list("pk", flat=True))
+    offered = [current[pk].pk for pk in in_order if pk in current and not current[pk].hindrance]
+    unsure = [current[pk] for pk in in_order if pk in current and current[pk].hindrance]
+    shows_unsure = "unsure" in request.GET
+    page = Paginator([one.pk for one in unsure] if shows_unsure else offered, PROPOSALS_PER_PAGE).get_page(
+        request.GET.get("page")
+    )
+    shown = Proposal.objects.select_related("view__camera__site").in_bulk(list(page))
+    context = {
+        "page": page,
+        "proposals": [shown[pk] for pk in page if pk in shown],
+        "shows_unsure": shows_unsure,
+        "offered": len(offered),
+        "unsure": [one.view_id for one in unsure],
+        "untried": [pk for pk in in_order if pk not in current],
+        "has_terrain": TerrainFile.objects.exists(),
+    }
+    return render(request, "fleet/skylines.html", context)
 
 
 _cameras = Camera.objects.select_related("site", "connection").prefetch_related("views__latest_frame")
