@@ -22,8 +22,6 @@ SITE_REACH_M = 40_000
 """A phoned-in fire or a planned burn concerns every site this near."""
 STEERED = "steered"
 """The preset under which pictures go while an operator has the head. They are shown, and not searched."""
-SECTOR_NAME = r"^sector [0-9]+$"
-"""Of the views that are stitched from the pictures of a camera that turns."""
 
 
 class Site(models.Model):

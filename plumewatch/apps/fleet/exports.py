@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Prefetch
 
-from plumewatch.apps.cameras.models import SECTOR_NAME, Camera, View
+from plumewatch.apps.cameras.models import Camera, View
 from plumewatch.apps.fleet.columns import AIM, ALL, CAMERA, CONNECTION, SITE
 
 
@@ -26,7 +26,7 @@ def fleet_rows() -> Iterator[list[Any]]:
     """
     yield list(ALL)
     cameras = Camera.objects.filter(archived_at=None).select_related("site", "connection")
-    presets = View.objects.watched().filter(scene=None).exclude(preset="").exclude(preset__regex=SECTOR_NAME)
+    presets = View.objects.watched().filter(scene=None, sector=None).exclude(preset="")
     presets = presets.only("camera", "preset", *AIM).order_by("id")
     for camera in cameras.prefetch_related(Prefetch("views", presets)).order_by("site__name", "name").iterator(500):
         cells, views = cells_of(camera), camera.views.all()

@@ -78,7 +78,7 @@ def import_fleet(rows: Iterable[Row], *, user: User | None = None, preview: bool
     fleet, by_camera, by_site = _Fleet(listed), dict[int, Outcome](), dict[int, Outcome]()
     by_preset = dict[tuple[int, str], Outcome]()
     for row in listed:
-        outcome = Outcome(row.line, *(row.cells.get(name, "") for name in ("site", "camera", "preset")))
+        outcome = Outcome(row.line, row.cells.get("site", ""), row.cells.get("camera", ""), columns.preset_of(row))
         report.rows.append(outcome)
         try:
             camera, outcome.result = fleet.add(row, outcome.notes)
@@ -88,7 +88,7 @@ def import_fleet(rows: Iterable[Row], *, user: User | None = None, preview: bool
         outcome.site, outcome.source = camera.site.name, camera.connection.source
         is_same = outcome.result == report.cameras.get(camera.name, "unchanged") == "unchanged"
         report.cameras[camera.name] = "added" if camera._state.adding else "unchanged" if is_same else "changed"
-        by_preset[camera.pk, columns.preset_of(row)] = outcome
+        by_preset[camera.pk, outcome.preset] = outcome
         by_camera.setdefault(camera.pk, outcome)
         by_site.setdefault(camera.site_id, outcome)
     if report.counts["faulty"]:

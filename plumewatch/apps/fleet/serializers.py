@@ -117,9 +117,8 @@ class AcceptanceSerializer(serializers.Serializer[Any]):
             queryset=Proposal.objects.select_related("view__camera__site"),
             error_messages={"does_not_exist": _("One of these was accepted or matched again meanwhile.")},
         ),
-        min_length=1,
+        default=list,
         max_length=500,
-        error_messages={"required": _("Tick at least one.")},
         help_text="Their ids.",
     )
 

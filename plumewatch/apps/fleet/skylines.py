@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.cameras.models import SECTOR_NAME, View
+from plumewatch.apps.cameras.models import View
 from plumewatch.apps.fleet.calibration import DECIMALS
 from plumewatch.apps.fleet.changes import Changes
 from plumewatch.apps.frames.models import Frame
@@ -38,9 +38,8 @@ def uncalibrated_views() -> QuerySet[View]:
     terrain = TerrainFile.objects.filter(
         (is_east & is_west) | spans_date_line, south__lte=latitude, north__gte=latitude
     )
-    turning = View.objects.filter(camera=OuterRef("camera"), preset__regex=SECTOR_NAME)
-    views = View.objects.watched().filter(Exists(terrain), ~Exists(turning), pose_error=None)
-    return views.exclude(latest_frame=None).exclude(camera__connection__source="sweep")
+    views = View.objects.watched().filter(Exists(terrain), pose_error=None, sweep=None, sector=None)
+    return views.exclude(latest_frame=None)
 
 
 def propose(*, view: View) -> Proposal:
@@ -68,6 +67,8 @@ def propose(*, view: View) -> Proposal:
 
 def accept_proposals(*, proposals: Sequence[Proposal], user: User) -> list[View]:
     """All or none."""
+    if not proposals:
+        raise InputError(_("Choose at least one proposal."))
     changes, views = Changes(), []
     for proposal in dict.fromkeys(proposals):
         if proposal.hindrance:
