@@ -58,9 +58,10 @@ def tower() -> Iterator[tuple[Installation, ThinLink, EdgeBox]]:
             yield site, link, box
 
 
-def peak_megabytes(box: EdgeBox) -> int:
-    peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{box.process.pid}/status").read_text())
-    return round(int(peak[0]) * 1024 / 1e6)
+def memory(box: EdgeBox) -> str:
+    status = Path(f"/proc/{box.process.pid}/status").read_text()
+    peak, files = (int(re.findall(rf"{name}:\s+(\d+)", status)[0]) * 1024 / 1e6 for name in ("VmHWM", "RssFile"))
+    return f"The box's peak was {peak:.0f} MB, with {files:.0f} MB of libraries' code that the system can drop"
 
 
 def drain(box: EdgeBox) -> None:
@@ -93,7 +94,8 @@ def day(folder: Path) -> None:
         mean_kb = sum(map(len, pictures.values())) / len(pictures) / 1000
         print(f"Frames of {mean_kb:.0f} kB; {box.count('edge_upload')} sent; alarms: {len(site.listed('alarms'))}")
         print(", ".join(f"{name} {size / 1e6:.1f} MB" for name, size in parts.items()), f"({report} B a report)")
-        print(f"{31 * sum(parts.values()) / 1e9:.2f} GB in 31 days; the box's peak was {peak_megabytes(box)} MB")
+        print(f"{31 * sum(parts.values()) / 1e9:.2f} GB in 31 days")
+        print(memory(box))
 
 
 def faults(folder: Path) -> None:
@@ -120,7 +122,6 @@ def faults(folder: Path) -> None:
         link.cut()
         burn(13)
         burn(15)
-        peak = peak_megabytes(box)
         box.process.kill()
         for table, column in [("sequences_frame", "received_at"), ("alarms_alarm", "heard_at")]:
             box.execute(f"UPDATE {table} SET {column} = datetime({column}, '-70 minutes')")
@@ -132,7 +133,6 @@ def faults(folder: Path) -> None:
         eventually(lambda: len(site.listed("alarms")) == box.count("alarms_alarm"))
         hours = [one["opened_at"][11:16] for one in reversed(site.listed("alarms"))]
         print(f"After kill -9 and 70 minutes: {', '.join(hours[1:])} came in {time.monotonic() - mended_at:.0f} s")
-        print(f"The box's peak was {peak} MB")
 
 
 if __name__ == "__main__":

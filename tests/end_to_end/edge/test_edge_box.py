@@ -21,11 +21,11 @@ def test_an_alarm_outlasts_a_cut_link_and_a_kill(prepare):
 
         link.mend()
         box.process.start()
-        eventually(lambda: len(site.listed("frames")) >= 11)
+        eventually(lambda: site.listed("alarms") and site.listed("frames", until=footage.at(-3).isoformat()))
     [alarm] = site.listed("alarms")
     assert (alarm["state"], alarm["model"]) == ("open", "default")
 
 
 def test_a_box_starts_neither_without_a_token_nor_in_the_clear():
-    assert "PLUMEWATCH_EDGE_TOKEN" in run("edge", "https://smoke.example").stderr
+    assert "Set PLUMEWATCH_EDGE_TOKEN" in run("edge", "https://smoke.example").stderr
     assert "Use https://" in run("edge", "http://smoke.example").stderr
