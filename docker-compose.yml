@@ -75,9 +75,13 @@ services:
   sources:
     <<: *plumewatch
     command: plumewatch sources --host 0.0.0.0
+    environment:
+      <<: *settings
+      # Passive FTP names the address to send a file to, and no camera can reach the container's own.
+      PLUMEWATCH_FTP_ADDRESS: ${PLUMEWATCH_FTP_ADDRESS:-${PLUMEWATCH_FTP_BIND:-${PLUMEWATCH_BIND:-127.0.0.1}}}
     ports:
-      - ${PLUMEWATCH_BIND:-127.0.0.1}:2121:2121
-      - ${PLUMEWATCH_BIND:-127.0.0.1}:21210-21309:21210-21309
+      - ${PLUMEWATCH_FTP_BIND:-${PLUMEWATCH_BIND:-127.0.0.1}}:2121:2121
+      - ${PLUMEWATCH_FTP_BIND:-${PLUMEWATCH_BIND:-127.0.0.1}}:21210-21309:21210-21309
 
   # It also builds the image that the others run.
   secrets:

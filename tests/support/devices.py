@@ -10,9 +10,13 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
+import numpy as np
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
+from tests.support.processes import Process, eventually, free_port, need
 
 USER, PASSWORD = "viewer", "s3cret:/@%"
 
@@ -89,12 +93,15 @@ class WebCamera:
 
     handler = Handler
 
-    def __init__(self, scheme=None):
+    def __init__(self, scheme=None, tls=None):
         self.scheme, self.routes, self.requests, self.closed, self.scene = scheme, {}, [], threading.Event(), Fire()
         self._server = type("Server", (ThreadingHTTPServer,), {"request_queue_size": 1024})(
             ("127.0.0.1", 0), self.handler
         )
         self._server.device, self.url = self, f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            self.url = self.url.replace("http", "https")
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
 
     def jpeg(self):
@@ -119,3 +126,80 @@ def publish_h264(url, stopped):
         )
         while not stopped.wait(0.25):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(next(scenes), format="bgr24")))
+
+
+class RtspCamera:
+    """MediaMTX, fed with H.264 that has B-frames. Each frame's grey level tells its key frame, and so its age."""
+
+    KEYS_EVERY = 10
+
+    def __init__(self, folder, certificate):
+        port, secure_port, config = free_port(), free_port(), folder / "mediamtx.yml"
+        config.write_text(
+            f"rtspAddress: 127.0.0.1:{port}\nrtspsAddress: 127.0.0.1:{secure_port}\nrtspTransports: [tcp]\n"
+            f"rtspEncryption: optional\nrtspServerKey: {certificate}\nrtspServerCert: {certificate}\n"
+            "rtmp: no\nhls: no\nwebrtc: no\nsrt: no\npaths: {all_others: {}}\n"
+        )
+        self.url, self.secure_url = f"rtsp://127.0.0.1:{port}/tower", f"rtsps://localhost:{secure_port}/tower"
+        self._server = Process([need("mediamtx"), config], folder / "mediamtx.log", cwd=folder)
+        self._server.wait_for("RTSPS.* (opened|started)")
+        self.keys_sent, self._closed = [], threading.Event()
+        self._publisher = threading.Thread(target=self._publish)
+        self._publisher.start()
+        eventually(lambda: self.keys_sent)
+
+    def _publish(self):
+        options = {"x264-params": f"keyint={self.KEYS_EVERY}:scenecut=0:bframes=3:b-adapt=0:rc-lookahead=0:threads=1"}
+        with av.open(self.url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as container:
+            stream = container.add_stream("libx264", 25, options=options)
+            stream.width, stream.height = 128, 96
+            for number in itertools.takewhile(lambda _: not self._closed.wait(0.04), itertools.count()):
+                pixels = np.full((96, 128, 3), self.level(number), np.uint8)
+                for packet in stream.encode(av.VideoFrame.from_ndarray(pixels, format="bgr24")):
+                    self.keys_sent += [(self.level(packet.pts), time.monotonic())] * packet.is_keyframe
+                    container.mux(packet)
+
+    def level(self, number):
+        return 20 + number // self.KEYS_EVERY * 10 % 220
+
+    def close(self):
+        self._closed.set()
+        self._publisher.join()
+        self._server.kill()
+
+
+class PyronearStation:
+    """Makes the calls of pyro-engine in its order, and fails where that would exit or raise."""
+
+    BASE = "/pyronear/api/v1"
+
+    def __init__(self, client, pose_ids):
+        self._client, self.pose_ids, self.masks, self._pictures = client, pose_ids, {}, itertools.count()
+        assert client.get("/pyronear/status").status_code == self._get("login/validate").status_code == 200
+        poses = self._get("poses/").json()
+        assert set(pose_ids) <= {pose["id"] for pose in poses}, "The station exits."
+        self.azimuths = {one["patrol_id"]: float(one["azimuth"]) for one in poses if one["patrol_id"] is not None}
+
+    def look_round(self, *, is_hourly=False, is_noon=False):
+        for pose in self.pose_ids:
+            assert self._client.patch(f"{self.BASE}/cameras/heartbeat").status_code == 200
+            if is_hourly:
+                self._send("cameras/image")
+            if is_noon:
+                self._send(f"poses/{pose}/image")
+            if is_hourly:
+                self.masks[pose] = [one["mask"] for one in self._get(f"poses/{pose}/occlusion_masks").json()]
+
+    def alert(self, pose, boxes):
+        fields = {"file": self._picture(), "pose_id": pose, "bboxes": str(boxes)}
+        return self._client.post(f"{self.BASE}/detections/", fields).json()["id"]
+
+    def _get(self, path):
+        return self._client.get(f"{self.BASE}/{path}")
+
+    def _send(self, path):
+        body = encode_multipart(BOUNDARY, {"file": self._picture()})
+        assert self._client.patch(f"{self.BASE}/{path}", body, MULTIPART_CONTENT).status_code == 200
+
+    def _picture(self):
+        return SimpleUploadedFile("logo.png", footage.jpeg(next(self._pictures), fire=False))

@@ -10,6 +10,9 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.sources.errors import SourceError
 from plumewatch.vision.recordings.sources import PICTURE_SUFFIXES
 
+CAMERA_SUFFIXES = PICTURE_SUFFIXES | {".tif", ".tiff"}
+"""Thermal cameras also write TIFF."""
+
 
 def pictures_in(folder: Path, among: Iterable[Path] | None = None) -> list[tuple[int, Path]]:
     """Each with the time that it last changed, in that order. A copy keeps its old modification time, but not this."""
@@ -20,7 +23,7 @@ def pictures_in(folder: Path, among: Iterable[Path] | None = None) -> list[tuple
     found = []
     places = [folder] if among is None else among
     for file in {file for place in places for file in (place.rglob("*") if place.is_dir() else [place])}:
-        if file.suffix.lower() in PICTURE_SUFFIXES and not any(
+        if file.suffix.lower() in CAMERA_SUFFIXES and not any(
             part[0] == "." for part in file.relative_to(folder).parts
         ):
             with suppress(FileNotFoundError):

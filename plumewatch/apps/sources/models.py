@@ -61,6 +61,8 @@ class Connection(models.Model):
     order = models.JSONField(null=True)
     """An operator's latest order to the head."""
     steered_until = models.DateTimeField(null=True)
+    channels = models.JSONField(default=list, blank=True)
+    """The sensors whose files have come to its FTP account or folder, each with its view's preset."""
     traffic_bytes = models.BigIntegerField(default=0)
     traffic_since = models.DateTimeField(null=True, blank=True)
     traffic_revision = models.PositiveIntegerField(default=0)
@@ -82,3 +84,15 @@ class Connection(models.Model):
     @property
     def password(self) -> str:
         return decrypt(self.encrypted_password) if self.encrypted_password else ""
+
+
+class Station(models.Model):
+    """What a Pyronear station's calls have shown of it."""
+
+    camera = models.OneToOneField(Camera, models.CASCADE, primary_key=True, related_name="station")
+    fixed_pose = models.BigIntegerField(null=True)
+    """Its only pose, which is the camera's view with no preset."""
+    heard_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Station of camera {self.pk}"

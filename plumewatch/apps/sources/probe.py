@@ -45,8 +45,8 @@ def probe(connection: Connection) -> Probe:
             picture = Picture.from_bytes(next(offers)())
     else:
         with closing(CameraClient(connection)) as http:
-            head = Head(connection, http) if connection.source == Source.ONVIF else None
-            presets = head.presets() if head else {}
+            head = Head(connection, http) if connection.source in {Source.ONVIF, Source.SWEEP} else None
+            presets = head.presets() if head and connection.source == Source.ONVIF else {}
             picture = Picture.from_bytes(head.picture() if head else http.fetch(connection.url).content)
     return Probe(picture, time.monotonic() - started, presets)
 
@@ -75,7 +75,8 @@ def _why_no_upload(connection: Connection) -> str:
         first, last = settings.FTP_PASSIVE_PORTS
         return _(
             "The camera has signed in, but no picture has come. "
-            "Set it to upload JPEG pictures, and open the ports %(first)s to %(last)s in the firewall."
+            "Set it to upload JPEG pictures, and open the ports %(first)s to %(last)s in the firewall. "
+            "Behind a router or in Docker, PLUMEWATCH_FTP_ADDRESS must be the address that the camera uses."
         ) % {"first": first, "last": last}
     return _(
         "The camera has not signed in during the last ten minutes. Give it this server's address, "

@@ -1,4 +1,4 @@
-"""What a Pyronear station calls, with its own paths and shapes. Its pose ids are our presets."""
+"""What a Pyronear station calls, with its own paths and shapes."""
 
 import re
 from contextlib import suppress
@@ -7,7 +7,6 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.urls import path
-from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 from rest_framework.parsers import MultiPartParser
 from rest_framework.permissions import BasePermission
@@ -21,11 +20,14 @@ from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.frames.intake import refuse_if_archived, store_frame
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.frames.serializers import CaptureTimeField
+from plumewatch.apps.sources import stations, usage
 from plumewatch.vision.imaging.boxes import Box
 
 _NUMBER = r"\s*(-?\d*\.?\d+(?:e-?\d+)?)\s*"
 _BOX = rf"[(\[]{','.join([_NUMBER] * 5)}[)\]]"
 LONGEST_BOXES = 2000
+OFFERED_POSES = range(2000)
+"""A station exits unless its own pose ids are listed, and tells them only once it runs. A new one is offered all."""
 
 
 def parse_boxes(text: str) -> list[list[float]]:
@@ -59,7 +61,7 @@ class _Station(APIView):
         refuse_if_archived(self.request.auth.camera)
         return self.request.auth.camera
 
-    def store(self, preset: object, boxes: list[list[float]]) -> Frame:
+    def store(self, preset: str, boxes: list[list[float]]) -> Frame:
         if not isinstance(file := self.request.FILES.get("file"), UploadedFile):
             raise ValidationError({"file": ["No picture was sent."]})
         captured_at = None
@@ -69,10 +71,11 @@ class _Station(APIView):
         if captured_at and not captured_at.tzinfo:
             captured_at = captured_at.replace(tzinfo=UTC)
         content = file.read()
+        usage.count(self.camera.pk, len(content))
         return store_frame(
             camera=self.camera,
             content=content,
-            preset=str(preset),
+            preset=preset,
             captured_at=captured_at,
             is_live=True,
             reported=boxes,
@@ -86,42 +89,42 @@ class Login(_Station):
 
 class Poses(_Station):
     def get(self, request: Request) -> Response:
-        views = [view for view in self.camera.views.order_by("id") if view.preset.isdecimal()]
+        camera = self.camera
+        known = stations.poses(camera)
         return Response(
             [
                 {
-                    "id": int(view.preset),
-                    "camera_id": view.camera_id,
-                    "azimuth": view.heading or 0,
-                    "patrol_id": index,
-                    "active": view.is_watched,
+                    "id": pose,
+                    "camera_id": camera.pk,
+                    "azimuth": azimuth,
+                    # The station passes over a pose that has none. It would fail on one that lacks only its azimuth.
+                    "patrol_id": None if azimuth is None else index,
+                    "active": bool(known),
                 }
-                for index, view in enumerate(views)
+                for index, (pose, azimuth) in enumerate((known or dict.fromkeys(OFFERED_POSES)).items())
             ]
         )
 
 
 class Heartbeat(_Station):
     def patch(self, request: Request) -> Response:
-        now = timezone.now()
-        self.camera.views.update(heard_at=now, changed_at=now, pace_s=0)
-        return Response({"id": self.camera.pk, "last_active_at": now})
+        return Response({"id": self.camera.pk, "last_active_at": stations.hear(self.camera)})
 
 
 class Still(_Station):
     def patch(self, request: Request, pose: int | None = None) -> Response:
-        # A patrolling station's camera picture is of some pose, and does not say which.
-        if pose is not None or not self.camera.views.exclude(preset="").exists():
-            self.store("" if pose is None else pose, [])
-        if pose is not None:
-            self.camera.views.filter(preset="").update(is_watched=False)
+        preset = stations.sole_preset(self.camera) if pose is None else stations.preset_of(self.camera, pose)
+        # A patrolling station's hourly picture is of some pose, and does not say which.
+        if preset is not None:
+            self.store(preset, [])
         return Response({"id": self.camera.pk if pose is None else pose})
 
 
 class Masks(_Station):
     def get(self, request: Request, pose: int) -> Response:
         """Masks alone. A snooze would hide smoke inside the station, where no growth or further mast can lift it."""
-        masks = Suppression.objects.standing().filter(kind=Kind.MASK, view__camera=self.camera, view__preset=str(pose))
+        preset = stations.preset_of(self.camera, pose)
+        masks = Suppression.objects.standing().filter(kind=Kind.MASK, view__camera=self.camera, view__preset=preset)
         return Response(
             [
                 {"id": mask.pk, "pose_id": pose, "mask": _bounds(mask.outline), "created_at": mask.created_at}
@@ -135,7 +138,8 @@ class Detections(_Station):
         pose = request.POST.get("pose_id", "").strip()
         if not (pose.isdecimal() and len(pose) < 19):
             raise ValidationError({"pose_id": ["Give the pose's number."]})
-        frame = self.store(pose, parse_boxes(request.POST.get("bboxes", "")))
+        boxes = parse_boxes(request.POST.get("bboxes", ""))
+        frame = self.store(stations.preset_of(self.camera, int(pose)), boxes)
         return Response({"id": frame.pk, "camera_id": self.camera.pk, "pose_id": int(pose)}, 201)
 
 

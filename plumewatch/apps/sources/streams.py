@@ -1,32 +1,48 @@
-"""Pictures from an RTSP or MJPEG stream, through PyAV."""
+"""Pictures from an RTSP or MJPEG stream."""
 
 import re
 import socket
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import SplitResult, quote
 
 import av
 from django.utils.translation import gettext as _
 
+from plumewatch.apps.sources import http
 from plumewatch.apps.sources.errors import LoginError, SourceError
-from plumewatch.apps.sources.http import MOST_REDIRECTS, SILENCE_S, WHOLE_REPLY_S, CameraClient
+from plumewatch.apps.sources.mjpeg import split_jpegs
 from plumewatch.apps.sources.models import Connection
 from plumewatch.core.addresses import check_url, resolve
 from plumewatch.vision.imaging.pictures import MAX_BYTES, MAX_PIXELS, encode_jpeg
 
 KEY_FRAMES_FROM_S = 4.0
 """At this interval and above, the frames between key frames are not even decoded."""
+RTSP_PORTS = {"rtsp": 554, "rtsps": 322}
+MOST_REORDERED_FRAMES = 32
 
-Offer = Callable[[], bytes]
-"""A picture that costs nothing unless it is taken."""
+
+@dataclass(frozen=True)
+class Offer:
+    """A picture that costs nothing unless it is taken, by calling this."""
+
+    take: Callable[[], bytes]
+    at: float
+    """When it reached us, by `time.monotonic`. A decoder may hold it back for some frames after that."""
+
+    def __call__(self) -> bytes:
+        return self.take()
 
 
-def stream_pictures(connection: Connection) -> Generator[Offer]:
+def stream_pictures(connection: Connection, count: http.Count = http.uncounted, url: str = "") -> Generator[Offer]:
+    """From the connection's address, unless there is a `url`."""
+    url = url or connection.url
     try:
-        yield from _rtsp(connection) if connection.url.lower().startswith("rtsp") else _mjpeg(connection)
+        yield from (_rtsp if url.lower().startswith("rtsp") else _mjpeg)(connection, url, count)
     except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
         raise LoginError from None
     except av.FFmpegError as error:
@@ -35,55 +51,98 @@ def stream_pictures(connection: Connection) -> Generator[Offer]:
     raise SourceError(_("The stream has ended."))
 
 
-def _rtsp(connection: Connection) -> Iterator[Offer]:
-    own = check_url(connection.url, ["rtsp"])
-    parts, address = _follow_redirects(own)
+def _rtsp(connection: Connection, url: str, count: http.Count) -> Iterator[Offer]:
+    own, longest_s = check_url(url, RTSP_PORTS), 2 * http.WHOLE_REPLY_S
+    parts, address = _follow_redirects(own, verify=not connection.trust_certificate)
     is_own = connection.username and parts.hostname == own.hostname
     login = f"{quote(connection.username, '')}:{quote(connection.password, '')}@" if is_own else ""
-    url = parts._replace(netloc=f"{login}{f'[{address}]' if ':' in address else address}:{parts.port or 554}").geturl()
-    options = {"rtsp_transport": "tcp", "allowed_media_types": "video", "protocol_whitelist": "rtsp,rtp,tcp"}
-    with av.open(url, format="rtsp", options=options, timeout=(2 * SILENCE_S, SILENCE_S)) as container:
+    url = parts._replace(netloc=f"{login}{f'[{address}]' if ':' in address else address}:{_port(parts)}").geturl()
+    options = {
+        "rtsp_transport": "tcp",
+        "allowed_media_types": "video",
+        "protocol_whitelist": "rtsp,rtp,tcp,tls",
+        "timeout": str(round(http.SILENCE_S * 1e6)),
+        "tls_verify": str(int(not connection.trust_certificate)),
+        "verifyhost": parts.hostname or "",
+        "ca_file": http.authorities(),
+        # What FFmpeg reads while it finds out the format is seconds old when it hands that over.
+        "fflags": "nobuffer",
+        "fpsprobesize": "0",
+    }
+    with av.open(url, format="rtsp", options=options, timeout=longest_s) as container:
         if not container.streams.video:
             raise SourceError(_("The stream has no video."))
-        video = container.streams.video[0]
-        video.codec_context.options["max_pixels"] = str(MAX_PIXELS)
-        key_frames_only, deadline = connection.interval_s >= KEY_FRAMES_FROM_S, time.monotonic() + 2 * WHOLE_REPLY_S
-        for packet in container.demux(video):
+        decoder = _Decoder(container.streams.video[0], key_frames_only=connection.interval_s >= KEY_FRAMES_FROM_S)
+        deadline = time.monotonic() + longest_s
+        for packet in container.demux(container.streams.video[0]):
+            count(packet.size)
+            for offer in decoder.offers(packet):
+                yield offer
+                deadline = time.monotonic() + longest_s
             if time.monotonic() > deadline:
                 raise SourceError(_("The stream carries no picture that can be decoded."))
-            for frame in _decoded(packet) if packet.is_keyframe or not key_frames_only else ():
-                deadline = time.monotonic() + 2 * WHOLE_REPLY_S
-                yield lambda frame=frame: encode_jpeg(frame.to_ndarray(format="bgr24"), 92)  # type: ignore[misc]
 
 
-def _decoded(packet: "av.Packet[Any]") -> list[av.VideoFrame]:
-    """A damaged packet is no reason to hang up."""
-    try:
-        return [frame for frame in packet.decode() if isinstance(frame, av.VideoFrame) and not frame.is_corrupt]
-    except av.InvalidDataError:
-        return []
+class _Decoder:
+    def __init__(self, stream: av.VideoStream, *, key_frames_only: bool) -> None:
+        self._codec, self._key_frames_only = stream.codec_context, key_frames_only
+        self._codec.options["max_pixels"] = str(MAX_PIXELS)
+        self._arrivals: dict[int | None, float] = {}
 
+    def offers(self, packet: "av.Packet[Any]") -> list[Offer]:
+        now, frames = time.monotonic(), []
+        self._arrivals = dict([*self._arrivals.items(), (packet.pts, now)][-MOST_REORDERED_FRAMES:])
+        if self._key_frames_only and packet.is_keyframe:
+            # Where there are B-frames, it would otherwise be held back until one or two more key frames had come.
+            frames = self._decoded(packet) + self._decoded(None)
+            self._codec.flush_buffers()
+            # Some streams refresh their picture a strip at a time, so that no frame decodes alone.
+            self._key_frames_only = bool(frames)
+        elif not self._key_frames_only:
+            frames = self._decoded(packet)
+        return [Offer(partial(_as_jpeg, frame), self._arrivals.get(frame.pts, now)) for frame in frames]
 
-def _follow_redirects(parts: SplitResult) -> tuple[SplitResult, str]:
-    """FFmpeg would follow one to anywhere, so the camera is asked first, and each hop is checked."""
-    for _hop in range(MOST_REDIRECTS + 1):
-        address = resolve(parts.hostname or "")
+    def _decoded(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
+        """A damaged packet is no reason to hang up."""
         try:
-            with socket.create_connection((address, parts.port or 554), SILENCE_S) as link:
+            return [frame for frame in self._codec.decode(packet) if not frame.is_corrupt]
+        except av.InvalidDataError:
+            return []
+
+
+def _as_jpeg(frame: av.VideoFrame) -> bytes:
+    pixels: Any = frame.to_ndarray(format="bgr24")
+    return encode_jpeg(pixels, 92)
+
+
+def _port(parts: SplitResult) -> int:
+    return parts.port or RTSP_PORTS[parts.scheme]
+
+
+def _follow_redirects(parts: SplitResult, *, verify: bool) -> tuple[SplitResult, str]:
+    """FFmpeg would follow one to anywhere, so the camera is asked first, and each hop is checked."""
+    for _hop in range(http.MOST_REDIRECTS + 1):
+        address, is_secure = resolve(parts.hostname or ""), parts.scheme == "rtsps"
+        try:
+            with ExitStack() as links:
+                link = links.enter_context(socket.create_connection((address, _port(parts)), http.SILENCE_S))
+                if is_secure:
+                    secure = http.tls(verify=verify).wrap_socket(link, server_hostname=parts.hostname)
+                    link = links.enter_context(secure)
                 link.sendall(
                     f"DESCRIBE {parts.geturl()} RTSP/1.0\r\nCSeq: 1\r\nAccept: application/sdp\r\n\r\n".encode()
                 )
                 reply = _reply_head(link)
         except OSError as error:
-            raise SourceError(_("The camera cannot be reached: %(cause)s") % {"cause": error}) from error
+            raise http.unreachable(error) from error
         if not (moved := re.match(r"RTSP/\S+ 3\d\d.*?\nLocation: *(\S+)", reply, re.DOTALL | re.IGNORECASE)):
             return parts, address
-        parts = check_url(moved[1], ["rtsp"])
+        parts = check_url(moved[1], ["rtsps"] if is_secure else RTSP_PORTS)
     raise SourceError(_("The camera redirects too often."))
 
 
 def _reply_head(link: socket.socket) -> str:
-    reply, deadline = b"", time.monotonic() + WHOLE_REPLY_S
+    reply, deadline = b"", time.monotonic() + http.WHOLE_REPLY_S
     while not re.search(rb"\n\r?\n", reply) and (chunk := link.recv(4096)):
         reply += chunk
         if len(reply) > 2**16 or time.monotonic() > deadline:
@@ -91,32 +150,11 @@ def _reply_head(link: socket.socket) -> str:
     return reply.decode("latin-1")
 
 
-class _Body:
-    """A reply as a file. It ends if no picture comes of it within the caps."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._waiting = chunks, b""
-        self.renew()
-
-    def renew(self) -> None:
-        self._left, self._deadline = MAX_BYTES, time.monotonic() + WHOLE_REPLY_S
-
-    def read(self, size: int) -> bytes:
-        if self._left < 0 or time.monotonic() > self._deadline:
-            return b""
-        self._waiting = self._waiting or next(self._chunks, b"")
-        part, self._waiting = self._waiting[:size], self._waiting[size:]
-        self._left -= len(part)
-        return part
-
-
-def _mjpeg(connection: Connection) -> Iterator[Offer]:
-    with closing(CameraClient(connection)) as client, client.open(connection.url) as response:
-        if not response.headers.get("content-type", "").startswith("multipart/"):
+def _mjpeg(connection: Connection, url: str, count: http.Count) -> Iterator[Offer]:
+    with closing(http.CameraClient(connection, count)) as client, client.open(url) as response:
+        if not response.headers.get("content-type", "").lower().startswith("multipart/"):
             raise SourceError(_("That address is no MJPEG stream. If it is one picture, choose the source 'snapshot'."))
-        body = _Body(response.iter_bytes())
-        with av.open(body, "r", format="mpjpeg", options={"probesize": "32", "analyzeduration": "1"}) as container:
-            for packet in container.demux():
-                if packet.size:
-                    body.renew()
-                    yield lambda packet=packet: bytes(packet)  # type: ignore[misc]
+        download = http.Download(response, MAX_BYTES, count)
+        for jpeg in split_jpegs(download):
+            yield Offer(partial(bytes, jpeg), time.monotonic())
+            download.renew()

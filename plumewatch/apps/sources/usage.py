@@ -18,12 +18,12 @@ def count(camera_id: int, size: int) -> None:
     current = own.filter(traffic_revision=F("revision"))
     if current.filter(traffic_since__gt=now - LONGEST_COUNT).update(traffic_bytes=F("traffic_bytes") + size):
         return
-    since, kept = now, 0
+    since, kept = now, size
     if (old := current.only("traffic_since", "traffic_bytes").first()) and old.traffic_since:
         # The same rate over half the time, so that old weeks fade.
         since = now - LONGEST_COUNT / 2
-        kept = round(old.traffic_bytes * ((now - since) / (now - old.traffic_since)))
-    own.update(traffic_since=since, traffic_bytes=kept + size, traffic_revision=F("revision"))
+        kept = round((old.traffic_bytes + size) * ((now - since) / (now - old.traffic_since)))
+    own.update(traffic_since=since, traffic_bytes=kept, traffic_revision=F("revision"))
 
 
 def bytes_per_month(camera: Camera) -> int | None:

@@ -10,12 +10,12 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from plumewatch.core.data_folder import private_file
 
 
-def own_certificate(folder: Path) -> Path:
+def own_certificate(folder: Path, common_name: str = "Plumewatch") -> Path:
     """One PEM file, with its key. RSA, since old cameras know nothing else."""
     file = private_file(folder / "ftps.pem")
     if not file.stat().st_size:
         key, now = rsa.generate_private_key(65537, 2048), datetime.now(UTC)
-        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Plumewatch")])
+        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, common_name)])
         valid = now - timedelta(days=1), now + timedelta(days=3650)
         certificate = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *valid)
         pem = serialization.Encoding.PEM

@@ -1,5 +1,6 @@
 """Drives an ONVIF camera round its presets, and gives way to an operator."""
 
+import math
 import time
 from contextlib import closing
 from itertools import cycle
@@ -16,6 +17,7 @@ from plumewatch.apps.sources.onvif import Head
 from plumewatch.core.errors import InputError
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.workers.sources.feed import CameraFeed, with_database
+from plumewatch.workers.sources.schedule import night_interval_now
 
 FRAME_EVERY_S = 1.0
 MOST_UNLISTED_PRESETS = 16
@@ -23,7 +25,7 @@ USUAL_FOV = 60.0
 
 
 def patrol(feed: CameraFeed) -> None:
-    with closing(CameraClient(feed.connection)) as http:
+    with closing(CameraClient(feed.connection, feed.count)) as http:
         _Patrol(feed, Head(feed.connection, http)).run()
 
 
@@ -51,8 +53,11 @@ class _Patrol:
 
     def run(self) -> None:
         with_database(self._watch_these_presets)
-        failures = 0
-        for preset in cycle(self._presets):
+        failures, round_began = 0, -math.inf
+        for index, preset in cycle(enumerate(self._presets)):
+            if not index:
+                self._rest(round_began)
+                round_began = time.monotonic()
             if self._feed.stopped.is_set():
                 return
             try:
@@ -65,6 +70,12 @@ class _Patrol:
                     raise
                 self._feed.report(str(error))
                 self._feed.stopped.wait(FRAME_EVERY_S)
+
+    def _rest(self, round_began: float) -> None:
+        """By night a round begins only every `night_interval_s`. An operator is not kept waiting."""
+        until = round_began + (night_interval_now(self._connection) or 0)
+        while time.monotonic() < until and not self._is_steered and not self._feed.stopped.wait(FRAME_EVERY_S / 4):
+            pass
 
     def _watch_these_presets(self) -> None:
         """So that one which never gives a picture shows as offline, and one that was dropped does not."""

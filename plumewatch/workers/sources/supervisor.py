@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ from django.conf import settings
 from plumewatch.apps.membership.member import member
 from plumewatch.apps.sources.errors import LoginError
 from plumewatch.apps.sources.models import Connection, Source
+from plumewatch.apps.sources.stations import excuse_sleepers
 from plumewatch.core.errors import InputError
 from plumewatch.core.storage import OUTAGES
 from plumewatch.workers.sources.feed import CameraFeed
@@ -18,6 +20,7 @@ from plumewatch.workers.sources.folder import watch_folder
 from plumewatch.workers.sources.ftp import FtpServer, store_uploads
 from plumewatch.workers.sources.patrol import patrol
 from plumewatch.workers.sources.poller import poll_snapshots, sample_stream
+from plumewatch.workers.sources.sweep import follow_sweep
 
 logger = logging.getLogger(__name__)
 
@@ -25,9 +28,11 @@ RUNNERS: dict[str, Callable[[CameraFeed], None]] = {
     Source.SNAPSHOT: poll_snapshots,
     Source.STREAM: sample_stream,
     Source.ONVIF: patrol,
+    Source.SWEEP: follow_sweep,
     Source.FOLDER: watch_folder,
     Source.FTP: store_uploads,
 }
+SLEEPERS_EVERY_S = 20.0
 RETRY_S = 5.0
 RETRY_LOGIN_S = 300.0
 """Cameras lock an account after a few wrong passwords. Saving a new one retries at once."""
@@ -39,23 +44,29 @@ class Supervisor:
     def __init__(self, host: str) -> None:
         self._host, self._feeds = host, dict[int, CameraFeed]()
         self._ftp: FtpServer | None = None
+        self._sleepers_due = 0.0
 
     def supervise(self) -> None:
         own = Connection.objects.in_use().filter(source__in=list(filter(member.leads, RUNNERS)))
-        wanted = {row[0]: row[1:] for row in own.values_list("pk", "revision", "order", "steered_until")}
+        current = own.values_list("pk", "revision", "order", "steered_until", "camera__azimuth", "camera__fov")
+        wanted = {row[0]: row[1:] for row in current}
         for pk, feed in list(self._feeds.items()):
             if pk in wanted and wanted[pk][0] == feed.connection.revision:
-                feed.connection.order, feed.connection.steered_until = wanted[pk][1:]
+                kept = feed.connection
+                kept.order, kept.steered_until, kept.camera.azimuth, kept.camera.fov = wanted[pk][1:]
             else:
                 self._feeds.pop(pk).stopped.set()
         if wanted.keys() - self._feeds.keys():
-            for connection in own.select_related("camera"):
+            for connection in own.select_related("camera__site"):
                 if connection.pk not in self._feeds:
                     feed = self._feeds[connection.pk] = CameraFeed(connection)
                     threading.Thread(
                         target=_keep_running, args=[feed], name=f"camera-{connection.pk}", daemon=True
                     ).start()
         self._serve_ftp()
+        if time.monotonic() >= self._sleepers_due:
+            self._sleepers_due = time.monotonic() + SLEEPERS_EVERY_S
+            excuse_sleepers()
 
     def close(self) -> None:
         for feed in list(self._feeds.values()):

@@ -20,26 +20,11 @@ from plumewatch.workers.sources.feed import CameraFeed
 from plumewatch.workers.sources.patrol import choose_presets
 from plumewatch.workers.sources.schedule import next_turn
 from tests.support import footage
-from tests.support.devices import PASSWORD, USER, WebCamera
+from tests.support.devices import PASSWORD, USER
 from tests.support.onvif_camera import OnvifCamera, schema
 from tests.support.processes import free_port
 
 LINK_LOCAL = ["169.254.7.7", "2851997447", "0xa9.0xfe.7.7", "[fe80::7]", "[::ffff:169.254.7.7]", "[64:ff9b::a9fe:707]"]
-
-
-@pytest.fixture
-def device():
-    with closing(WebCamera()) as camera:
-        yield camera
-
-
-@pytest.fixture
-def try_out(api):
-    def tried(url, source="snapshot", password=PASSWORD):
-        fields = {"source": source, "url": url, "username": USER, "password": password, "is_new": True}
-        return api("admin").post("/api/v1/fleet/test/", fields).json()
-
-    return tried
 
 
 @pytest.fixture
