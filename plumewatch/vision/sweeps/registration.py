@@ -4,7 +4,7 @@ A homography holds for any tilt and field of view, and for crops of a ready-made
 need not be known. Points are measured from a picture's centre, in half widths: the sides are at -1 and 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -28,6 +28,8 @@ class Warp:
     homography: tuple[float, ...]
     distortion: float = 0.0
     """Of the lens, in the division model."""
+    support: int = 0
+    """How many keypoints agreed on it."""
 
     def __call__(self, points: Plane) -> Plane:
         straight = points / (1 + self.distortion * (points**2).sum(-1, keepdims=True))
@@ -113,7 +115,8 @@ def register(sector: Features, picture: Features) -> Warp | None:
     rough = Warp(tuple((matrix * np.sign(np.linalg.det(matrix))).ravel().tolist()))
     if not rough.is_a_turn:
         return None
-    return refine(sector, picture, rough) or (rough if len(agreeing) >= SURE_FROM_POINTS else None)
+    warp = refine(sector, picture, rough) or (rough if len(agreeing) >= SURE_FROM_POINTS else None)
+    return replace(warp, support=len(agreeing)) if warp else None
 
 
 def refine(sector: Features, picture: Features, rough: Warp) -> Warp | None:

@@ -29,6 +29,8 @@ FOUNDS_FROM_SHARE, FOUNDS_SLIVER_AFTER_S = 0.6, 60.0
 FRESH_FOR_S, PASS_LASTS_S, STALE_AFTER_S = 20.0, 45.0, 180.0
 REFERENCE_LASTS_S, FORGOTTEN_AFTER_S = 900.0, 1800.0
 PAN_MAY_BE_OFF, PANS_AVERAGED = 12.0, 100
+LOOK_ALIKE_FROM = 60.0
+"""Degrees. A smaller disagreement may be the error that a first turn gathers."""
 DAYLIGHT_FROM = 45
 FEWEST_LOSSES, LOSSES_AMONG = 4, 64
 SAME_HEADING, CLEAR_TURN = 0.015, 0.5
@@ -230,7 +232,17 @@ def _overlaps(sweep: SweepState, shot: Shot, features: Features, fov: float | No
             found.append(_Overlap(sector, warp, is_registered=True))
         elif expected and expected.share:
             found.append(_Overlap(sector, expected, is_registered=False))
-    return found
+    return _without_look_alikes(found, lens) if fov and shot.pan is None else found
+
+
+def _without_look_alikes(found: list[_Overlap], lens: Lens) -> list[_Overlap]:
+    """With no `pan` to say which of two like directions the picture shows, the closer match does."""
+    opinions = [(one, one.sector.heading + lens.turn(one.warp)) for one in found if one.sector.heading is not None]
+    if not opinions:
+        return found
+    _, heading = max(opinions, key=lambda pair: pair[0].warp.support / max(pair[0].warp.share, 0.2))
+    elsewhere = {one.sector.number for one, other in opinions if abs(earth.turn(heading, other)) > LOOK_ALIKE_FROM}
+    return [one for one in found if one.sector.number not in elsewhere]
 
 
 def _uncovered(overlaps: Sequence[_Overlap]) -> Pixels:
