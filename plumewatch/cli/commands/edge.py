@@ -77,7 +77,7 @@ def _keep_apart() -> None:
 
 
 def _spare_memory() -> None:
-    """Each of these saves about 100 MB, and costs some speed."""
+    """At some cost in speed."""
     os.environ.setdefault("PLUMEWATCH_RUNTIME", "onnxruntime")
     if platform.libc_ver()[0] == "glibc":
         # Pictures then go back to the system when they are freed, and threads share one heap.
