@@ -185,4 +185,4 @@ def test_a_list_and_the_form_set_the_night_interval_and_the_pages_show_the_data_
     Connection.objects.filter(pk=still).update(traffic_bytes=10**8, traffic_since=timezone.now() - timedelta(days=1))
     assert all("3.0 GB" in signed_in("admin").get(path).text for path in ("/setup/", f"/setup/cameras/{still}/"))
     call("post", "fleet", "admin", id=still, night_interval_s="")
-    assert stored.first() == ("snapshot", None)
+    assert stored.all()[0] == ("snapshot", None)
