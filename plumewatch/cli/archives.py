@@ -135,7 +135,7 @@ class Archive:
         sentences = [f"Watched {output.hours(sum(view.watched_s for view in views))} of footage."]
         if night_frames := sum(view.night_frames for view in views):
             night = output.hours(sum(view.night_s for view in views))
-            sentences.append(f"{output.counted(night_frames, 'frame')} of night went unsearched ({night}).")
+            sentences.append(f"Searched {output.counted(night_frames, 'frame')} of night for a glow ({night}).")
         if (missing_s := sum(view.missing_s for view in views)) >= 60:
             sentences.append(f"Gaps in the footage add up to {output.hours(missing_s)}.")
         if not self.skipped:

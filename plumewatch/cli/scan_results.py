@@ -15,7 +15,7 @@ from plumewatch.vision.imaging.boxes import Detection
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.overlay import annotate
 from plumewatch.vision.imaging.pictures import encode_jpeg
-from plumewatch.vision.pipeline import AT_NIGHT, Decision
+from plumewatch.vision.pipeline import Decision
 from plumewatch.vision.recordings.coverage import Coverage, Step
 from plumewatch.vision.recordings.sources import Source
 from plumewatch.vision.tracking.tracker import Track
@@ -48,7 +48,7 @@ def digest(source: Source, frame: Frame, decision: Decision) -> Digest:
         return encode_jpeg(annotate(frame.picture, track.box, caption))
 
     line, pictures = _line(source.name, frame, decision), {one.alarm: picture(one) for one in decision.opened}
-    step = Step.of(source, frame, is_night=decision is AT_NIGHT)
+    step = Step.of(source, frame, is_night=decision.is_night)
     return Digest(source.name, frame.time, frame.name, line, decision.detections, pictures, step)
 
 

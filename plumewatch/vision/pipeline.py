@@ -57,10 +57,6 @@ class SmokeSearch(NamedTuple):
     findings: Findings
 
 
-AT_NIGHT = Decision(0.0, False, (), (), None, None, {}, is_night=True)
-"""For a frame of night with nothing in it."""
-
-
 @dataclass
 class Recording:
     """Inspects the frames of one recorded view in turn, as the server does those of a camera."""
@@ -131,8 +127,6 @@ def conclude(
     decided = decide(state.tracker, output, detector.policy, state.sensitivity, state.verdicts)
     tracked = decided.tracked
     state = replace(state, memory=memory, tracker=tracked.tracker, lights=lights)
-    if light is Light.NIGHT and not tracked.tracker.tracks:
-        return state, AT_NIGHT
     sources = {
         one.alarm: _source(one, Box.around([one.origin, one.box]) if one in tracked.opened else one.box, search, glows)
         for one in tracked.tracker.tracks

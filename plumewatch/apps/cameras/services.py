@@ -1,7 +1,7 @@
-import re
 from contextlib import suppress
 
 from plumewatch.apps.cameras.models import STEERED, Camera, Site, View
+from plumewatch.apps.cameras.presets import plain_preset
 from plumewatch.core.errors import InputError
 
 MOST_PRESETS = 512
@@ -21,11 +21,6 @@ def find_site(name: str) -> Site:
     if site := Site.objects.filter(name__iexact=name).first():
         return site
     raise InputError(f"There is no site named '{name}'.")
-
-
-def plain_preset(preset: str) -> str:
-    """Without leading zeros, so that 03 and 3 are one preset."""
-    return re.sub(r"^0+(?=\d+$)", "", preset)
 
 
 def view_of(camera: Camera, preset: str) -> View:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from plumewatch.apps.cameras.services import plain_preset
+from plumewatch.apps.cameras.presets import plain_preset
 from plumewatch.core.errors import InputError
 from plumewatch.core.tables import CellError, Layout, Row
 from plumewatch.core.zones import find_zone

@@ -88,7 +88,7 @@ class Frame(models.Model):
     @property
     def findings(self) -> Iterable[Any]:
         """Its detections, without asking for those of a frame that can have none."""
-        return self.detections.all() if self.status == FrameStatus.PROCESSED else ()
+        return self.detections.all() if self.status in {FrameStatus.PROCESSED, FrameStatus.NIGHT} else ()
 
     def picture(self) -> Picture:
         return Picture.from_bytes(store().read(self.file))

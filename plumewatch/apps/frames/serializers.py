@@ -46,7 +46,9 @@ class PanField(serializers.FloatField):
 
 
 class UploadSerializer(serializers.Serializer[Any]):
-    image = serializers.FileField(allow_empty_file=True, help_text="A JPEG or PNG, up to 64 MiB and 120 megapixels.")
+    image = serializers.FileField(
+        allow_empty_file=True, help_text="A JPEG, PNG or thermal TIFF, up to 64 MiB and 120 megapixels."
+    )
     preset = serializers.CharField(
         max_length=64, allow_blank=True, default="", validators=[printable], help_text="Leave out for a fixed camera."
     )

@@ -184,7 +184,7 @@ def _cameras(status: Status) -> Iterator[Finding]:
         yield Finding(severity, what % {"count": status.blind_views, "names": names}, fix)
     if status.unsettled_views:
         what = _("Views whose pictures cannot be compared, as each shows another scene or comes too late: %(count)s.")
-        fix = _("Send a picture at least every few minutes. For a camera that turns, set patrols_itself.")
+        fix = _("Send a picture at least every few minutes. A camera that turns should send pan.")
         yield Finding(severity, what % {"count": status.unsettled_views}, fix)
     failing = Connection.objects.in_use().exclude(error="").select_related("camera").order_by("-is_login_refused", "pk")
     for one in failing[:MOST_NAMED]:

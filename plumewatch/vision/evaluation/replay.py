@@ -54,7 +54,6 @@ class ReplayedFrame:
     seconds: float
     smoke: bool = False
     output: NetworkOutput | None = None
-    """None at night, unless something glows."""
 
     @property
     def found(self) -> tuple[Detection, ...]:

@@ -15,7 +15,6 @@ from plumewatch.apps.health.models import Notice
 from plumewatch.apps.health.monitor import assess
 from plumewatch.apps.sources.models import Connection
 from plumewatch.vision.imaging.pictures import encode_jpeg
-from plumewatch.vision.pipeline import AT_NIGHT
 from plumewatch.vision.recordings.sources import Source
 from plumewatch.vision.scan import scan_sources
 from tests.support import footage
@@ -196,7 +195,7 @@ def test_a_scan_decides_as_the_server_does_through_covered_frames_and_a_night(ru
     scanned = list(scan_sources(detector, [source], print, lambda source, frame, made: made))
     assert [one.is_spoilt for one in stored].count(True) == 2
     assert [one.score for one in scanned[:-1]] == pytest.approx([one.score for one in stored[:-1]])
-    assert (scanned[-2].smoke, scanned[-1], stored[-1].status) == (True, AT_NIGHT, "night")
+    assert (scanned[-2].smoke, scanned[-1].is_night, stored[-1].status) == (True, True, "night")
 
 
 def test_a_dark_picture_is_searched_by_day_and_only_a_black_one_is_night_where_the_sun_is_unknown(run, camera):
