@@ -16,7 +16,7 @@ UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 @register.filter
 def moment(time: datetime | None, style: str = "full") -> str:
     """A time that the browser restates in its own zone (`full`, `clock`) or keeps current (`ago`)."""
-    if time is None:
+    if not time:
         return ""
     utc = time.astimezone(UTC)
     stamp, readable = utc.isoformat(timespec="milliseconds"), f"{timezone.localtime(time):%Y-%m-%d %H:%M:%S %Z}"

@@ -94,6 +94,7 @@ def test_a_view_without_a_picture_is_not_counted_as_watched_and_every_page_opens
         assert "No picture yet" in admin.get(path).text, path
     for path in ["/", "/wall/", "/map/", f"/views/{view.pk}/masks/", "/api/v1/views/"]:
         assert admin.get(path).status_code == 200, path
+    assert "No picture yet" in admin.get(f"/views/{view.pk}/").text
     station = Client(headers={"Authorization": f"Bearer {Token.issue(camera=view.camera)}"})
     poses = station.get("/pyronear/api/v1/poses/").json()
     assert [(pose["id"], pose["azimuth"], pose["active"]) for pose in poses] == [(n, 45 * n, True) for n in range(3)]
