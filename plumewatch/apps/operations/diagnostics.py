@@ -13,6 +13,7 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from plumewatch.apps.edge.models import EdgeCamera
 from plumewatch.apps.frames.models import Frame, FrameStatus, Tier
 from plumewatch.apps.frames.storage_check import full_or_read_only, storage_fault
 from plumewatch.apps.health.monitor import watched_views
@@ -170,6 +171,12 @@ def _cameras(status: Status) -> Iterator[Finding]:
     if kinds := " ".join(status.unserved_sources):
         what = _("No process takes pictures from these kinds of camera: %(kinds)s.") % {"kinds": kinds}
         yield Finding(Severity.BLIND, what, _("Start `plumewatch sources %(kinds)s`.") % {"kinds": kinds})
+    if unwatched := list(EdgeCamera.objects.unwatched()):
+        is_all = not watched_views().exclude(camera__in=[one.pk for one in unwatched]).exists()
+        for edge in unwatched[:MOST_NAMED]:
+            cause = _("It is silent.") if edge.box.is_silent else edge.box.fault
+            what = _("The edge box of %(camera)s would miss a fire. %(cause)s") % {"camera": edge, "cause": cause}
+            yield Finding(Severity.BLIND if is_all else severity, what, _("Check its power, its link and its log."))
     if status.silent_views:
         what = _("%(silent)s of %(views)s views send no pictures.") % {
             "silent": status.silent_views,

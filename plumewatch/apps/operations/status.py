@@ -139,7 +139,7 @@ def overdue_messages() -> QuerySet[Delivery]:
 def _unserved_sources(alive: list[Process], scope: Scope) -> list[str]:
     if not alive or not (kinds := {*FETCHED, Source.FTP} - {duty for process in alive for duty in process.duties}):
         return []
-    connections = Connection.objects.in_use().filter(source__in=kinds)
+    connections = Connection.objects.fetched_here().filter(source__in=kinds)
     if not scope.is_whole:
         connections = connections.filter(camera__in=scope.of(Camera.objects.all()))
     return sorted(connections.values_list("source", flat=True).distinct())

@@ -32,6 +32,12 @@ class Connections(models.QuerySet["Connection"]):
     def in_use(self) -> "Connections":
         return self.filter(camera__archived_at=None)
 
+    def fetched_here(self) -> "Connections":
+        """Not those of an edge box, whose addresses are on the tower's network."""
+        return self.in_use().filter(
+            models.Q(camera__edge=None) | models.Q(camera__edge__box__token__revoked_at__isnull=False)
+        )
+
 
 class Connection(models.Model):
     camera = models.OneToOneField(Camera, models.CASCADE, primary_key=True, related_name="connection")

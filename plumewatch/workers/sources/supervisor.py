@@ -47,7 +47,7 @@ class Supervisor:
         self._sleepers_due = 0.0
 
     def supervise(self) -> None:
-        own = Connection.objects.in_use().filter(source__in=list(filter(member.leads, RUNNERS)))
+        own = Connection.objects.fetched_here().filter(source__in=list(filter(member.leads, RUNNERS)))
         current = own.values_list("pk", "revision", "order", "steered_until", "camera__azimuth", "camera__fov")
         wanted = {row[0]: row[1:] for row in current}
         for pk, feed in list(self._feeds.items()):
