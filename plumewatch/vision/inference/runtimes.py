@@ -23,7 +23,7 @@ from plumewatch.vision.imaging.arrays import Channels, Plane
 from plumewatch.vision.inference.batcher import SIZES, Batcher
 
 COMPILED_SHAPES = 16
-CUDA_PROVIDER = "CUDAExecutionProvider"
+CPU_PROVIDER, CUDA_PROVIDER = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
 class Runtime(StrEnum):
@@ -150,9 +150,12 @@ class OnnxRuntimeNetwork:
         output: Plane = self._session.run(None, {self._port.name: channels[None]})[0][0]
         return output
 
-    def _open(self, provider: Any = "CPUExecutionProvider") -> Any:
+    def _open(self, provider: Any = CPU_PROVIDER) -> Any:
         options = _onnxruntime().SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
+        if provider == CPU_PROVIDER:
+            # Each network would keep its largest buffers for good, which an edge box has no room for.
+            options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         return _onnxruntime().InferenceSession(self._path, options, providers=[provider], enable_fallback=0)
 
 
