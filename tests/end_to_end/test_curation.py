@@ -151,7 +151,13 @@ def test_review_goes_on_after_another_curator_answered_first(embedded, open_page
     embedded.operator.post("verdicts/", json={"alarm": 1, "decision": "rejected", "reason": "dust"})
     page = open_page(embedded.login_link("ana", "curator"))
     page.goto(f"{embedded.url}/review/")
-    embedded.client("--role", "curator").post("reviews/", json={"alarms": [1], "answer": "unsure"}).raise_for_status()
+    other = embedded.client("--role", "curator")
+
+    def overtake(route):
+        other.post("reviews/", json={"alarms": [1], "answer": "unsure"}).raise_for_status()
+        route.continue_()
+
+    page.route("**/api/v1/reviews/", overtake, times=1)
     page.keyboard.press("a")
     expect(page.locator(".overtaken")).to_contain_text("Unsure")
     page.get_by_role("link", name="Change their answer").click()

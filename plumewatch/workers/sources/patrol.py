@@ -10,7 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import STEERED
-from plumewatch.apps.cameras.services import plain_preset, view_of
+from plumewatch.apps.cameras.presets import plain_preset
+from plumewatch.apps.cameras.services import view_of
 from plumewatch.apps.sources.errors import LoginError, SourceError
 from plumewatch.apps.sources.http import CameraClient
 from plumewatch.apps.sources.onvif import Head
