@@ -28,7 +28,7 @@ from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
 from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.pipeline import ViewState, step
-from tests.support import nights
+from tests.support.scenes import nights
 
 CLEAR = Path("../shared/data/clear")
 GLARE_FROM = 170

@@ -25,7 +25,7 @@ from plumewatch.vision.geometry.skyline_fit import LEAST_SHARE, Horizon, Match, 
 from plumewatch.vision.imaging.arrays import Pixels, Plane
 from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
 from plumewatch.vision.simulator.terrain import Lens, Terrain, place_of
-from tests.support.weather import Conditions
+from tests.support.scenes.weather import Conditions
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 MASTS, VIEWS_A_MAST, SIZE = 3, 6, (960, 540)

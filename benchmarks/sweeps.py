@@ -20,7 +20,7 @@ from plumewatch.vision.geometry.earth import turn
 from plumewatch.vision.geometry.pinhole import Pose
 from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support.footage import at
-from tests.support.sweeps import Head, as_filmed, set_into, turning
+from tests.support.scenes.sweeps import Head, as_filmed, set_into, turning
 
 FOV, SIZE, PER_TURN, MINUTES = 90, (640, 480), 6, range(-10, 12)
 CLEAR_FROM_MINUTES_BEFORE, ON_PLUME_WITHIN = 25, 3

@@ -16,7 +16,7 @@ from plumewatch.apps.jobs.services import claim
 from plumewatch.core import storage
 from plumewatch.workers.job_process import perform
 from tests.support import footage
-from tests.support.masts import EAST, WEST, Mast
+from tests.support.scenes.masts import EAST, WEST, Mast
 
 
 @pytest.fixture(autouse=True)

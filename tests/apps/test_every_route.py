@@ -30,8 +30,8 @@ from plumewatch.core import storage
 from plumewatch.platform import asgi
 from plumewatch.vision.geometry.earth import Place
 from tests.support import routes
-from tests.support.masts import EAST, FIRE, WEST, Mast
 from tests.support.roles import ANYONE, PEOPLE, VIEWERS
+from tests.support.scenes.masts import EAST, FIRE, WEST, Mast
 
 SECRET = "Hiddenridge"
 QUERIES = {"/api/v1/map/covering/": "?place=40.06,-8.03", "/map/": "?place=40.06,-8.03"}

@@ -56,6 +56,8 @@ class Status:
     """The kinds of camera that no running process takes pictures from."""
     impaired_views: int
     night_views: int
+    asleep_views: int
+    """Of Pyronear stations, which do not watch at night."""
     skipping_views: int
     skipped_frames: int
     """In those views, since they fell behind."""
@@ -90,6 +92,9 @@ def current_status(scope: Scope = EVERYWHERE) -> Status:
         unseeing=Count("id", filter=is_heard & (is_failing | is_unsettled | (IS_BLIND & Q(is_night=False)))),
         impaired=Count("id", filter=is_heard & Q(picture_fault__in=[*MISAIMED, Health.BLURRED])),
         night=Count("id", filter=is_heard & Q(is_night=True)),
+        asleep=Count(
+            "id", filter=is_heard & Q(is_night=True, camera__station__heard_at__lt=now - timedelta(minutes=1))
+        ),
         failing=Count("id", filter=is_failing),
     )
     total = views["all"] + scope.of(Camera.objects.filter(views=None, archived_at=None)).count()
@@ -117,7 +122,8 @@ def current_status(scope: Scope = EVERYWHERE) -> Status:
         refused_cameras=scope.of(refused_cameras()).count(),
         unserved_sources=_unserved_sources(alive, scope),
         impaired_views=views["impaired"],
-        night_views=views["night"],
+        night_views=views["night"] - views["asleep"],
+        asleep_views=views["asleep"],
         skipping_views=views["skipping"],
         skipped_frames=int(views["skipped"]),
         storage_fault=member.storage_fault or next(iter(unable), ""),

@@ -15,7 +15,7 @@ from plumewatch.apps.operations.status import current_status
 from plumewatch.core.errors import NotAllowedError
 from plumewatch.core.scope import Scope
 from plumewatch.vision.geometry.earth import Place
-from tests.support.masts import FIRE
+from tests.support.scenes.masts import FIRE
 
 
 @pytest.fixture

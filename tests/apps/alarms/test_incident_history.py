@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from plumewatch.apps.cameras.models import Site
 from plumewatch.vision.geometry.notation import decimal
-from tests.support.masts import FIRE, OTHER_FIRE
+from tests.support.scenes.masts import FIRE, OTHER_FIRE
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from plumewatch.vision.simulator.network import views_of_a_fire
 from plumewatch.vision.simulator.terrain import place_of
 from tests.support import footage
 from tests.support.fleet import import_cameras
-from tests.support.masts import FIRE, OTHER_FIRE, WEST, Mast
+from tests.support.scenes.masts import FIRE, OTHER_FIRE, WEST, Mast
 
 
 def open_incidents():

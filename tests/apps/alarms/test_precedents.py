@@ -16,7 +16,7 @@ from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.inference.detector import Detector, Findings
 from plumewatch.vision.inference.verifier import CloseUps
 from plumewatch.vision.tracking.rule import Rule as DecisionRule
-from tests.support.masts import FIRE, OTHER_FIRE
+from tests.support.scenes.masts import FIRE, OTHER_FIRE
 from tests.support.scripted import features, spoken
 
 SPOT = Box(0.4, 0.4, 0.44, 0.46)

@@ -16,7 +16,7 @@ from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.notation import decimal
 from tests.support import footage
-from tests.support.masts import FIRE, OTHER_FIRE
+from tests.support.scenes.masts import FIRE, OTHER_FIRE
 
 FAR = FIRE.moved(0, 180_000)
 

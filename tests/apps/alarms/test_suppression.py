@@ -9,7 +9,7 @@ from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.alarms.suppression.models import Suppression
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.vision.geometry.notation import decimal
-from tests.support.masts import FIRE, OTHER_FIRE
+from tests.support.scenes.masts import FIRE, OTHER_FIRE
 
 KINDS = ["mask", "view snooze", "spot snooze", "rejection", "burn"]
 

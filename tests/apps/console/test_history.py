@@ -6,7 +6,7 @@ import pytest
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Camera
-from tests.support.masts import FIRE, OTHER_FIRE
+from tests.support.scenes.masts import FIRE, OTHER_FIRE
 
 
 @pytest.fixture

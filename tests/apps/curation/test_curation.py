@@ -17,7 +17,7 @@ from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.core import storage
 from plumewatch.core.errors import InputError
 from tests.support import footage
-from tests.support.masts import WEST, Mast
+from tests.support.scenes.masts import WEST, Mast
 
 BOX = [0.1, 0.2, 0.3, 0.4]
 

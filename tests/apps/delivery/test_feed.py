@@ -11,7 +11,7 @@ from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.notifications.models import FeedToken
 from plumewatch.vision.geometry.earth import Place
-from tests.support.masts import FIRE, Mast
+from tests.support.scenes.masts import FIRE, Mast
 
 
 @pytest.fixture

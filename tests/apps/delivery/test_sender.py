@@ -6,7 +6,7 @@ from plumewatch.apps.delivery.sender import deliver_for
 from plumewatch.apps.notifications.models import Delivery
 from plumewatch.core.lease import Lease
 from tests.apps.notifications.outbox import deliver, events
-from tests.support.masts import OTHER_FIRE
+from tests.support.scenes.masts import OTHER_FIRE
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from plumewatch.apps.operations.status import current_status
 from plumewatch.vision.geometry.earth import turn
 from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
 from tests.support import footage
-from tests.support.sweeps import Head, as_filmed, simulated_panorama, turning
+from tests.support.scenes.sweeps import Head, as_filmed, simulated_panorama, turning
 
 PINHOLE, CROPS = Head(), Head(is_pinhole=False)
 

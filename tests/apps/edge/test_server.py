@@ -20,7 +20,7 @@ from plumewatch.apps.health.monitor import assess
 from plumewatch.apps.sources.models import Connection
 from plumewatch.core.encryption import encrypt
 from tests.support import footage
-from tests.support.masts import FIRE, Mast
+from tests.support.scenes.masts import FIRE, Mast
 
 SMALL, LARGE = [0.49, 0.45, 0.51, 0.5], [0.4, 0.2, 0.7, 0.5]
 

@@ -12,7 +12,7 @@ from plumewatch.core.errors import InputError
 from plumewatch.vision.geometry.notation import decimal, utm
 from plumewatch.vision.simulator.terrain import place_of
 from tests.support import footage
-from tests.support.masts import FIRE
+from tests.support.scenes.masts import FIRE
 
 POINT = {"type": "Point", "coordinates": [-8, 40, 512]}
 

@@ -14,7 +14,8 @@ from plumewatch.vision.imaging.pictures import encode_jpeg
 from plumewatch.vision.recordings.sources import Source
 from plumewatch.vision.scan import scan_sources
 from tests.apps.notifications.outbox import deliver
-from tests.support import footage, nights
+from tests.support import footage
+from tests.support.scenes import nights
 
 NIGHT = 14 * 60
 

@@ -17,8 +17,8 @@ from plumewatch.apps.notifications.models import Delivery, Rule
 from plumewatch.core import storage
 from plumewatch.core.errors import InputError
 from tests.apps.notifications.outbox import deliver, events
-from tests.support.masts import FIRE, WEST
 from tests.support.processes import free_port
+from tests.support.scenes.masts import FIRE, WEST
 
 
 def test_a_mail_carries_picture_bearing_position_and_link(rule, mail, west, east):

@@ -18,7 +18,7 @@ from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.inference.detector import Detector, Findings
 from plumewatch.vision.tracking.policy import SENSITIVITIES, Policy
 from plumewatch.vision.tracking.rule import Rule
-from tests.support.masts import OTHER_FIRE
+from tests.support.scenes.masts import OTHER_FIRE
 
 SPOT = Box(0.4, 0.4, 0.44, 0.46)
 

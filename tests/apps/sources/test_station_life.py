@@ -61,3 +61,4 @@ def test_a_station_that_sleeps_is_not_offline_and_one_silent_by_day_is(api, monk
     excuse_sleepers()
     assert health_of(View.objects.get(), timezone.now()) == ("offline" if is_offline else "ok")
     assert current_status().seeing_views == (not is_offline)
+    assert is_offline or (current_status().asleep_views, current_status().night_views) == (1, 0)

@@ -9,7 +9,7 @@ from plumewatch.vision.geometry.skyline import find_skyline
 from plumewatch.vision.geometry.skyline_fit import Doubt, Horizon, Match, match_picture
 from plumewatch.vision.simulator.terrain import place_of
 from tests.support import footage
-from tests.support.weather import Conditions
+from tests.support.scenes.weather import Conditions
 
 
 @pytest.fixture(scope="module")

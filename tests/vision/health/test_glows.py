@@ -11,8 +11,8 @@ from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
 from plumewatch.vision.tracking.tracker import Track, Tracker
-from tests.support import nights
-from tests.support.nights import WHITE, Fire
+from tests.support.scenes import nights
+from tests.support.scenes.nights import WHITE, Fire
 
 SCENE, MINUTES = nights.valley(), range(-3, 6)
 FIRE = Fire(400, 200)

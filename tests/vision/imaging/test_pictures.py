@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 from plumewatch.core.errors import PictureError, PictureTooLargeError
 from plumewatch.vision.imaging.pictures import MAX_BYTES, Picture
 from tests.support.footage import encoded, texture
-from tests.support.nights import Fire, thermal
+from tests.support.scenes.nights import Fire, thermal
 
 IMAGE = Image.fromarray(texture())
 
