@@ -80,7 +80,7 @@ def test_the_player_loops_from_before_the_smoke_and_each_lens_changes_the_pictur
     page.wait_for_function("() => !document.querySelector('.before').hidden", polling=20)
 
 
-def test_a_newer_alarm_never_takes_the_stage_from_the_one_being_judged(embedded, open_page):
+def test_a_newer_alarm_never_replaces_the_one_on_screen(embedded, open_page):
     page = open_page(embedded.login_link("ana", "operator"))
     embedded.send(FIRE, preset="1")
     expect(page.locator("#summary")).to_contain_text("preset 1")

@@ -82,7 +82,7 @@ def test_tracking_a_replay_again_at_its_own_threshold_changes_nothing(detector, 
 
 
 @pytest.mark.parametrize("name", CORRUPTIONS)
-def test_a_simulated_fire_is_found_under_every_hardship(detector, sequence, name):
+def test_a_simulated_fire_is_found_under_every_corruption(detector, sequence, name):
     shortened = replace(sequence, frames=sequence.frames[2:15]) if name == "every-second" else sequence
     outcome = replay(detector, shortened, corruption=CORRUPTIONS[name]).outcome()
     assert (outcome.found, outcome.false_alarms) == (True, 0)
