@@ -5,6 +5,7 @@ A route knows the fields that it declares for the OpenAPI schema.
 
 import functools
 import re
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from itertools import islice
@@ -31,6 +32,8 @@ MOST_NAMED, LONGEST_NAME = 20, 100
 Faults = Iterator[tuple[str, str]]
 # Kept, since a view holds its schema only for as long as the generator lives.
 _generator: Any = SchemaGenerator()  # type: ignore[no-untyped-call]
+# drf-spectacular loads its extensions on first use, and fails if two threads do so at once.
+_reading_schema = threading.Lock()
 
 
 class _Checked(APIView):
@@ -87,14 +90,16 @@ def checked(route: URLPattern | URLResolver, *, takes_pictures: bool = False) ->
 @functools.cache
 def body_of(route: Any, method: str) -> Mapping[str, Any]:
     """The serializer fields of a view function's request, by name."""
-    declared = _schema(route, method).get_request_serializer()
+    with _reading_schema:
+        declared = _schema(route, method).get_request_serializer()
     serializer = declared() if isinstance(declared, SerializerMetaclass) else declared
     return dict(serializer.fields) if isinstance(serializer, Serializer) else {}
 
 
 @functools.cache
 def filters_of(route: Any) -> set[str]:
-    operation = _schema(route, "GET").get_operation("/list/", "", "", "GET", ComponentRegistry())
+    with _reading_schema:
+        operation = _schema(route, "GET").get_operation("/list/", "", "", "GET", ComponentRegistry())
     return {parameter["name"] for parameter in operation.get("parameters", ())} | {"format"}
 
 
