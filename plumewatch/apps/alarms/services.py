@@ -1,14 +1,16 @@
 """What people do to an alarm."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.bearings import set_bearing
 from plumewatch.apps.alarms.events import announce
-from plumewatch.apps.alarms.incidents.grouping import regroup
+from plumewatch.apps.alarms.incidents.grouping import regroup, regroup_without
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, OVER_STAGES, Incident
 from plumewatch.apps.alarms.incidents.proximity import open_fire_doubled_by
 from plumewatch.apps.alarms.incidents.state import reopen
@@ -60,14 +62,20 @@ def give_verdict(
             _check_may_overturn(user, standing)
         if ask_first:
             raise NeedsConfirmationError(f"{answered} {_('Overturn that verdict?')}")
-    verdict = alarm.verdicts.create(
-        user=user, decision=decision, reason=reason, reviewed_by=user if user.may_curate else None
-    )
-    if alarm.is_new:
-        _mark_seen(alarm, user, verdict.given_at)
-    log(Action(decision), verdict.get_reason_display(), user=user, alarm=alarm)
+    verdict = _record_verdict(alarm, user, decision, reason)
     _apply_verdict(alarm, verdict)
     return verdict
+
+
+@alarms_lock()
+def reject_many(*, alarm_ids: Collection[int], user: User, reason: str = "") -> list[Verdict]:
+    """Only those that still need a verdict, so that a fire which someone has just confirmed stands."""
+    unanswered = _alarms().filter(pk__in=alarm_ids, state__in=[State.OPEN, State.QUIETED]).order_by("id")
+    verdicts = [_record_verdict(alarm, user, Decision.REJECTED, reason) for alarm in unanswered]
+    for verdict in verdicts:
+        _apply_verdict(verdict.alarm, verdict, regroups=False)
+    regroup_without([verdict.alarm for verdict in verdicts])
+    return verdicts
 
 
 @alarms_lock()
@@ -166,10 +174,24 @@ def _check_may_overturn(user: User, verdict: Verdict) -> None:
 
 def _current(alarm_id: int) -> Alarm:
     """Read under the lock, since a worker or another operator may just have changed it."""
-    return Alarm.objects.select_related("view__camera__site", "frame").get(pk=alarm_id)
+    return _alarms().get(pk=alarm_id)
 
 
-def _apply_verdict(alarm: Alarm, verdict: Verdict | None) -> None:
+def _alarms() -> QuerySet[Alarm]:
+    return Alarm.objects.select_related("view__camera__site", "view__latest_frame", "frame", "incident")
+
+
+def _record_verdict(alarm: Alarm, user: User, decision: str, reason: str) -> Verdict:
+    verdict = alarm.verdicts.create(
+        user=user, decision=decision, reason=reason, reviewed_by=user if user.may_curate else None
+    )
+    if alarm.is_new:
+        _mark_seen(alarm, user, verdict.given_at)
+    log(Action(decision), verdict.get_reason_display(), user=user, alarm=alarm)
+    return verdict
+
+
+def _apply_verdict(alarm: Alarm, verdict: Verdict | None, *, regroups: bool = True) -> None:
     before, now = alarm.state, timezone.now()
     alarm.state, alarm.reason = (verdict.decision, verdict.reason) if verdict else (State.OPEN, "")
     alarm.quieted_by = alarm.superseded_by = None
@@ -184,7 +206,7 @@ def _apply_verdict(alarm: Alarm, verdict: Verdict | None) -> None:
     is_history = now - alarm.heard_at > HISTORY_AFTER
     if verdict and alarm.incident and not is_history and _reopens(alarm.incident, alarm, before):
         reopen(alarm.incident, verdict.user)
-    if verdict and (not is_history or (alarm.incident and alarm.incident.state in OPEN_STAGES)):
+    if regroups and verdict and (not is_history or (alarm.incident and alarm.incident.state in OPEN_STAGES)):
         regroup(alarm)
     if before == State.CONFIRMED != alarm.state:
         correct([Event.CONFIRMED], Event.RETRACTED, alarm)

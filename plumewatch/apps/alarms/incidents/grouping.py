@@ -57,6 +57,15 @@ def regroup(alarm: Alarm) -> None:
     alarm.refresh_from_db(fields=["incident"])
 
 
+def regroup_without(rejected: list[Alarm]) -> None:
+    """Each of their incidents is refreshed once, and each square degree regrouped once."""
+    for incident in Incident.objects.filter(pk__in=[one.incident_id for one in rejected], state__in=OPEN_STAGES):
+        refresh(incident)
+    squares = {tuple(map(int, one.view.camera.site.place or ())): one for one in rejected}
+    for alarm in squares.values():
+        regroup(alarm)
+
+
 def joinable_incidents(alarm: Alarm) -> QuerySet[Incident]:
     """Its own, those with alarms of the same time and area, and fresh pins. Closed ones are left alone."""
     near = list(_in_open_incidents(alarm)[:MOST_CONSIDERED])
