@@ -1,5 +1,6 @@
 """Brings Django up for a command, on a database that is ready to use."""
 
+import gc
 import logging
 import os
 import sqlite3
@@ -35,10 +36,15 @@ def start_django(*, must_exist: bool = False) -> None:
 def load_settings() -> None:
     """Without touching the database."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "plumewatch.platform.settings"
+    # What is imported lives as long as the process, so searching it for garbage only slows the start and the exit.
+    gc.disable()
     try:
         django.setup()
     except (ImproperlyConfigured, ValueError) as error:
         raise InputError(f"A setting in the environment is wrong: {error}") from error
+    finally:
+        gc.freeze()
+        gc.enable()
     from plumewatch.platform.checks import TAG
 
     if faults := checks.run_checks(tags=[TAG]):

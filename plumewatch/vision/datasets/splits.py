@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from plumewatch.core.errors import InputError
 from plumewatch.vision.labels.records import LabelledSequence, Split
@@ -50,7 +50,7 @@ def _by_site(
 ) -> dict[str, Split]:
     """Tied sites move together. New ones fill validation up to a quarter of the sequences, unless that was chosen."""
     sizes = Counter(one.site for one in sequences)
-    tied = DisjointSet(sizes)
+    tied = scipy.cluster.hierarchy.DisjointSet(sizes)
     for _, one, other in _ties(sequences):
         tied.merge(one.site, other.site)
     by_site: dict[str, Split] = {}

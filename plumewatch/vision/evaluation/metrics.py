@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv
+import scipy
 
 PARTIAL_ROC_LIMIT = 0.05
 
@@ -51,7 +51,9 @@ def partial_auroc(scores: Sequence[float], is_smoke: Sequence[bool]) -> float | 
 
 def poisson_interval(count: int) -> tuple[float, float]:
     """The exact (Garwood) 95% interval for the mean behind a count."""
-    return float(gammaincinv(count, 0.025)) if count else 0.0, float(gammaincinv(count + 1, 0.975))
+    return float(scipy.special.gammaincinv(count, 0.025)) if count else 0.0, float(
+        scipy.special.gammaincinv(count + 1, 0.975)
+    )
 
 
 def _counts_by_threshold(scores: Sequence[float], hits: Sequence[bool]) -> tuple[np.ndarray, np.ndarray]:

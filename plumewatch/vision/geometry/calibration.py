@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from plumewatch.core.errors import InputError
 from plumewatch.vision.geometry.earth import turn
@@ -53,7 +53,9 @@ def calibrate(guess: Pose, landmarks: Sequence[Landmark]) -> Calibration:
 
     guess = replace(guess, azimuth=guess.azimuth + float(turn(guess.direction(x[0], y[0])[0], bearings[0])))
     low, high = np.array([BOUNDS[name] for name in free]).T
-    fit = least_squares(misses, np.clip([getattr(guess, name) for name in free], low, high), bounds=(low, high))
+    fit = scipy.optimize.least_squares(
+        misses, np.clip([getattr(guess, name) for name in free], low, high), bounds=(low, high)
+    )
     each = np.hypot(*fit.fun.reshape(2, -1))
     if each.max() > WORST_FIT:
         raise InputError(

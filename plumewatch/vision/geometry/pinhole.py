@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 
 @dataclass(frozen=True)
@@ -39,4 +38,10 @@ class Pose:
     @property
     def _axes(self) -> Any:
         """Takes the camera's right, ahead and up to east, north and up."""
-        return Rotation.from_euler("ZXY", [-self.azimuth, self.tilt, self.roll], degrees=True).as_matrix()
+        # SciPy's Rotation gives the same, but importing it would add a quarter to every command's start.
+        angles = np.radians([self.azimuth, self.tilt, self.roll])
+        (sin_a, sin_t, sin_r), (cos_a, cos_t, cos_r) = np.sin(angles), np.cos(angles)
+        pan = np.array([[cos_a, sin_a, 0], [-sin_a, cos_a, 0], [0, 0, 1]])
+        tilt = np.array([[1, 0, 0], [0, cos_t, -sin_t], [0, sin_t, cos_t]])
+        roll = np.array([[cos_r, 0, sin_r], [0, 1, 0], [-sin_r, 0, cos_r]])
+        return pan @ tilt @ roll

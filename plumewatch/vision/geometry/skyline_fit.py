@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
-from scipy.stats import siegelslopes
+import scipy
 
 from plumewatch.vision.geometry.earth import DEGREE_M, Place, turn
 from plumewatch.vision.geometry.panorama import DISTANCES_M, Panorama
@@ -191,11 +190,13 @@ def _refine(skyline: Skyline, horizon: Horizon, start: Any, visibility: int) -> 
 
     # Tilt and roll first, or the azimuth would wander off to make up for them.
     start, bearings = start.copy(), np.radians(_directions(start, skyline.aspect, skyline.x, skyline.y)[0] - start[0])
-    line = siegelslopes((misses(start)[:-1] * start[1] / WIDTH / np.cos(bearings))[::4], np.tan(bearings)[::4])
+    line = scipy.stats.siegelslopes(
+        (misses(start)[:-1] * start[1] / WIDTH / np.cos(bearings))[::4], np.tan(bearings)[::4]
+    )
     start[2:4] += -line.intercept, line.slope
     low, high = np.array([(-360, 720), (NARROWEST_FOV / 2, 150), (-45, 45), (-15, 15), (-0.1, 0.4)]).T
     scale = [1, 1, 0.1, 0.1, 0.03]
-    fit = least_squares(
+    fit = scipy.optimize.least_squares(
         misses, np.clip(start, low, high), bounds=(low, high), loss="cauchy", x_scale=scale, ftol=1e-4, max_nfev=30
     )
     return _Fit(fit.x, visibility, fit.fun[:-1])
@@ -216,5 +217,5 @@ def _pinhole(values: Any, aspect: float, points: Any, directions: Any, fov: floa
     def misses(angles: Any) -> Any:
         return turn(np.array(directions), np.array(pose(angles).direction(*points))).ravel()
 
-    fit = least_squares(misses, values[[0, 2, 3] if fov else [0, 2, 3, 1]])
+    fit = scipy.optimize.least_squares(misses, values[[0, 2, 3] if fov else [0, 2, 3, 1]])
     return pose(fit.x), float(np.sqrt(2 * (fit.fun**2).mean()))

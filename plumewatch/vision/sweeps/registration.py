@@ -9,7 +9,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from plumewatch.vision.imaging.arrays import Pixels, Plane
 
@@ -142,7 +142,7 @@ def refine(sector: Features, picture: Features, rough: Warp) -> Warp | None:
         return np.append((warp_of(values)(here) - there).ravel() / pixel, 5 * values[8])
 
     start = np.array([*rough.homography[:8], 0])
-    warp = warp_of(least_squares(misses, start, loss="cauchy", f_scale=0.4, ftol=1e-3, max_nfev=20).x)
+    warp = warp_of(scipy.optimize.least_squares(misses, start, loss="cauchy", f_scale=0.4, ftol=1e-3, max_nfev=20).x)
     agreeing = (np.linalg.norm(warp(here) - there, axis=1) < pixel).sum()
     return warp if agreeing >= max(FEWEST_POINTS, 0.35 * len(corners)) and warp.is_a_turn else None
 
