@@ -13,6 +13,12 @@ settings.load_profile("quick")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The long files first, so that the short ones even out the workers at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/end_to_end/", "tests/training/")))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

@@ -28,6 +28,7 @@ from plumewatch.apps.registry.storage import starting_model
 from plumewatch.apps.sources.models import Connection
 from plumewatch.core import storage
 from plumewatch.platform import asgi
+from plumewatch.platform.settings import MIDDLEWARE
 from plumewatch.vision.geometry.earth import Place
 from tests.support import routes
 from tests.support.roles import ANYONE, PEOPLE, VIEWERS
@@ -198,7 +199,8 @@ def test_a_form_cannot_name_another_sites_records(world):
         assert (limited.status_code, whole.status_code < 300) == (400, True), path
 
 
-def test_no_stored_file_is_served_by_its_name(world):
+def test_no_stored_file_is_served_by_its_name(world, settings):
+    settings.MIDDLEWARE = MIDDLEWARE
     names = [name for folder in ("frames", "models", "datasets", "jobs") for name in storage.store().names(folder)]
     assert len(names) > 8
     paths = [f"{prefix}/{name}" for name in names for prefix in ("", "/media", "/static", "/static/..")]

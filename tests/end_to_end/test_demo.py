@@ -44,15 +44,21 @@ def test_the_demo_replays_real_fires(demo, shared_data):
     expect(page.locator(".alarm-row.open", has_text="20160604_FIRE").first).to_be_visible(timeout=240_000)
 
 
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """Of an environment that the installs share, so that only the first fetches the dependencies."""
+    subprocess.run([sys.executable, "-m", "venv", folder := tmp_path_factory.mktemp("venv")], check=True)
+    return folder / "bin"
+
+
 @pytest.mark.skipif(not os.environ.get("CI"), reason="It installs every dependency again, so only CI runs it.")
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_outside_the_checkout_scans_and_demos_without_torch(tmp_path, demo, source):
+def test_an_install_outside_the_checkout_scans_and_demos_without_torch(tmp_path, demo, programs, source):
     target = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)
         [target] = tmp_path.glob("*.whl")
-    programs = tmp_path / "venv/bin"
-    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+    subprocess.run([programs / "pip", "uninstall", "--quiet", "--yes", "plumewatch"], check=True)
     pinned = ["--constraint", ROOT / "constraints.txt"]
     subprocess.run([programs / "pip", "install", "--quiet", "--no-compile", *pinned, target], check=True)
     assert not list(programs.parent.glob("lib/*/site-packages/torch"))

@@ -18,7 +18,7 @@ def before_call(context, case, kwargs):
     if case.path == "/api/v1/fleet/test/":
         case.body, case.media_type = {"source": "snapshot", "url": os.environ["OWN_SERVER"]}, "application/json"
     if case.path.startswith(("/api/v1/tokens/{", "/api/v1/users/{")):
-        case.path_parameters["id"] = 2
+        case.path_parameters["id"] = 1
     elif "{id}" in case.path and case.method != "DELETE" and next(turns) % 4:
         case.path_parameters["id"] = {"snoozes": 2, "burns": 3}.get(case.path.split("/")[3], 1)
 """

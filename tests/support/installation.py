@@ -1,9 +1,10 @@
 """Plumewatch's own commands, running on loopback."""
 
+import atexit
 import functools
-import os
 import shutil
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -15,22 +16,38 @@ from tests.support.processes import PLUMEWATCH, Process, eventually, free_port, 
 
 AS_A_BROWSER = {"Sec-Fetch-Mode": "navigate"}
 CAMERAS = "site,camera,latitude,longitude,elevation_m,azimuth,fov,timezone\nRidge,north,40,-8,900,0,60,Europe/Lisbon\n"
+CAMERA, OPERATOR = ("--camera", "north"), ("--role", "operator")
 
 
 @functools.cache
-def migrated_sqlite():
-    folder = Path(os.environ["PLUMEWATCH_DATA"]) / "migrated"
-    assert run("user", "list", env={"PLUMEWATCH_DATA": str(folder)}).returncode == 0
+def template(postgres, has_north):
+    """A migrated database to copy, and its tokens. Making one anew takes several seconds."""
+    folder = Path(tempfile.mkdtemp(prefix="plumewatch-template-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    env, file, tokens = {"PLUMEWATCH_DATA": str(folder)}, folder / "plumewatch.sqlite3", {}
+    bare = template(postgres, False)[0] if has_north else None
+    if postgres:
+        env["DATABASE_URL"] = postgres.new_database(template=bare or "template1")
+    elif bare:
+        shutil.copy(bare, file)
+    if has_north:
+        (folder / "cameras.csv").write_text(CAMERAS)
+        succeed(env, "cameras", "import", folder / "cameras.csv")
+        tokens = {holder: succeed(env, "token", "create", *holder) for holder in (CAMERA, OPERATOR)}
+    else:
+        succeed(env, "user", "list")
+    if postgres:
+        return env["DATABASE_URL"].rpartition("/")[2], tokens
     # Through SQLite, which takes in what is still in the journal.
-    with closing(sqlite3.connect(folder / "plumewatch.sqlite3")) as database:
+    with closing(sqlite3.connect(file)) as database:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return folder / "plumewatch.sqlite3"
+    return file, tokens
 
 
-@functools.cache
-def migrated_postgres(postgres):
-    assert run("user", "list", env={"DATABASE_URL": postgres.new_database("migrated")}).returncode == 0
-    return "migrated"
+def succeed(env, *arguments):
+    done = run(*arguments, env=env)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
 
 
 class Installation:
@@ -41,20 +58,21 @@ class Installation:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {"PLUMEWATCH_DATA": str(folder / "data"), "PLUMEWATCH_FTP_PORT": str(free_port())} | (env or {})
         folder.mkdir(exist_ok=True)
-        # Migrating takes several seconds, which only a test that brings no cameras, or other code, is about.
-        is_migrated = cameras and "PYTHONPATH" not in self.env
-        if is_migrated and not postgres and not (folder / "data").exists():
+        # Only a test that brings no cameras, other code or its own data is about setting up.
+        is_copied = cameras and "PYTHONPATH" not in self.env and not (folder / "data").exists()
+        database, self._tokens = template(postgres, cameras == CAMERAS) if is_copied else ("template1", {})
+        if is_copied and not postgres:
             (folder / "data").mkdir(0o700)
-            shutil.copy(migrated_sqlite(), folder / "data")
+            shutil.copy(database, folder / "data")
         if postgres:
-            port, template = str(free_port()), migrated_postgres(postgres) if is_migrated else "template1"
+            port = str(free_port())
             redis = [need(broker), "--port", port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]
             self.launch("redis", redis).wait_for("Ready to accept")
             self.env |= {
-                "DATABASE_URL": postgres.new_database(template=template),
+                "DATABASE_URL": postgres.new_database(template=database),
                 "REDIS_URL": f"redis://127.0.0.1:{port}/0",
             }
-        if cameras:
+        if cameras and not self._tokens:
             (folder / "cameras.csv").write_text(cameras)
             self.command("cameras", "import", folder / "cameras.csv")
 
@@ -66,7 +84,7 @@ class Installation:
         return self.connect()
 
     def connect(self):
-        self.camera, self.operator = self.client("--camera", "north"), self.client("--role", "operator")
+        self.camera, self.operator = (self.client(*one, token=self._tokens.get(one)) for one in (CAMERA, OPERATOR))
         self.wait_until_up()
         return self
 
@@ -75,12 +93,10 @@ class Installation:
         return self.processes[name]
 
     def command(self, *arguments):
-        done = run(*arguments, env=self.env)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
+        return succeed(self.env, *arguments)
 
-    def client(self, *holder):
-        headers = {"Authorization": f"Bearer {self.command('token', 'create', *holder)}"}
+    def client(self, *holder, token=None):
+        headers = {"Authorization": f"Bearer {token or self.command('token', 'create', *holder)}"}
         return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60)
 
     def login_link(self, name, role):
