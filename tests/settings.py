@@ -10,6 +10,8 @@ for name in [name for name in os.environ if name.startswith(("PLUMEWATCH_", "AWS
 # Or each of the hundreds of commands that the tests run would compile Plumewatch again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PLUMEWATCH_DATA"] = tempfile.mkdtemp(prefix="plumewatch-tests-")
+# Or each installation would start more of them on a larger machine.
+os.environ["PLUMEWATCH_DETECTION_PROCESSES"] = "1"
 atexit.register(shutil.rmtree, os.environ["PLUMEWATCH_DATA"], ignore_errors=True)
 
 from plumewatch.platform.settings import *  # noqa: E402, F403

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 
@@ -24,13 +25,23 @@ class Leasable(models.Model):
         abstract = True
 
 
+def new_holder() -> uuid.UUID:
+    """It starts with this process's tag."""
+    return uuid.UUID(settings.PROCESS_TAG + uuid.uuid4().hex[len(settings.PROCESS_TAG) :])
+
+
+def end_leases(rows: models.QuerySet[Any], process_tag: str) -> None:
+    """The holder stays on the row, which tells the next one that the work was cut short."""
+    rows.filter(IS_LEASED, holder__startswith=process_tag).update(leased_until=Now() - timedelta(seconds=1))
+
+
 @dataclass(frozen=True)
 class Lease:
     """Each method writes its `changes` to the row in the same statement, or not at all."""
 
     row: models.QuerySet[Any]
     lasts: timedelta
-    holder: uuid.UUID = field(default_factory=uuid.uuid4)
+    holder: uuid.UUID = field(default_factory=new_holder)
 
     def take(self, *conditions: models.Q, **changes: Any) -> bool:
         free = self.row.filter(*conditions).exclude(IS_LEASED)

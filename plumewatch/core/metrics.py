@@ -15,4 +15,6 @@ WAITING_SECONDS = Histogram(
     "plumewatch_waiting_seconds", "From a frame's arrival to its result.", buckets=(0.25, 1, 5, 15, 60), registry=OWN
 )
 MEMORY_BYTES = Gauge("plumewatch_view_memory_bytes", "Held by the views' memories.", registry=OWN)
+DETECTION_PROCESSES_DOWN = Gauge("plumewatch_detection_processes_down", "Of those that `up` starts.", registry=OWN)
+DETECTION_PROCESS_DEATHS = Counter("plumewatch_detection_process_deaths", "Times that one ended unasked.", registry=OWN)
 MEMORIES_REFUSED = Counter("plumewatch_view_memories_refused", "Times that one did not fit.", registry=OWN)

@@ -21,6 +21,7 @@ BROKER_RESTS_S = 15
 
 _pools: dict[str, ThreadPoolExecutor] = {}
 _waiting_here: set[tuple[object, ...]] = set()
+_pass_on: Callable[..., None] | None = None
 _broker_rests_until = 0.0
 
 
@@ -38,7 +39,7 @@ def enqueue(queue: str, task: str, *arguments: object, **options: Any) -> None:
 
 
 def run_here(queue: str, task: str, *arguments: object) -> None:
-    """If this process serves the queue, and the task is not waiting already for the same first argument."""
+    """Unless the task is waiting already for the same first argument. One for another's queue is passed on, or lost."""
     key = task, *arguments[:1]
 
     def run() -> None:
@@ -48,6 +49,8 @@ def run_here(queue: str, task: str, *arguments: object) -> None:
     if (pool := _pools.get(queue)) and key not in _waiting_here:
         _waiting_here.add(key)
         pool.submit(run)
+    elif not pool and _pass_on:
+        _pass_on(queue, task, *arguments)
 
 
 @contextmanager
@@ -60,17 +63,42 @@ def serving_here(threads_by_queue: Mapping[str, int]) -> Iterator[None]:
             _pools.popitem()[1].shutdown(cancel_futures=True)
 
 
+@contextmanager
+def passing_on(send: Callable[..., None]) -> Iterator[None]:
+    """`send` is given what `run_here` is, for the queues that this process does not serve."""
+    global _pass_on
+    _pass_on = send
+    try:
+        yield
+    finally:
+        _pass_on = None
+
+
 def through_broker(send: Callable[[], object]) -> bool:
     """After a failure the broker is left alone for a while, or each upload would wait for its own time-out."""
-    global _broker_rests_until
     if time.monotonic() >= _broker_rests_until:
         try:
             send()
             return True
         except (OperationalError, RedisError) as error:
-            _broker_rests_until = time.monotonic() + BROKER_RESTS_S
-            logger.warning("The broker is unreachable, so workers and consoles go by the database: %s", error)
+            _rest_broker(error)
     return False
+
+
+def check_broker() -> None:
+    """Repeated on a thread of its own, so that no upload or frame has to find out whether the broker is back."""
+    global _broker_rests_until
+    if fault := broker_fault():
+        _rest_broker(fault)
+    else:
+        _broker_rests_until = 0
+
+
+def _rest_broker(cause: object) -> None:
+    global _broker_rests_until
+    if time.monotonic() >= _broker_rests_until:
+        logger.warning("The broker is unreachable, so workers and consoles go by the database: %s", cause)
+    _broker_rests_until = time.monotonic() + BROKER_RESTS_S
 
 
 @functools.cache

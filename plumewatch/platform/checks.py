@@ -43,6 +43,11 @@ def check_environment(**kwargs: Any) -> list[CheckMessage]:
             "Give a PEM file with the key and the certificate chain.",
         ),
         (settings.MEMORY_BYTES > 0, "PLUMEWATCH_MEMORY_GB is not above 0.", "Leave it out for half the machine's."),
+        (
+            0 <= settings.DETECTION_PROCESSES <= 64,
+            "PLUMEWATCH_DETECTION_PROCESSES is not between 1 and 64.",
+            "Leave it out for one to every two cores.",
+        ),
         (settings.LOG_FORMAT in {"text", "json"}, "PLUMEWATCH_LOG_FORMAT is unknown.", "Use text or json."),
         (
             re.fullmatch(r"[\w.-]*", settings.BUCKET),

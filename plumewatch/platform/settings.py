@@ -2,6 +2,7 @@
 
 import logging
 import re
+import secrets
 import ssl
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ FTP_PASSIVE_PORTS = [int(port) for port in env.str("PLUMEWATCH_FTP_PASSIVE_PORTS
 FTP_ADDRESS: str = env.str("PLUMEWATCH_FTP_ADDRESS", "")
 FTP_CERTIFICATE: str = env.str("PLUMEWATCH_FTP_CERTIFICATE", "")
 MEMORY_BYTES: float = env.float("PLUMEWATCH_MEMORY_GB", psutil.virtual_memory().total / 2e9) * 1e9
+DETECTION_PROCESSES: int = env.int("PLUMEWATCH_DETECTION_PROCESSES", 0)
 BUCKET: str = env.str("PLUMEWATCH_BUCKET", "")
 BUCKET_BYTES: float = env.float("PLUMEWATCH_BUCKET_GB", 0) * 1e9
 BUCKET_ACCESS: Any = {
@@ -55,6 +57,8 @@ OIDC_CLIENT_SECRET: str = env.str("PLUMEWATCH_OIDC_CLIENT_SECRET", "").strip()
 OIDC_CLAIM: str = env.str("PLUMEWATCH_OIDC_CLAIM", "email")
 
 SECRET_KEY = env.str("PLUMEWATCH_SECRET_KEY", "").strip() or secret_key(DATA_FOLDER)
+PROCESS_TAG = secrets.token_hex(4)
+"""On this process's leases and database sessions, so that the others can end them if it falls silent."""
 DEBUG = False
 UPLOAD_PATH = "api/v1/frames"
 # No link that leaves the server is built from the Host header, and cameras often post to a bare address.
@@ -171,6 +175,7 @@ else:
     timeouts = ["tcp_keepalives_idle=10", "tcp_user_timeout=20000", "idle_in_transaction_session_timeout=60000"]
     # Compiling a query takes the server half a second, and none of ours runs that long.
     options.setdefault("options", " ".join(f"-c {setting}" for setting in [*timeouts, "jit=off"]))
+    options["application_name"] = f"{options.get('application_name', 'plumewatch')} {PROCESS_TAG}"
     if env.bool("PLUMEWATCH_DATABASE_POOL", False):
         options["pool"] = {"min_size": 2, "max_size": 16, "timeout": 10}
 DATABASES = {"default": database | {"CONN_HEALTH_CHECKS": True, "CONN_MAX_AGE": 0 if "pool" in options else 300}}
@@ -200,7 +205,7 @@ CHANNEL_LAYERS = {
     "default": {
         # The pub/sub layer keeps idle sockets, and never lets a group membership expire.
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2}]},
+        "CONFIG": {"hosts": [{"address": REDIS_URL, **REDIS_TIMEOUTS}]},
     }
     if REDIS_URL
     else {"BACKEND": "plumewatch.web.events.InProcessChannelLayer"}

@@ -26,16 +26,18 @@ from plumewatch.apps.jobs.models import JobQueue
 from plumewatch.apps.jobs.services import clear_old_checkpoints
 from plumewatch.apps.maps.terrain import fetch_terrain
 from plumewatch.apps.membership.member import DETECTOR, member
-from plumewatch.apps.membership.models import PAGES, STORING_KINDS, Kind, Process, queue_of
+from plumewatch.apps.membership.models import HEARTBEAT_EVERY_S, PAGES, STORING_KINDS, Kind, Process, queue_of
 from plumewatch.apps.registry.detectors import detector_fault, starting_detector
 from plumewatch.core.data_folder import last_address
 from plumewatch.core.errors import InputError
-from plumewatch.core.queue import CHORES, DETECTION, MESSAGES, broker_fault, run_here, serving_here
+from plumewatch.core.queue import CHORES, DETECTION, MESSAGES, broker_fault, check_broker, run_here, serving_here
 from plumewatch.core.storage import OUTAGES, forget_old_copies
 from plumewatch.platform.celery import app
 from plumewatch.vision.inference.runtimes import usable_cores
 from plumewatch.workers import tasks
+from plumewatch.workers.children import detecting_in, detection_processes
 from plumewatch.workers.sources.supervisor import RUNNERS, Supervisor
+from plumewatch.workers.takeover import Takeover
 
 logger = logging.getLogger(__name__)
 
@@ -46,28 +48,39 @@ THREADS = {MESSAGES: 16, CHORES: 4, **dict.fromkeys(JobQueue.values, 1)}
 
 def everything(host: str) -> AbstractContextManager[None]:
     """For `up`, beside the web server. With a broker, workers elsewhere may share the work, and take the jobs."""
-    queues = [DETECTION] if settings.REDIS_URL else WORKER_QUEUES
-    return running(Kind.EMBEDDED, [PAGES, CHORES, *RUNNERS, *queues], host=host)
+    duties, processes = (
+        [PAGES, CHORES, *RUNNERS, *([] if settings.REDIS_URL else JobQueue.values)],
+        detection_processes(),
+    )
+    if processes > 1:
+        return running(Kind.EMBEDDED, duties, host=host, children=processes)
+    return running(Kind.EMBEDDED, [*duties, DETECTION], host=host)
 
 
 @contextmanager
-def running(kind: Kind, duties: list[str], *, threads: int | None = None, host: str = "") -> Iterator[None]:
+def running(
+    kind: Kind, duties: list[str], *, threads: int | None = None, host: str = "", children: int = 0, name: str = ""
+) -> Iterator[None]:
+    """`children` are the detection processes that it is to start, and `name` is given to one of those."""
     threads = (threads or DEFAULT_THREADS) if DETECTION in duties else 1
     storage_check = partial(check_storage, stores_frames=kind in STORING_KINDS)
-    if DETECTION in duties:
+    if DETECTION in duties or children:
         starting_detector()
     with ExitStack() as parts:
 
         def repeat(every_s: float, work: Callable[[], None]) -> None:
             parts.enter_context(repeating(work, every_s))
 
-        if not settings.REDIS_URL:
+        if kind == Kind.EMBEDDED and not settings.REDIS_URL:
             parts.enter_context(_alone())
-        member.join(kind, duties, threads)
-        storage_check()
-        member.heartbeat()
+        member.join(kind, duties, threads, name)
+        with suppress(*OUTAGES):
+            storage_check()
+            member.heartbeat()
         parts.callback(_leave)
-        repeat(2, member.heartbeat)
+        repeat(HEARTBEAT_EVERY_S, member.heartbeat)
+        if settings.REDIS_URL:
+            repeat(2, check_broker)
         repeat(2, storage_check)
         repeat(600, forget_old_copies)
         repeat(600, clear_old_checkpoints)
@@ -75,21 +88,29 @@ def running(kind: Kind, duties: list[str], *, threads: int | None = None, host: 
             tasks.detection_slots.release(threads)
             repeat(5, partial(member.check, DETECTOR, detector_fault))
             repeat(30, fetch_terrain)
-        if CHORES in duties:
-            # Whoever may do the chores sends messages too.
-            queues = {name: THREADS[name] for name in [*duties, MESSAGES] if name in THREADS}
-            queues |= {queue_of(member.name): threads} if DETECTION in duties else {}
+        if queues := _queues_for(duties, threads):
             parts.enter_context(serving_here(queues))
             if settings.REDIS_URL:
                 parts.enter_context(_celery_worker(queues))
-                repeat(2, _celery_beat)
             parts.callback(tasks.stopping.set)
+            if children:
+                parts.enter_context(detecting_in(children))
             repeat(1, partial(tasks.sweep, duties))
-            for name, entry in app.conf.beat_schedule.items():
-                repeat(entry["schedule"], partial(_chore_without_broker, name))
+        if CHORES in duties:
+            repeat(0.2, Takeover().take_over)
+            if settings.REDIS_URL:
+                repeat(2, _celery_beat)
+            for chore, entry in app.conf.beat_schedule.items():
+                repeat(entry["schedule"], partial(_chore_without_broker, chore))
         if RUNNERS.keys() & duties:
             repeat(0.5, parts.enter_context(closing(Supervisor(host))).supervise)
         yield
+
+
+def _queues_for(duties: list[str], detection_threads: int) -> dict[str, int]:
+    """With their threads. Whoever may do the chores sends messages too."""
+    queues = {name: THREADS[name] for name in [*duties, MESSAGES] if name in THREADS and CHORES in duties}
+    return queues | ({queue_of(member.name): detection_threads} if DETECTION in duties else {})
 
 
 @contextmanager

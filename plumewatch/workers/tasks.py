@@ -102,6 +102,8 @@ def sweep(queues: Collection[str]) -> None:
     if DETECTION in queues and not any(list(member.faults.values())):
         for view_id in filter(is_ours, views_waiting_since(lost_before)):
             run_here(queue_of(member.name), DETECT_TASK, view_id, time.time())
+    if CHORES not in queues:
+        return
     for rule_id in set(due().filter(due_at__lt=lost_before).values_list("rule", flat=True)):
         run_here(MESSAGES, SEND_TASK, rule_id)
     for queue in queues_with_work().intersection(queues):

@@ -1,7 +1,10 @@
 import json
+import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -11,6 +14,15 @@ from tests.support.installation import AS_A_BROWSER
 from tests.support.processes import PLUMEWATCH, eventually, free_port, run
 
 FIRE = range(-4, 7)
+TWO_PROCESSES = {"PLUMEWATCH_DETECTION_PROCESSES": "2", "PLUMEWATCH_MEMORY_GB": "3"}
+WITHOUT_A_SWEEP = """
+from plumewatch.platform.startup import load_settings
+load_settings()
+from plumewatch.cli import main
+from plumewatch.workers import tasks
+tasks.sweep = lambda queues: None
+main()
+"""
 
 
 def live(installation, client):
@@ -69,9 +81,70 @@ def test_frames_wait_for_a_worker_and_two_workers_share_them(cluster):
     assert sorted(alarm["preset"] for alarm in cluster.listed("alarms")) == ["0", "1", "2"]
 
 
-def test_detection_goes_on_without_redis(cluster):
+def test_up_detects_in_children_that_it_replaces_and_that_die_with_it(prepare, receiver):
+    up = prepare(env=TWO_PROCESSES)
+    parent = psutil.Process(up.launch("web", [sys.executable, "-c", WITHOUT_A_SWEEP, "up", "--port", str(up.port)]).pid)
+    rule = {"name": "Duty", "channel": "webhook", "address": receiver.address, "events": ["raised"]}
+    up.connect().client("--role", "admin").post("rules/", json=rule).raise_for_status()
+    assert [float(child.environ()["PLUMEWATCH_MEMORY_GB"]) for child in parent.children()] == [1.5, 1.5]
+
+    def total(name, *labels):
+        return sum(value for key, value in up.metrics().items() if key[: 1 + len(labels)] == (name, *labels))
+
+    # A child's own sweep takes only frames that have waited for a second.
+    earlier = iter(range(-1000, FIRE[0]))
+    eventually(
+        lambda: up.upload(next(earlier)) and not up.settle() and total("plumewatch_waiting_seconds_bucket", "1.0")
+    )
+    up.send(FIRE[:5])
+    up.settle()
+    killed, frozen = parent.children()
+    killed.kill()
+    frozen.send_signal(signal.SIGSTOP)
+    with live(up, up.operator) as socket:
+        up.send(FIRE[5:])
+        assert next_event(socket, "alarm.opened")["alarm"]["camera"] == "north"
+    eventually(lambda: receiver.bodies)
+    eventually(lambda: total("plumewatch_detection_process_deaths_total") == 2)
+    eventually(lambda: not total("plumewatch_detection_processes_down"))
+    assert "died and were started again: 2" in up.command("doctor")
+    assert (total("plumewatch_processes", "worker"), len(up.listed("alarms")), frozen.is_running()) == (2, 1, False)
+
+    children = parent.children()
+    parent.kill()
+    assert len(children) == 2
+    eventually(lambda: all(map(has_ended, children)))
+    assert "Traceback" not in up.processes["web"].output
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_web_processes_share_limits_and_memories_and_everything_goes_on_without_redis(prepare, postgres):
+    cluster, port = prepare(postgres=postgres), free_port()
+    second = cluster.launch("second", [*PLUMEWATCH, "web", "--port", str(port)])
+    urls = [cluster.start().url, f"http://127.0.0.1:{port}"]
+    eventually(lambda: httpx.get(f"{urls[1]}/readyz", timeout=30).is_success)
+
+    def detect(minute, view, url):
+        fields = {"view": view, "captured_at": footage.at(minute).isoformat()}
+        return cluster.camera.post(f"{url}/api/v1/detect/", files={"image": footage.jpeg(minute)}, data=fields).json()
+
+    in_turn = [detect(minute, "in turn", urls[minute % 2]) for minute in FIRE]
+    assert in_turn == [detect(minute, "at one", urls[0]) for minute in FIRE]
+    assert in_turn[-1]["detections"][0]["alarm"] == 1
+    exports = [cluster.operator.get(f"{urls[turn % 2]}/api/v1/alarms/csv/").status_code for turn in range(32)]
+    assert exports == [200] * 30 + [429] * 2
+
     cluster.processes["worker"].wait_for("Worker ready")
     cluster.processes["redis"].kill()
+    assert detect(FIRE.stop, "at one", urls[0])["has_memory"]
+    with httpx.Client(headers=AS_A_BROWSER, follow_redirects=True, timeout=30) as browser:
+        assert browser.get(second.wait_for(r"http://\S+/login/\S+")).raise_for_status().url.path == "/"
     cluster.send(FIRE)
     cluster.settle()
     assert len(cluster.listed("alarms")) == 1
@@ -132,11 +205,13 @@ def test_the_doctor_works_when_nothing_else_does(tmp_path):
     assert all(name in done.stdout for name in ("DATABASE_URL", "REDIS_URL", "PLUMEWATCH_BUCKET", "PLUMEWATCH_MODEL"))
 
 
-def test_up_listens_on_loopback_prints_a_first_link_and_stops_cleanly(embedded):
-    web = embedded.processes["web"]
+def test_up_listens_on_loopback_prints_a_first_link_and_stops_cleanly(install):
+    web = (embedded := install(env=TWO_PROCESSES)).processes["web"]
     assert (
         httpx.get(web.wait_for(r"http://127\.0\.0\.1:\d+/login/\S+"), headers=AS_A_BROWSER).headers["location"] == "/"
     )
     assert embedded.command("user", "link", "admin").startswith(embedded.url)
     assert f"already running here, at {embedded.url}" in run("up", "--port", 0, env=embedded.env).stderr
-    assert web.stop() == 0
+    children = psutil.Process(web.pid).children()
+    assert (web.stop(), [child.is_running() for child in children]) == (0, [False, False])
+    assert ("ERROR" in web.output, "is not running" in run("doctor", env=embedded.env).stdout) == (False, True)

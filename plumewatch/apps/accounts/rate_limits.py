@@ -1,19 +1,22 @@
-"""Rate limits. Each web process counts by itself, so that they hold, and cost nothing, without the broker."""
+"""Rate limits. Web processes count together in the broker, and each by itself too, for when the broker is away."""
 
+import functools
 import math
 import time
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from limits import RateLimitItem, RateLimitItemPerMinute
-from limits.storage import MemoryStorage
+from limits.storage import MemoryStorage, RedisStorage
 from limits.strategies import FixedWindowRateLimiter
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from plumewatch.apps.accounts.models import Token
+from plumewatch.core.queue import broker, through_broker
 
 RATES: dict[str, RateLimitItem] = {
     "camera": RateLimitItemPerMinute(3000),
@@ -29,9 +32,21 @@ _limiter = FixedWindowRateLimiter(counts)
 
 def wait_s(kind: str, who: object) -> int:
     """Counts a request. Past the limit, gives the seconds until the next one will pass; otherwise 0."""
-    if _limiter.hit(RATES[kind], kind, str(who)):
+    waits = [_count(_limiter, kind, str(who))]
+    if settings.REDIS_URL and not any(waits):
+        through_broker(lambda: waits.append(_count(_shared_limiter(), kind, str(who))))
+    return max(waits)
+
+
+def _count(limiter: FixedWindowRateLimiter, kind: str, who: str) -> int:
+    if limiter.hit(RATES[kind], kind, who):
         return 0
-    return max(math.ceil(_limiter.get_window_stats(RATES[kind], kind, str(who)).reset_time - time.time()), 1)
+    return max(math.ceil(limiter.get_window_stats(RATES[kind], kind, who).reset_time - time.time()), 1)
+
+
+@functools.cache
+def _shared_limiter() -> FixedWindowRateLimiter:
+    return FixedWindowRateLimiter(RedisStorage(settings.REDIS_URL, broker().connection_pool, key_prefix="plumewatch"))
 
 
 class ApiLimits(BaseThrottle):

@@ -1,8 +1,5 @@
 """The detector as a service, for another surveillance system. Nothing is stored, and no alarm is raised here."""
 
-import functools
-import threading
-from dataclasses import dataclass, field
 from datetime import UTC
 from typing import Any
 
@@ -16,15 +13,14 @@ from rest_framework.views import APIView
 
 from plumewatch.apps.accounts.models import Role, Token
 from plumewatch.apps.accounts.permissions import CAMERA
+from plumewatch.apps.detection.callers import remembered
 from plumewatch.apps.frames.intake import DECODING
 from plumewatch.apps.frames.serializers import CaptureTimeField
 from plumewatch.apps.registry.detectors import live_detector
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
-from plumewatch.vision.pipeline import ViewState, step
+from plumewatch.vision.pipeline import step
 from plumewatch.web.api import BoxField, valid
-
-VIEWS_REMEMBERED = 64
 
 
 class QuestionSerializer(serializers.Serializer[Any]):
@@ -51,17 +47,6 @@ class AnswerSerializer(serializers.Serializer[Any]):
     )
 
 
-@dataclass
-class _Slot:
-    state: ViewState = field(default_factory=ViewState)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-
-@functools.lru_cache(maxsize=VIEWS_REMEMBERED)
-def _slot(caller: str, view: str) -> _Slot:
-    return _Slot()
-
-
 class Detect(APIView):
     parser_classes = [MultiPartParser]
     writers = [CAMERA, Role.OPERATOR, Role.CURATOR]
@@ -73,9 +58,8 @@ class Detect(APIView):
         time = asked["captured_at"] or timezone.now()
         frame = Frame(Picture.from_bytes(asked["image"].read()), time.replace(tzinfo=time.tzinfo or UTC))
         caller = request.auth.digest if isinstance(request.auth, Token) else str(request.user.pk)
-        slot = _slot(caller, asked["view"]) if asked["view"] else _Slot()
-        with slot.lock, DECODING:
-            slot.state, decision = step(live_detector(), slot.state, frame)
+        with remembered(caller, asked["view"]) as view, DECODING:
+            view.state, decision = step(live_detector(), view.state, frame)
         answer = {"score": decision.score, "smoke": decision.smoke, "has_memory": not decision.restart}
         grid = None if decision.grid is None else decision.grid.astype(float).round(3).tolist()
         return Response(answer | {"detections": FoundSerializer(decision.detections, many=True).data, "grid": grid})

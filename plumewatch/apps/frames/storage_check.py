@@ -22,7 +22,7 @@ from plumewatch.core.storage import (
     store,
 )
 
-WRITE_TRIED_EVERY_S = 30
+WRITE_TRIED_EVERY_S, READ_HUNG_AFTER_S = 30, 4
 NEWEST_LOOKED_FOR = 20
 
 
@@ -55,7 +55,11 @@ def full_or_read_only() -> str:
 
 def check_storage(*, stores_frames: bool) -> None:
     """Only a process that stores frames marks storage, so a worker that was given another folder is found out."""
-    member.check(STORAGE, _try_writing if stores_frames else storage_fault)
+    if stores_frames:
+        member.check(STORAGE, _try_writing)
+    else:
+        # Its views should not wait for the time-outs of a bucket that it is cut off from.
+        member.check(STORAGE, storage_fault, READ_HUNG_AFTER_S)
 
 
 def write_frame(name: str, content: bytes) -> str:

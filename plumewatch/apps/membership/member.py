@@ -14,8 +14,9 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from prometheus_client import generate_latest
 
-from plumewatch.apps.membership.models import Kind, Process, queue_of
+from plumewatch.apps.membership.models import GONE_AFTER, IS_ALIVE, Kind, Process, queue_of
 from plumewatch.core import metrics
+from plumewatch.core.database import without_fsync
 from plumewatch.core.queue import DETECTION, delete_queue
 
 STORAGE, DETECTOR = "storage", "detector"
@@ -38,7 +39,13 @@ class Member:
         """By the part at fault. With any, it leaves its views and duties to those who have none."""
         self.write_fault = ""
         """Why it cannot store new frames, though it may still read and search the others."""
-        self._checking_since: dict[str, float] = {}
+        self.silent: set[str] = set()
+        """The tags of the others whose heartbeats have stopped."""
+        self.unfit: set[str] = set()
+        """The tags of the others that beat, but have given up their views for a fault."""
+        self._answers_due: dict[str, float] = {}
+        self._beat_at: float | None = None
+        self._doubts_peers = False
         self._peers: list[Process] = []
         self._facts: dict[str, object] = {}
         self._writing_since: float | None = None
@@ -57,11 +64,11 @@ class Member:
             return ""
         return self._database_error or "database is locked"
 
-    def join(self, kind: Kind, duties: list[str], threads: int = 1) -> None:
-        """The others see it from its first heartbeat."""
-        self.name = f"{kind}-{socket.gethostname()[:60]}-{uuid.uuid4().hex[:6]}"
-        own = {"version": version("plumewatch"), "key_mark": key_mark()}
-        self._facts = own | {"kind": kind, "duties": duties, "threads": threads}
+    def join(self, kind: Kind, duties: list[str], threads: int = 1, name: str = "") -> None:
+        """The others see it from its first heartbeat. With the name of one that has died, it gets that one's views."""
+        self.name = name or f"{kind}-{socket.gethostname()[:60]}-{uuid.uuid4().hex[:6]}"
+        own = {"version": version("plumewatch"), "key_mark": key_mark(), "tag": settings.PROCESS_TAG}
+        self._facts = own | {"kind": kind, "duties": duties, "threads": threads, "started_at": Now()}
 
     def leave(self) -> None:
         """Its views and duties pass on at once."""
@@ -69,7 +76,7 @@ class Member:
         delete_queue(queue_of(self.name))
 
     def heartbeat(self) -> None:
-        hung = [part for part, since in list(self._checking_since.items()) if time.monotonic() - since > HUNG_AFTER_S]
+        hung = [part for part, due in list(self._answers_due.items()) if time.monotonic() > due]
         self.faults |= {part: f"Its {part} does not answer." for part in hung}
         news = {
             "seen_at": Now(),
@@ -78,25 +85,37 @@ class Member:
             "cannot_store": bool(self.storage_fault),
             "metrics": generate_latest(metrics.OWN).decode(),
         }
+        first = {} if self._beat_at else self._facts
         was_cut_off, self._writing_since = self._writing_since is not None, self._writing_since or time.monotonic()
         try:
-            if not Process.objects.filter(pk=self.name).update(**news):
-                Process.objects.create(name=self.name, **self._facts, **news)
+            with without_fsync():
+                if not Process.objects.filter(pk=self.name).update(**first, **news):
+                    Process.objects.create(name=self.name, **self._facts, **news)
         except DatabaseError as error:
             self._database_error = str(error).partition("\n")[0]
             raise
         self._writing_since, self._database_error = None, ""
-        # After an outage of the database the others look dead, until they too have had a beat.
-        if not was_cut_off:
-            self._peers = list(Process.objects.alive().defer("metrics"))
-            self.ring = tuple((one.name, one.threads) for one in self._fit_for(DETECTION))
+        now = time.monotonic()
+        is_late, self._beat_at = now - (self._beat_at or now) > GONE_AFTER.total_seconds() / 2, now
+        # After the database was away or stood still the others look dead, until they too have had a beat.
+        self._doubts_peers = was_cut_off or (is_late and not self._doubts_peers)
+        if not self._doubts_peers:
+            self.read_peers()
 
-    def check(self, part: str, find_fault: Callable[[], str]) -> None:
-        self._checking_since[part] = time.monotonic()
+    def read_peers(self) -> None:
+        self._peers = list(Process.objects.alive().defer("metrics"))
+        fit = self._fit_for(DETECTION)
+        self.ring = tuple((one.name, one.threads) for one in fit)
+        untouched = {"", settings.PROCESS_TAG}
+        self.silent = set(Process.objects.exclude(IS_ALIVE).values_list("tag", flat=True)) - untouched
+        self.unfit = {one.tag for one in self._peers if DETECTION in one.duties and one not in fit} - untouched
+
+    def check(self, part: str, find_fault: Callable[[], str], hung_after_s: float = HUNG_AFTER_S) -> None:
+        self._answers_due[part] = time.monotonic() + hung_after_s
         try:
             self.faults[part] = find_fault()
         finally:
-            del self._checking_since[part]
+            del self._answers_due[part]
 
     def leads(self, duty: str) -> bool:
         """Of a duty that one process does while others stand by: a scheduler if there is one, or else the oldest."""

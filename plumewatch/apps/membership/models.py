@@ -9,7 +9,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from plumewatch.core.queue import DETECTION
 
-GONE_AFTER = timedelta(seconds=10)
+HEARTBEAT_EVERY_S, GONE_AFTER = 2, timedelta(seconds=8)
+IS_ALIVE = models.Q(seen_at__gte=Now() - GONE_AFTER)
+"""Times are the database's, so that machines need not agree on a clock."""
 
 
 class Kind(models.TextChoices):
@@ -27,8 +29,8 @@ PAGES = "pages"
 
 class Processes(models.QuerySet["Process"]):
     def alive(self) -> "Processes":
-        """The oldest first. Times are the database's, so that machines need not agree on a clock."""
-        return self.filter(seen_at__gte=Now() - GONE_AFTER).order_by("started_at", "name")
+        """The oldest first."""
+        return self.filter(IS_ALIVE).order_by("started_at", "name")
 
 
 class Process(models.Model):
@@ -40,6 +42,8 @@ class Process(models.Model):
     version = models.CharField(max_length=32)
     key_mark = models.CharField(max_length=16)
     """The same in processes that have the same secret key."""
+    tag = models.CharField(max_length=16, db_default="")
+    """Its leases and its database sessions bear it."""
     started_at = models.DateTimeField(db_default=Now())
     seen_at = models.DateTimeField(db_default=Now())
     clock = models.DateTimeField()
@@ -65,6 +69,9 @@ class Process(models.Model):
     @property
     def metric_families(self) -> Iterable[Metric]:
         return text_string_to_metric_families(self.metrics)
+
+    def metric(self, name: str) -> float:
+        return sum(one.value for family in self.metric_families for one in family.samples if one.name == name)
 
 
 def queue_of(process_name: str) -> str:

@@ -20,7 +20,7 @@ from plumewatch.apps.health.monitor import watched_views
 from plumewatch.apps.jobs.models import Job
 from plumewatch.apps.jobs.models import Status as JobStatus
 from plumewatch.apps.membership.member import key_mark
-from plumewatch.apps.membership.models import PAGES, Process
+from plumewatch.apps.membership.models import PAGES, Kind, Process
 from plumewatch.apps.notifications.models import Event, Rule
 from plumewatch.apps.operations.status import IS_BLIND, Status, current_status, overdue_messages
 from plumewatch.apps.sources.models import Connection
@@ -118,7 +118,9 @@ def _processes(alive: list[Process], known_faults: set[str]) -> Iterator[Finding
     if PAGES not in covered:
         yield Finding(Severity.BLIND, _("No process serves the console and uploads."), _("Start `plumewatch web`."))
     if DETECTION not in covered:
-        yield Finding(Severity.BLIND, _("No worker is looking for smoke."), _("Start `plumewatch worker`."))
+        is_embedded = any(process.kind == Kind.EMBEDDED for process in alive)
+        fix = _("The server's log says why.") if is_embedded else _("Start `plumewatch worker`.")
+        yield Finding(Severity.BLIND, _("No worker is looking for smoke."), fix)
     awaited = Job.objects.filter(status=JobStatus.WAITING).values_list("queue", flat=True)
     for queue in sorted(set(awaited) - covered):
         what = _("Jobs wait in the queue %(queue)s, which no worker takes.") % {"queue": queue}
@@ -132,6 +134,17 @@ def _processes(alive: list[Process], known_faults: set[str]) -> Iterator[Finding
                 Severity.FAULT if served >= set(process.duties) else Severity.BLIND, f"{process}: {process.fault}", fix
             )
         yield from (Finding(Severity.FAULT, f"{process}: {what}", fix) for what, fix in _process_faults(process))
+        if process.kind == Kind.EMBEDDED:
+            yield from _children(process)
+
+
+def _children(process: Process) -> Iterator[Finding]:
+    fix = _("The server's log says why. If memory is short, lower PLUMEWATCH_DETECTION_PROCESSES.")
+    if down := process.metric("plumewatch_detection_processes_down"):
+        yield Finding(Severity.FAULT, _("Detection processes that are not running: %(count)d.") % {"count": down}, fix)
+    elif deaths := process.metric("plumewatch_detection_process_deaths_total"):
+        what = _("Detection processes that have died and were started again: %(count)d.") % {"count": deaths}
+        yield Finding(Severity.ADVICE, what, fix)
 
 
 def _process_faults(process: Process) -> Iterator[tuple[str, str]]:
@@ -142,8 +155,7 @@ def _process_faults(process: Process) -> Iterator[tuple[str, str]]:
     if abs(process.clock_skew_s) > CLOCKS_AGREE_WITHIN_S:
         what = _("Its clock is %(seconds).0f s from the database's.") % {"seconds": process.clock_skew_s}
         yield what, _("Keep the machines' clocks by NTP.")
-    samples = (sample for family in process.metric_families for sample in family.samples)
-    if any(sample.name == "plumewatch_view_memories_refused_total" and sample.value for sample in samples):
+    if process.metric("plumewatch_view_memories_refused_total"):
         yield (
             _("It has run out of memory for its views."),
             _("Add a worker, or raise PLUMEWATCH_MEMORY_GB. Restart it."),

@@ -44,7 +44,7 @@ def demo(
             name for name in os.environ if name.startswith(OF_AN_INSTALLATION) and not name.startswith(HARMLESS)
         ]:
             del os.environ[name]
-        os.environ.update(PLUMEWATCH_DATA=data, PLUMEWATCH_MODEL=model)
+        os.environ.update(PLUMEWATCH_DATA=data, PLUMEWATCH_MODEL=model, PLUMEWATCH_DETECTION_PROCESSES="1")
         start_django()
         from plumewatch.apps.accounts.services import create_user, login_link
         from plumewatch.workers import demo_feeds

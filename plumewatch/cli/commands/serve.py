@@ -21,7 +21,7 @@ FIRST_LINK = "the link that `plumewatch user link admin` prints."
 
 
 def up(port: Port = 8000, host: Host = "127.0.0.1") -> None:
-    """Run everything in one process. Data lives in PLUMEWATCH_DATA, or your user data folder."""
+    """Run everything on this machine. Data lives in PLUMEWATCH_DATA, or your user data folder."""
     from plumewatch.cli.http_server import listen, serve
     from plumewatch.platform.startup import start_django
 
@@ -102,7 +102,7 @@ def _start_in_cluster() -> None:
     from plumewatch.platform.startup import start_django
 
     if missing := [name for name in ("DATABASE_URL", "REDIS_URL") if not {name, f"{name}_FILE"} & set(os.environ)]:
-        raise InputError(f"Set {' and '.join(missing)}, or run everything in one process with `plumewatch up`.")
+        raise InputError(f"Set {' and '.join(missing)}, or run everything on this machine with `plumewatch up`.")
     start_django()
 
 

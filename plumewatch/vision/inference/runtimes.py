@@ -189,4 +189,7 @@ class CudaNetwork(OnnxRuntimeNetwork):
 
 
 def usable_cores() -> int:
+    """`PYTHON_CPU_COUNT` overrides it, as it does Python's own count from 3.13."""
+    if (given := os.environ.get("PYTHON_CPU_COUNT", "")).isdecimal() and int(given):
+        return int(given)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

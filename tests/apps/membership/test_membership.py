@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from prometheus_client import CollectorRegistry
 
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.membership.member import STORAGE, Member
 from plumewatch.apps.membership.models import PAGES, Kind, Process
@@ -16,8 +17,10 @@ from plumewatch.apps.membership.routing import worker_for
 from plumewatch.apps.operations.diagnostics import diagnose
 from plumewatch.apps.operations.heartbeat import outgoing_heartbeat
 from plumewatch.apps.sources.models import Connection
+from plumewatch.core.lease import IS_LEASED, Lease
 from plumewatch.core.queue import CHORES, DETECTION
 from plumewatch.core.storage import store
+from plumewatch.workers.takeover import Takeover
 
 VIEWS = range(1850)
 
@@ -66,6 +69,26 @@ def test_a_worker_that_cannot_see_the_frames_gets_no_views_and_is_named(settings
     assert (astray.name in storage, "same data folder" in storage, "PLUMEWATCH_SECRET_KEY" in key) == (True,) * 3
 
 
+@pytest.mark.parametrize("change", [{"seen_at": F("seen_at") - timedelta(seconds=9)}, {"fault": "No storage."}])
+def test_only_a_silent_or_unfit_workers_leases_are_ended_and_not_just_after_a_stall(
+    settings, camera, monkeypatch, change
+):
+    for tag in ("0000000a", "0000000b", "0000000c"):
+        settings.PROCESS_TAG, view = tag, camera.views.create(preset=tag)
+        survivor = joined(Kind.WORKER, DETECTION)
+        assert Lease(ViewLease.objects.filter(pk=ViewLease.objects.create(view=view).pk), timedelta(hours=1)).take()
+    monkeypatch.setattr("plumewatch.workers.takeover.member", survivor)
+    Process.objects.filter(tag="0000000a").update(**change)
+    survivor._beat_at -= 9
+
+    def leased_after_a_heartbeat():
+        survivor.heartbeat()
+        Takeover().take_over()
+        return sorted(one.view.preset[-1] for one in ViewLease.objects.filter(IS_LEASED))
+
+    assert [leased_after_a_heartbeat(), leased_after_a_heartbeat()] == [["a", "b", "c"], ["b", "c"]]
+
+
 def test_the_doctor_names_each_missing_process(camera, store):
     store([0])
     assert faults() == ["Plumewatch is not running. Run `plumewatch up` or `docker compose up`."]
@@ -96,10 +119,9 @@ def test_the_heartbeat_goes_out_only_while_fires_would_be_seen(settings, receive
     assert len(receiver.gets) == 1
 
 
-def test_a_worker_whose_detector_hangs_or_fails_hands_over_its_views(monkeypatch):
+def test_a_worker_whose_detector_hangs_or_fails_hands_over_its_views():
     good, bad = joined(Kind.WORKER, DETECTION), joined(Kind.WORKER, DETECTION)
-    monkeypatch.setattr("plumewatch.apps.membership.member.HUNG_AFTER_S", -1)
-    bad.check("detector", lambda: bad.heartbeat() or "")
+    bad.check("detector", lambda: bad.heartbeat() or "", hung_after_s=-1)
     assert bad.ring == ((good.name, 1),)
     bad.heartbeat()
     assert len(bad.ring) == 2
