@@ -1,4 +1,4 @@
-"""Things die while fires burn. Set FAULTS_SEED for another order and timing."""
+"""Things die, freeze and are cut off while fires burn. Set FAULTS_SEED for another order and timing."""
 
 import json
 import os
@@ -6,16 +6,19 @@ import random
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime, timedelta
 
 import httpx
+import psycopg
 from PIL import Image
+from websockets.sync.client import connect
 
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.pipeline import ViewState, step
 from tests.support import footage
+from tests.support.faults.stalls import STALLS, WORKERS, Stalls
 from tests.support.processes import PLUMEWATCH, eventually
 from tests.support.servers import Postgres, Seaweed
 
@@ -42,6 +45,14 @@ def insist(request):
     return eventually(attempt, 180)
 
 
+def restart_those_refused(cluster):
+    """As a service manager would, since a process that starts while the database is down exits."""
+    for process in cluster.processes.values():
+        if process.has_ended:
+            assert "The database cannot be used" in process.output
+            process.start()
+
+
 def minute_of_alarm_without_faults(detector):
     state = ViewState()
     for minute in FIRE:
@@ -51,18 +62,16 @@ def minute_of_alarm_without_faults(detector):
     raise AssertionError
 
 
-def test_nothing_is_lost_when_each_part_dies_in_turn(prepare, receiver, detector):
+def test_nothing_is_lost_when_each_part_dies_freezes_or_is_cut_off_in_turn(prepare, receiver, detector):
     rng = random.Random(os.environ.get("FAULTS_SEED", "0"))
-    with closing(Postgres()) as postgres, closing(Seaweed()) as seaweed:
-        cluster = prepare(postgres=postgres, broker="valkey-server", env=seaweed.new_bucket()).start()
-        cluster.launch("second", [*PLUMEWATCH, "worker"])
+    with closing(Postgres()) as postgres, closing(Seaweed()) as seaweed, ExitStack() as held:
+        cluster = prepare(postgres=postgres, broker="valkey-server", env=seaweed.new_bucket())
+        with psycopg.connect(cluster.env["DATABASE_URL"]) as database:
+            # Until one, a crash would wind the sequences back to where the template had them.
+            database.execute("CHECKPOINT")
         cluster.launch("scheduler", [*PLUMEWATCH, "scheduler"])
-        admin = cluster.client("--role", "admin")
-        for event in ("raised", "confirmed"):
-            rule = {"name": event, "channel": "webhook", "address": receiver.address, "events": [event]}
-            admin.post("rules/", json=rule).raise_for_status()
-        cameras = {name: cluster.add_camera(name) for name in ("a" * (3 * number + 1) for number in range(FIRES))}
-        eventually(lambda: cluster.metrics()["plumewatch_processes", "worker"] == 2)
+        stalls, names = held.enter_context(closing(Stalls(cluster, receiver))), list("abcde"[:FIRES])
+        admin, cameras = stalls.admin, stalls.add_cameras([*names, *STALLS])
 
         def burn(number, name):
             time.sleep(number * FIRE_EVERY_S)
@@ -76,13 +85,14 @@ def test_nothing_is_lost_when_each_part_dies_in_turn(prepare, receiver, detector
 
         victims = [*(cluster.processes[name] for name in ("web", "worker", "redis")), postgres.process, seaweed.process]
         with ThreadPoolExecutor(FIRES) as threads:
-            fires = [threads.submit(burn, *numbered) for numbered in enumerate(cameras)]
+            fires = [threads.submit(burn, *numbered) for numbered in enumerate(names)]
             for victim in rng.sample(victims, len(victims)):
                 time.sleep(rng.uniform(3, 6))
                 assert not all(fire.done() for fire in fires)
                 victim.kill()
                 time.sleep(rng.uniform(1, 3))
                 victim.start()
+            eventually(lambda: restart_those_refused(cluster) or all(fire.done() for fire in fires), 300)
             outcomes = [fire.result() for fire in fires]
         cluster.wait_until_up()
         cluster.settle()
@@ -95,10 +105,23 @@ def test_nothing_is_lost_when_each_part_dies_in_turn(prepare, receiver, detector
             assert admin.get(cluster.url + frames[pk]["image"]).content == footage.jpeg(minute)
         assert sorted(one["id"] for one in cluster.listed("verdicts")) == sorted(verdict for _, verdict in outcomes)
         alarms, latest = cluster.listed("alarms"), footage.at(minute_of_alarm_without_faults(detector))
-        assert sorted((one["camera"], one["state"]) for one in alarms) == [(name, "confirmed") for name in cameras]
+        assert sorted((one["camera"], one["state"]) for one in alarms) == [(name, "confirmed") for name in names]
         assert all(datetime.fromisoformat(one["opened_at"]) <= latest + timedelta(minutes=2) for one in alarms)
         due = {(event, one["id"]) for one in alarms for event in ("raised", "confirmed")}
         eventually(lambda: {(one["type"], one["alarm"]["id"]) for one in map(json.loads, receiver.bodies)} == due)
+
+        for stall in rng.sample(STALLS, len(STALLS)):
+            getattr(stalls, stall)(cameras[stall])
+        cluster.settle()
+        assert sorted(one["camera"] for one in cluster.listed("alarms")) == sorted(cameras)
+        assert {frame["status"] for frame in cluster.listed("frames", page_size=1000)} == {"judged"}
+        # Their locks did not have to wait for a time-out.
+        logs = "".join(cluster.processes[name].output for name in (*WORKERS, "scheduler"))
+        assert "transactions of a process that has fallen silent" in logs
+        live = cluster.url.replace("http", "ws") + "/api/v1/live/"
+        with connect(live, additional_headers={"Authorization": admin.headers["Authorization"]}, proxy=None) as socket:
+            cluster.send(FIRE)
+            eventually(lambda: json.loads(socket.recv(60))["type"] == "alarm.opened")
         assert not [name for name, process in cluster.processes.items() if process.has_ended]
 
 
