@@ -21,14 +21,14 @@ from pathlib import Path
 
 from benchmarks.footage import link_views, write_views
 from benchmarks.rivals import bare_rate, export_yolo, quantise_yolo
-from benchmarks.throughput import platform_rate
+from benchmarks.throughput import FRAMES, MANY_VIEWS, Speed, platform_speed
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.runtimes import usable_cores
 
-ROUNDS, FRAMES, MANY_VIEWS = int(os.environ.get("ROUNDS", 1)), 2000, 200
+ROUNDS = int(os.environ.get("ROUNDS", 1))
 PYRONEAR, PYRONEAR_INT8, MULTICHANNEL_YOLO = "YOLO11s at 1024", "YOLO11s at 1024, int8", "YOLOv8m at 1080p, 5 channels"
-WANTED_RATIOS, WANTED_SHARE, MOST_MB_PER_VIEW = {PYRONEAR: 6, MULTICHANNEL_YOLO: 40}, 0.6, 10
+WANTED_RATIOS, WANTED_OF_PLATFORM, MOST_MB_PER_VIEW = {PYRONEAR: 10, MULTICHANNEL_YOLO: 40}, 6, 10
 
 
 def decoding_rate(folder: Path) -> float:
@@ -40,8 +40,8 @@ def decoding_rate(folder: Path) -> float:
         return done / (time.perf_counter() - started)
 
 
-def scan_rate(folder: Path) -> tuple[float, float]:
-    """Frames per second of the whole command, and its peak memory in MB."""
+def scan_speed(folder: Path) -> Speed:
+    """Of the whole command, with its peak memory."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "plumewatch", "scan", folder.name, "--jsonl", "lines.jsonl"]
     process = subprocess.Popen(command, cwd=folder.parent, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -49,13 +49,14 @@ def scan_rate(folder: Path) -> tuple[float, float]:
     seconds = time.perf_counter() - started
     if status:
         sys.exit("The scan failed.")
-    return len((folder.parent / "lines.jsonl").read_text().splitlines()) / seconds, usage.ru_maxrss * 1024 / 1e6
+    frames = len((folder.parent / "lines.jsonl").read_text().splitlines())
+    return Speed(frames / seconds, usage.ru_maxrss * 1024 / 1e6, 1000 * (usage.ru_utime + usage.ru_stime) / frames)
 
 
 def main() -> None:
     # All else runs in processes of its own, so that its threads and memory never count against the scan.
     apart = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
-    rates, megabytes = defaultdict(list), defaultdict(list)
+    rates, speeds = defaultdict(list), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch, apart:
         root = Path(scratch)
         views = apart.submit(write_views, root / "footage", [Path(one) for one in sys.argv[1:]]).result()
@@ -71,27 +72,26 @@ def main() -> None:
                 rates[name].append(apart.submit(bare_rate, path).result())
             rates["Decoding alone"].append(apart.submit(decoding_rate, loads[MANY_VIEWS]).result())
             for count, folder in loads.items():
-                for name, measure in [(f"scan, {count} views", scan_rate), (f"platform, {count} views", platform_rate)]:
-                    rate, size = measure(folder)
-                    rates[name].append(rate)
-                    megabytes[name].append(size)
-    sys.exit(not report({name: statistics.median(one) for name, one in rates.items()}, megabytes))
+                for kind, measure in [("scan", scan_speed), ("platform", platform_speed)]:
+                    speeds[name := f"{kind}, {count} views"].append(speed := measure(folder))
+                    rates[name].append(speed.rate)
+    sys.exit(not report({name: statistics.median(one) for name, one in rates.items()}, speeds))
 
 
-def report(rates: dict[str, float], megabytes: dict[str, list[float]]) -> bool:
+def report(rates: dict[str, float], speeds: dict[str, list[Speed]]) -> bool:
+    megabytes = {name: max(one.megabytes for one in rounds) for name, rounds in speeds.items()}
     print("The YOLOs are untrained, and Pyronear's accuracy is not measured here.")
     for name, rate in rates.items():
-        size = f"{max(megabytes[name]):6.0f} MB" if megabytes[name] else ""
+        cpu_ms = [one.cpu_ms for one in speeds.get(name, ())]
+        size = f"{megabytes[name]:6.0f} MB {statistics.median(cpu_ms):5.1f} ms of CPU a frame" if cpu_ms else ""
         ratios = f"{rate / rates[PYRONEAR]:5.1f}x YOLO11s {rate / rates[MULTICHANNEL_YOLO]:5.0f}x YOLOv8m"
         print(f"{name:30}{rate:7.1f} frames/s {ratios}{size}")
     scans, platforms = ([rates[f"{kind}, {count} views"] for count in (1, MANY_VIEWS)] for kind in ("scan", "platform"))
     shares = [platform / scan for platform, scan in zip(platforms, scans, strict=True)]
-    per_view = (max(megabytes[f"platform, {MANY_VIEWS} views"]) - max(megabytes["platform, 1 views"])) / (
-        MANY_VIEWS - 1
-    )
+    per_view = (megabytes[f"platform, {MANY_VIEWS} views"] - megabytes["platform, 1 views"]) / (MANY_VIEWS - 1)
     print(f"The platform keeps {shares[0]:.0%} and {shares[1]:.0%} of scan's rate, in {per_view:.1f} MB for each view.")
     is_fast = all(min(scans) >= ratio * rates[name] for name, ratio in WANTED_RATIOS.items())
-    return is_fast and min(shares) >= WANTED_SHARE and per_view < MOST_MB_PER_VIEW
+    return is_fast and min(platforms) >= WANTED_OF_PLATFORM * rates[PYRONEAR] and per_view < MOST_MB_PER_VIEW
 
 
 if __name__ == "__main__":

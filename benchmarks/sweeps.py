@@ -66,7 +66,7 @@ def replay(quarters: tuple[Quarter, ...], case: str, seed: int) -> list[tuple[fl
     """The minute and the bearing of each alarm."""
     from plumewatch.apps.alarms.models import Alarm
     from plumewatch.apps.cameras.models import Site
-    from plumewatch.apps.detection.services import process_view
+    from plumewatch.apps.detection.services import process_views
     from plumewatch.apps.frames.intake import store_frame
     from plumewatch.apps.frames.services import pending_frames
 
@@ -76,7 +76,7 @@ def replay(quarters: tuple[Quarter, ...], case: str, seed: int) -> list[tuple[fl
     def send(image: np.ndarray, minute: float, **where: object) -> None:
         store_frame(camera=camera, content=encode_jpeg(image, 92), captured_at=at(minute), **where)
         while frame := pending_frames().first():
-            process_view(frame.view_id)
+            process_views({frame.view_id: 0})
 
     if case == "fixed":
         for one in quarters:

@@ -50,6 +50,10 @@ class Store(ABC):
     def write(self, name: str, content: bytes | Path) -> str:
         """Whole or not at all, and safe when it returns. Gives the name back."""
 
+    def create(self, name: str, content: bytes) -> str:
+        """As `write`, for a new name that nobody learns until it returns. A crash may leave a part of the file."""
+        return self.write(name, content)
+
     @abstractmethod
     def delete(self, names: Collection[str]) -> None: ...
 
@@ -142,10 +146,30 @@ class Folder(Store):
         return (self.root / name).read_bytes()
 
     def write(self, name: str, content: bytes | Path) -> str:
+        self._refuse_if_away(name)
+        return self._write(name, content)
+
+    def create(self, name: str, content: bytes) -> str:
+        """With no renaming, most file systems sync the file and its name in one go."""
+        self._refuse_if_away(name)
+        file = self.root / name
+        folders = [file.parent]
+        if not file.parent.is_dir():
+            file.parent.mkdir(0o750, parents=True, exist_ok=True)
+            folders = [self.root / folder for folder in Path(name).parents]
+        try:
+            file.write_bytes(content)
+            _sync(file, os.O_RDWR)
+        except OSError:
+            file.unlink(missing_ok=True)
+            raise
+        _sync_folders(folders)
+        return name
+
+    def _refuse_if_away(self, name: str) -> None:
         # Under a bare mount point it would be hidden when the disk is back.
         if name.startswith(f"{FRAMES}/") and self._are_frames_away():
             raise StorageError(None, "the disk of frames/ is not mounted")
-        return self._write(name, content)
 
     def _write(self, name: str, content: bytes | Path) -> str:
         with replacing(file := self.root / name) as partial:
@@ -154,9 +178,7 @@ class Folder(Store):
             else:
                 partial.write_bytes(content)
             _sync(partial, os.O_RDWR)
-        # The folder holds the file's name. Windows cannot open one, and needs no such step.
-        if os.name == "posix":
-            _sync(file.parent, os.O_RDONLY)
+        _sync_folders([file.parent])
         return name
 
     def delete(self, names: Collection[str]) -> None:
@@ -289,6 +311,12 @@ def _translated(missing: type[OSError] = FileNotFoundError) -> Iterator[None]:
         raise StorageError(None, "its access key was refused") from error
     except BaseError as error:
         raise StorageError(None, "its server does not answer, or is failing") from error
+
+
+def _sync_folders(folders: Iterable[Path]) -> None:
+    """A folder holds its files' names. Windows cannot open one, and needs no such step."""
+    for folder in folders if os.name == "posix" else ():
+        _sync(folder, os.O_RDONLY)
 
 
 def _sync(path: Path, mode: int) -> None:

@@ -108,9 +108,9 @@ def running(
 
 
 def _queues_for(duties: list[str], detection_threads: int) -> dict[str, int]:
-    """With their threads. Whoever may do the chores sends messages too."""
+    """With their threads. Whoever may do the chores sends messages too. Detection's extra one gathers views."""
     queues = {name: THREADS[name] for name in [*duties, MESSAGES] if name in THREADS and CHORES in duties}
-    return queues | ({queue_of(member.name): detection_threads} if DETECTION in duties else {})
+    return queues | ({queue_of(member.name): detection_threads + 1} if DETECTION in duties else {})
 
 
 @contextmanager

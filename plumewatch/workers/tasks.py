@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import timedelta
 
 from celery import Task, signals
@@ -14,7 +14,8 @@ from django.utils import timezone
 from plumewatch.apps.alarms.lifecycle import wake_snoozed
 from plumewatch.apps.datasets.cleanup import discard_abandoned
 from plumewatch.apps.delivery.sender import deliver_for, due
-from plumewatch.apps.detection.services import process_view, views_waiting_since
+from plumewatch.apps.detection.services import process_views, views_waiting_since
+from plumewatch.apps.detection.waiting import WaitingViews
 from plumewatch.apps.health.monitor import assess
 from plumewatch.apps.jobs.services import JOB_TASK, claim, clear_old_files, give_back, queues_with_work
 from plumewatch.apps.membership.member import delete_dead_processes, member
@@ -38,11 +39,19 @@ detection_slots = threading.Semaphore(0)
 signals.task_prerun.connect(lambda **task: close_old_connections(), weak=False)
 
 
+def _take_turn(queued_at: Mapping[int, float]) -> None:
+    close_old_connections()
+    waits_s = {view_id: time.time() - since for view_id, since in queued_at.items() if is_ours(view_id)}
+    for view_id in process_views(waits_s) if waits_s and not stopping.is_set() else ():
+        queue_detection(view_id)
+
+
+_waiting_views = WaitingViews(detection_slots, _take_turn)
+
+
 @app.task(name=DETECT_TASK, throws=OUTAGES)
 def detect(view_id: int, queued_at: float) -> None:
-    with detection_slots:
-        if not stopping.is_set() and is_ours(view_id) and process_view(view_id, time.time() - queued_at):
-            queue_detection(view_id)
+    _waiting_views.join(view_id, queued_at)
 
 
 @app.task(name=SEND_TASK, throws=OUTAGES, bind=True, max_retries=None)
@@ -101,7 +110,8 @@ def sweep(queues: Collection[str]) -> None:
     lost_before = timezone.now() - LOST_AFTER
     if DETECTION in queues and not any(list(member.faults.values())):
         for view_id in filter(is_ours, views_waiting_since(lost_before)):
-            run_here(queue_of(member.name), DETECT_TASK, view_id, time.time())
+            if view_id not in _waiting_views:
+                run_here(queue_of(member.name), DETECT_TASK, view_id, time.time())
     if CHORES not in queues:
         return
     for rule_id in set(due().filter(due_at__lt=lost_before).values_list("rule", flat=True)):

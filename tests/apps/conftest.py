@@ -7,7 +7,7 @@ from plumewatch.apps.accounts.models import Token, User
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.datasets.services import start_import
-from plumewatch.apps.detection.services import process_view
+from plumewatch.apps.detection.services import process_views
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.services import pending_frames
 from plumewatch.apps.jobs.models import JobQueue
@@ -84,7 +84,7 @@ def watch(store):
     def watched(minutes=(), **fields):
         store(minutes, **fields)
         while frame := pending_frames().first():
-            process_view(frame.view_id)
+            process_views({frame.view_id: 0})
 
     return watched
 

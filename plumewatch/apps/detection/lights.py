@@ -42,6 +42,8 @@ def keep(timeline: Timeline, lights: Lights | None) -> None:
 def recall(frame: Frame, timeline: Timeline, keep_alive: Callable[[], None]) -> Lights | None:
     """As they were before `frame`, with whatever other workers processed meanwhile."""
     lights, until_s = _kept.get(timeline.key, (None, 0))[0], timeline.tracker.time_s
+    if lights and until_s is not None and lights.time_s > until_s:
+        lights = None
     if until_s is None or (lights and until_s - lights.time_s < RECENT_EVERY_S):
         return lights
     for missed in _missed_frames(frame.view_id, max(until_s - LONG_GAP_S, lights.time_s if lights else 0), until_s):

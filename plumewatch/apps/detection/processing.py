@@ -1,38 +1,50 @@
-"""Takes one frame through health and the detector, and commits the result with its view's progress."""
+"""Takes a run of one view's frames through health and the detector. It stores nothing."""
 
+import functools
 import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from django.db import Error as DatabaseError
-from django.db import transaction
 
 from plumewatch.apps.alarms.models import GLOW_MODEL, HEAT_MODEL
-from plumewatch.apps.detection import lights, shadow, timelines
-from plumewatch.apps.detection.results import count_fresh_start, record
-from plumewatch.apps.frames.models import Frame, FrameStatus
-from plumewatch.apps.health.inspection import inspect_frame
-from plumewatch.apps.registry.detectors import (
-    detector_fault,
-    promoted_for,
-    starting_detector,
-    stored_detector,
-    tell_of_failure,
-)
-from plumewatch.apps.sensitivity.candidates import record_candidates
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.detection import lights, timelines
+from plumewatch.apps.detection.results import Result
+from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.health.inspection import ViewHealth, inspect_frame
+from plumewatch.apps.registry.detectors import detector_fault, starting_detector, stored_detector, tell_of_failure
 from plumewatch.core.database import best_effort
 from plumewatch.core.errors import PictureError
-from plumewatch.core.lease import Lease, LeaseLostError
+from plumewatch.core.lease import LeaseLostError
 from plumewatch.core.storage import StorageError
+from plumewatch.vision.channels.memory import Observation, Restart
 from plumewatch.vision.health.inspection import Inspection
-from plumewatch.vision.imaging import frames
 from plumewatch.vision.imaging.boxes import Box, Detection
-from plumewatch.vision.inference.detector import Detector
-from plumewatch.vision.pipeline import Decision, ViewState, accept, shows_glows, shows_smoke, step
+from plumewatch.vision.imaging.frames import Frame as Footage
+from plumewatch.vision.inference.detector import Detector, Findings
+from plumewatch.vision.inference.runtimes import usable_cores
+from plumewatch.vision.pipeline import (
+    SmokeSearch,
+    ViewState,
+    accept,
+    conclude,
+    is_forgotten,
+    look,
+    shows_glows,
+    shows_smoke,
+)
+from plumewatch.vision.tracking.policy import Policy
 
 logger = logging.getLogger(__name__)
 
 STATION_MODEL = "Pyronear station"
 NO_FAULT_OF_THE_MODEL = (LeaseLostError, DatabaseError, StorageError)
+_networks = ThreadPoolExecutor(usable_cores(), "networks")
 
 
 class BrokenDetectorError(Exception):
@@ -40,105 +52,157 @@ class BrokenDetectorError(Exception):
 
 
 @dataclass
-class Batch:
-    """The frames of one view that a worker takes under one lease."""
+class Progress:
+    """How far detection has got with a view that this worker holds, as the database has it."""
 
-    lease: Lease
+    view: View
     known: list[timelines.Timeline]
+    health: ViewHealth
+    promoted: str | None
     is_overloaded: bool
+    keep_alive: Callable[[], None]
 
 
-def process_frame(batch: Batch, frame: Frame, *, is_given_up: bool = False) -> FrameStatus:
-    """Raises `OSError` if the picture cannot be read. Any other fault sets the frame aside, as `is_given_up` does."""
-    detector, timeline = starting_detector(), timelines.timeline_for(batch.known, frame.captured_at.timestamp())
-    state, decision, footage, outcome = ViewState(tracker=timeline.tracker), None, None, FrameStatus.FAILED
+@dataclass(frozen=True)
+class Run:
+    """Frames that follow each other on one timeline and in one light, and where they leave their view."""
+
+    progress: Progress
+    timeline: timelines.Timeline
+    """As it was before them."""
+    results: list[Result]
+    health: ViewHealth
+    policy: Policy
+    footage: list[Footage]
+    seconds: float = 0
+
+    @property
+    def known(self) -> list[timelines.Timeline]:
+        return timelines.with_latest(self.progress.known, replace(self.timeline, tracker=self.results[-1].tracker))
+
+
+class _Inspected(NamedTuple):
+    frame: Frame
+    footage: Footage
+    inspection: Inspection
+    health: ViewHealth
+
+    @property
+    def shows(self) -> tuple[bool, bool]:
+        """Smoke, and glows."""
+        return shows_smoke(self.footage, self.inspection.light), shows_glows(self.footage, self.inspection.light)
+
+
+def search(progress: Progress, frames: Sequence[Frame], *, is_given_up: bool = False) -> Run | None:
+    """The first frame, and as many more as make a run with it. A station's frame must come alone.
+
+    Raises `OSError` if the first cannot be read. Any other fault gives None, as `is_given_up` does.
+    """
+    started, first = time.perf_counter(), frames[0]
+    timeline = timelines.timeline_for(progress.known, first.captured_at.timestamp())
+    times = [frame.captured_at.timestamp() for frame in frames]
+    frames, run = frames[: timelines.count_following(progress.known, times)], None
     try:
-        if not is_given_up:
-            footage = frame.for_detection()
-            detector, state, decision = _decide(batch, timeline, frame, footage)
-            outcome = FrameStatus.NIGHT if decision.is_night else FrameStatus.PROCESSED
-    except (*NO_FAULT_OF_THE_MODEL, OSError):
+        run = None if is_given_up else _by_live_model(progress, timeline, frames)
+    except NO_FAULT_OF_THE_MODEL:
         raise
     except Exception as error:
-        if frame.reported is None and detector_fault():
+        if len(frames) > 1:
+            # Alone, the frame that is to blame will show.
+            return search(progress, [first])
+        if isinstance(error, OSError):
+            raise
+        if first.reported is None and detector_fault():
             raise BrokenDetectorError from error
-        logger.exception("Frame %d of %s is set aside", frame.pk, frame.view, extra={"frame": frame.pk})
-    model, is_thermal = detector.manifest.name, bool(footage and footage.picture.is_thermal)
-    if decision and any(one.is_glow for one in decision.opened):
-        model = HEAT_MODEL if is_thermal else GLOW_MODEL
-    if frame.reported is not None:
-        reported = [Detection(Box(*box), score) for *box, score in frame.reported]
-        own, model = decision.detections if decision else (), STATION_MODEL
-        state, decision = accept(replace(state, tracker=timeline.tracker), reported, own, frame.captured_at.timestamp())
-        outcome = FrameStatus.PROCESSED
-    if not decision:
-        mark_unprocessed(batch, frame, outcome)
-        return outcome
-    before, timeline = timeline.tracker, timelines.Timeline(state.tracker, timeline.key)
-    known = timelines.with_latest(batch.known, timeline)
-    with transaction.atomic():
-        batch.lease.renew(timelines=timelines.dump(known))
-        alarms = record(frame=frame, decision=decision, tracker=state.tracker, model=model)
-        if outcome == FrameStatus.NIGHT:
-            # It must not join the memory for smoke, or be drawn for a curator.
-            Frame.objects.filter(pk=frame.pk).update(status=outcome)
-        if frame.reported is None:
-            record_candidates(frame.view, before, state.tracker, detector.policy, alarms)
-    batch.known = known
-    timelines.memories.keep(detector, timeline, state.memory)
-    lights.keep(timeline, state.lights)
-    if footage and outcome == FrameStatus.PROCESSED and frame.reported is None and not is_thermal:
-        _in_shadow(batch.lease, frame, footage)
-    return outcome
+        logger.exception("Frame %d of %s is set aside", first.pk, first.view, extra={"frame": first.pk})
+    if first.reported is not None:
+        run = _as_reported(progress, timeline, first, run)
+    return run and replace(run, seconds=time.perf_counter() - started)
 
 
-@transaction.atomic
-def mark_unprocessed(batch: Batch, frame: Frame, outcome: FrameStatus) -> None:
-    batch.lease.renew()
-    Frame.objects.filter(pk=frame.pk).update(status=outcome)
-    if outcome == FrameStatus.FAILED:
-        count_fresh_start(frame.view)
+def _as_reported(progress: Progress, timeline: timelines.Timeline, frame: Frame, own: Run | None) -> Run:
+    reported = [Detection(Box(*box), score) for *box, score in frame.reported or ()]
+    found = own.results[0].decision.detections if own else ()
+    state, decision = accept(ViewState(tracker=timeline.tracker), reported, found, frame.captured_at.timestamp())
+    result = Result(frame, decision, state.tracker, STATION_MODEL)
+    return Run(progress, timeline, [result], (own or progress).health, starting_detector().policy, [])
 
 
-def _decide(
-    batch: Batch, timeline: timelines.Timeline, frame: Frame, footage: frames.Frame
-) -> tuple[Detector, ViewState, Decision]:
-    """No fault of the camera stops it, since thick smoke looks like a covered lens."""
-    image, inspection = starting_detector().image_for_health(footage.picture), Inspection()
-    # On SQLite a transaction would keep every other writer waiting while the picture is examined.
-    with best_effort(is_atomic=False):
-        inspection = inspect_frame(frame, image)
-    light, is_ours = inspection.light, frame.reported is None
-    seen_lights = lights.recall(frame, timeline, batch.lease.renew) if is_ours and shows_glows(footage, light) else None
-
-    def decided_by(detector: Detector) -> tuple[Detector, ViewState, Decision]:
-        before = ViewState(tracker=timeline.tracker, sensitivity=frame.view.camera.sensitivity)
-        if for_smoke := shows_smoke(footage, light):
-            before = timelines.memories.recall(
-                detector, frame.view, timeline, batch.lease.renew, briefly=batch.is_overloaded
-            )
-        before = replace(before, lights=seen_lights)
-        after, decision = step(detector, before, footage, is_spoilt=inspection.is_spoilt, light=light)
-        frame.is_spoilt = for_smoke and after.memory is before.memory
-        return detector, after, decision
-
-    if promoted := promoted_for(frame.view.camera_id):
+def _by_live_model(progress: Progress, timeline: timelines.Timeline, frames: Sequence[Frame]) -> Run:
+    first, *others = frames
+    inspected = _inspect(first, progress.health)
+    if progress.promoted:
         try:
-            return decided_by(stored_detector(promoted))
+            return _by(stored_detector(progress.promoted), progress, timeline, inspected, others)
         except (*NO_FAULT_OF_THE_MODEL, PictureError):
             raise
         except Exception as error:
+            if others:
+                raise
             # A broken model must not leave a camera unwatched.
             with best_effort():
-                tell_of_failure(frame.view, error)
-    return decided_by(starting_detector())
+                tell_of_failure(progress.view, error)
+    return _by(starting_detector(), progress, timeline, inspected, others)
 
 
-def _in_shadow(lease: Lease, frame: Frame, footage: frames.Frame) -> None:
-    """Outside any transaction, since it runs a network."""
-    try:
-        shadow.follow(frame, footage, lease.renew)
-    except (LeaseLostError, DatabaseError):
-        raise
-    except Exception as error:
-        logger.warning("The model in shadow fails on %s: %s", frame.view, error)
+def _by(
+    detector: Detector, progress: Progress, timeline: timelines.Timeline, first: _Inspected, others: Sequence[Frame]
+) -> Run:
+    """`pipeline.step` for each frame. As in a scan, one is in the networks while the next enters the memory."""
+    state = _recall(detector, progress, timeline, first)
+
+    def looked(before: ViewState) -> Iterator[tuple[_Inspected, Observation | None, Callable[[], Findings] | None]]:
+        one = first
+        for frame in (first.frame, *others):
+            if frame is not first.frame and (one := _inspect(frame, one.health)).shows != first.shows:
+                return
+            if not one.shows[0]:
+                yield one, None, None
+                continue
+            seen = look(detector, before, one.footage)
+            frame.is_spoilt = is_forgotten(seen, is_spoilt=one.inspection.is_spoilt)
+            before = before if frame.is_spoilt else replace(before, memory=seen.memory)
+            detect = functools.partial(detector.detect, seen.channels)
+            yield one, seen, _networks.submit(detect).result if others else detect
+
+    results, done = [], []
+    for begun, _following in pairwise(chain(looked(state), [None])):
+        assert begun
+        one, seen, findings = begun
+        one.health.show_on(progress.view)
+        smoke, fit_for = SmokeSearch(seen, findings()) if seen and findings else None, one.inspection
+        state, decision = conclude(
+            detector, state, one.footage, smoke, is_spoilt=fit_for.is_spoilt, light=fit_for.light
+        )
+        model = detector.manifest.name
+        if any(track.is_glow for track in decision.opened):
+            model = HEAT_MODEL if one.footage.picture.is_thermal else GLOW_MODEL
+        # Without the networks' output, which holds on to a picture.
+        results.append(Result(one.frame, replace(decision, output=None), state.tracker, model))
+        done.append(one)
+        progress.keep_alive()
+        # An alarm waits for no other frame. A camera that has moved may be one that turns.
+        if decision.opened or decision.restart is Restart.MOVED:
+            break
+    timelines.memories.keep(detector, timeline, state.memory)
+    lights.keep(timeline, state.lights)
+    return Run(progress, timeline, results, done[-1].health, detector.policy, [one.footage for one in done])
+
+
+def _inspect(frame: Frame, health: ViewHealth) -> _Inspected:
+    """No fault of the camera stops the search, since thick smoke looks like a covered lens."""
+    footage, inspection = frame.for_detection(), Inspection()
+    image = starting_detector().image_for_health(footage.picture)
+    with best_effort(is_atomic=False):
+        inspection, health = inspect_frame(frame, image, health)
+    return _Inspected(frame, footage, inspection, health)
+
+
+def _recall(detector: Detector, progress: Progress, timeline: timelines.Timeline, first: _Inspected) -> ViewState:
+    view, (smoke, glows) = progress.view, first.shows
+    state = ViewState(tracker=timeline.tracker, sensitivity=view.camera.sensitivity)
+    if smoke:
+        state = timelines.memories.recall(detector, view, timeline, progress.keep_alive, briefly=progress.is_overloaded)
+    if glows and first.frame.reported is None:
+        state = replace(state, lights=lights.recall(first.frame, timeline, progress.keep_alive))
+    return state

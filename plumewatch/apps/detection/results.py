@@ -1,5 +1,6 @@
-"""Stores what the detector decided about a frame, and opens or extends its alarms."""
+"""Stores what the detector decided about frames, and opens or extends their alarms."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.services import LEAD_IN, LEAD_OUT, keep_around
 from plumewatch.apps.frames.sweeps import as_seen_from, sweep_of
 from plumewatch.core.database import alarms_lock
+from plumewatch.core.rows import update_rows
 from plumewatch.vision.imaging.arrays import Vector
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.pipeline import Decision
@@ -31,12 +33,46 @@ class _Sighting(NamedTuple):
     appearance: Vector | None
 
 
-def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str) -> dict[int | None, Alarm]:
-    """Gives the alarms that show in the frame, by their tracks' numbers."""
-    frame.status, frame.score, frame.smoke = FrameStatus.PROCESSED, decision.score, decision.smoke
+class Result(NamedTuple):
+    frame: Frame
+    decision: Decision
+    tracker: Tracker
+    """After the frame."""
+    model: str
+
+
+def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str) -> None:
+    record_all([Result(frame, decision, tracker, model)])
+
+
+def record_all(results: Sequence[Result]) -> list[dict[int | None, Alarm]]:
+    """For each frame, the alarms that show in it, by their tracks' numbers."""
+    update_rows(Frame, [(one.frame.pk, _note(one.frame, one.decision)) for one in results])
+    showing = [_follow_alarms(*one) for one in results]
+    Detection.objects.bulk_create(
+        Detection(frame=frame, alarm=alarms.get(found.alarm), score=found.score, **found.box._asdict())
+        for (frame, decision, *_), alarms in zip(results, showing, strict=True)
+        for found in decision.detections
+    )
+    unsettled = {}
+    for frame, decision, *_ in results:
+        if decision.restart or frame.view.fresh_starts:
+            frame.view.fresh_starts = frame.view.fresh_starts + 1 if decision.restart else 0
+            unsettled[frame.view_id] = {"fresh_starts": frame.view.fresh_starts}
+    update_rows(View, unsettled.items())
+    return showing
+
+
+def _note(frame: Frame, decision: Decision) -> dict[str, object]:
+    # A frame of the night must not join the memory for smoke, or be drawn for a curator.
+    frame.status = FrameStatus.NIGHT if decision.is_night else FrameStatus.PROCESSED
+    frame.score, frame.smoke = decision.score, decision.smoke
     if decision.grid is not None and decision.grid.max() >= FAINTEST_HEAT:
         frame.heat = cv2.imencode(".png", cv2.convertScaleAbs(decision.grid, alpha=255))[1].tobytes()
-    frame.save(update_fields=["status", "score", "smoke", "heat", "is_spoilt"])
+    return {name: getattr(frame, name) for name in ("status", "score", "smoke", "heat", "is_spoilt")}
+
+
+def _follow_alarms(frame: Frame, decision: Decision, tracker: Tracker, model: str) -> dict[int | None, Alarm]:
     alarms: dict[int | None, Alarm] = {}
     for track in tracker.tracks:
         if track.alarm and (source := decision.sources.get(track.alarm)):
@@ -48,12 +84,6 @@ def record(*, frame: Frame, decision: Decision, tracker: Tracker, model: str) ->
                 elif track.last_seen_s == frame.captured_at.timestamp():
                     alarm = _extend(alarm, sighting)
             alarms[track.alarm] = alarm
-    Detection.objects.bulk_create(
-        Detection(frame=frame, alarm=alarms.get(found.alarm), score=found.score, **found.box._asdict())
-        for found in decision.detections
-    )
-    if decision.restart or frame.view.fresh_starts:
-        count_fresh_start(frame.view, is_fresh=bool(decision.restart))
     return alarms
 
 

@@ -1,34 +1,30 @@
-"""Works through a view's pending frames in capture order, so that neither a backlog nor one frame holds it up."""
+"""Works through views' pending frames in turns, so that neither a backlog nor one frame holds any of them up."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
+from itertools import takewhile
 
-from django.db import transaction
-from django.db.models import Case, F, Min, Q, QuerySet, When
+from django.db.models import Count, Min
 from django.utils import timezone
 
-from plumewatch.apps.cameras.models import SKIPS_SHOWN_FOR, View
-from plumewatch.apps.detection import sweeps, timelines
-from plumewatch.apps.detection.backlog import OVERLOADED_AFTER_S, Waiting, stale, to_skip
-from plumewatch.apps.detection.models import ViewLease
-from plumewatch.apps.detection.processing import Batch, BrokenDetectorError, mark_unprocessed, process_frame
-from plumewatch.apps.frames.models import Frame, FrameStatus
+from plumewatch.apps.detection import sweeps
+from plumewatch.apps.detection.choice import frames_for
+from plumewatch.apps.detection.processing import BrokenDetectorError, Progress, search
+from plumewatch.apps.detection.turns import Turn, count_handled
+from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.frames.services import pending_frames
 from plumewatch.apps.frames.storage_check import storage_fault
-from plumewatch.core import metrics
 from plumewatch.core.database import DATABASE_OUTAGES, without_fsync
-from plumewatch.core.lease import Lease, LeaseLostError
+from plumewatch.core.lease import LeaseLostError
 from plumewatch.core.storage import StorageError
 
 logger = logging.getLogger(__name__)
 
-FRAMES_PER_BATCH, SKIPPED_AT_ONCE = 20, 10_000
 MOST_ATTEMPTS = 2
-LEASE_LASTS = timedelta(seconds=20)
 BUCKET_ERRORS_PASS_IN = timedelta(seconds=30)
 ISOLATION_WAITS_S = 10
 _isolation = threading.Lock()
@@ -40,87 +36,82 @@ def views_waiting_since(time: datetime) -> list[int]:
     return [row["view"] for row in waiting.filter(since__lt=time)]
 
 
-def process_view(view_id: int, waited_s: float = 0) -> bool:
-    """One batch of its frames, for a task that has waited `waited_s`. Whether the view needs another task.
-
-    Each frame queues a task, but one batch answers all that were queued before it. So views take their turns in order.
-    """
-    pending = pending_frames().filter(view=view_id).order_by("captured_at", "id")
+def process_views(waits_s: Mapping[int, float]) -> list[int]:
+    """One turn for these views, whose tasks have waited so long. Gives those that need another."""
+    if not (counts := _count_pending(waits_s.keys())):
+        return []
+    waits_s = {view_id: waited_s for view_id, waited_s in waits_s.items() if view_id in counts}
+    turn, stalled = Turn(waits_s.keys()), set()
     with without_fsync(), suppress(LeaseLostError):
-        before, now = ViewLease.objects.get_or_create(view_id=view_id)[0], timezone.now()
-        is_answered = before.taken_at and 0 <= (now - before.taken_at).total_seconds() < waited_s
-        lease = Lease(ViewLease.objects.filter(pk=view_id), LEASE_LASTS)
-        # Only if nobody has had it since the timelines were read.
-        if is_answered or not lease.take(Q(taken_at=before.taken_at), taken_at=now):
-            return False
         try:
-            batch = Batch(lease, timelines.load(before.timelines), is_overloaded=waited_s >= OVERLOADED_AFTER_S)
-            frames = list(pending[:FRAMES_PER_BATCH])
-            view = View.objects.select_related("camera__site", "sweep").get(pk=view_id)
-            if len(frames) > 1 and _thin(batch, view, pending, waited_s):
-                frames = list(pending[:FRAMES_PER_BATCH])
-            for index, frame in enumerate(frames):
-                frame.view = view
-                # A lease that was never released was held by a process that died.
-                if not _attempt(batch, frame, may_crash=bool(before.holder) and not index):
-                    return False
+            turn.take(waits_s)
+            for progress, frames in frames_for(turn, counts, waits_s):
+                if not _work_through(turn, progress, frames):
+                    stalled.add(progress.view.pk)
+            turn.commit_gathered()
         finally:
-            lease.release()
-        # After the release, since a task for a frame that came meanwhile found the view taken.
-        return pending.exists()
-    return False
+            turn.lease.release()
+    # After the release, since a task for a frame that came meanwhile may have found its view taken.
+    served = [one.view.pk for one in turn.held if one.view.pk not in stalled]
+    left = _count_pending(served)
+    return [view_id for view_id in served if view_id in left]
 
 
-def _thin(batch: Batch, view: View, pending: QuerySet[Frame], waited_s: float) -> bool:
-    """Whether it skipped any. A station's frames are never skipped: each may hold its only alarm."""
-    rows = pending.filter(reported__isnull=True).values_list("pk", "captured_at", "received_at")
-    frames, now = [Waiting(pk, taken.timestamp(), received.timestamp()) for pk, taken, received in rows], timezone.now()
-    if not frames:
-        return False
-    spare = stale(frames) if hasattr(view, "sweep") else to_skip(frames, batch.known, now.timestamp(), waited_s)
-    if not spare:
-        return False
-    so_far = Case(When(skipped_at__gte=now - SKIPS_SHOWN_FOR, then=F("skipped_lately")), default=0)
-    with transaction.atomic():
-        batch.lease.renew()
-        for first in range(0, len(spare), SKIPPED_AT_ONCE):
-            Frame.objects.filter(pk__in=spare[first : first + SKIPPED_AT_ONCE]).update(status=FrameStatus.SKIPPED)
-        View.objects.filter(pk=view.pk).update(
-            skipped_frames=F("skipped_frames") + len(spare), skipped_lately=so_far + len(spare), skipped_at=now
-        )
-    metrics.FRAMES_HANDLED.labels(FrameStatus.SKIPPED.value).inc(len(spare))
+def _count_pending(view_ids: Collection[int]) -> dict[int, int]:
+    return dict(pending_frames().filter(view__in=view_ids).values_list("view").annotate(count=Count("*")))
+
+
+def _work_through(turn: Turn, progress: Progress, frames: list[Frame]) -> bool:
+    """False if a frame must wait."""
+    for frame in frames:
+        frame.view = progress.view
+    while frames:
+        try:
+            frames = _attempt(turn, progress, frames)
+        except BrokenDetectorError:
+            return False
+        except OSError as error:
+            # No frame is to blame while all of storage is away, or for a bucket's passing error.
+            frame = frames[0]
+            may_pass = isinstance(error, StorageError) and timezone.now() - frame.received_at < BUCKET_ERRORS_PASS_IN
+            if not may_pass and not storage_fault():
+                cause, extra = error.strerror, {"frame": frame.pk}
+                logger.warning("Frame %d of %s cannot be read: %s", frame.pk, frame.view, cause, extra=extra)
+                _count_attempt(frame)
+            return False
+        except (LeaseLostError, *DATABASE_OUTAGES):
+            raise
+        except Exception:
+            logger.exception("Frame %d of %s is set aside", frames[0].pk, progress.view, extra={"frame": frames[0].pk})
+            turn.set_aside(frames.pop(0))
     return True
 
 
-def _attempt(batch: Batch, frame: Frame, *, may_crash: bool) -> bool:
-    """False if the frame must wait. `may_crash` if its view's last worker died on it."""
-    started, is_given_up = time.perf_counter(), frame.attempts >= MOST_ATTEMPTS
+def _attempt(turn: Turn, progress: Progress, frames: list[Frame]) -> list[Frame]:
+    """Deals with one or more of them. Gives those that are left for this turn."""
+    started, first = time.perf_counter(), frames[0]
+    may_crash, is_given_up = first.view_id in turn.cut_short, first.attempts >= MOST_ATTEMPTS
     if is_given_up:
-        logger.error("Frame %d of %s is set aside: it keeps failing", frame.pk, frame.view, extra={"frame": frame.pk})
-    try:
-        with _isolated(frame) if may_crash else nullcontext():
-            if not is_given_up and sweeps.is_swept(frame):
-                outcome = sweeps.place_frame(batch.lease, frame)
-            else:
-                outcome = process_frame(batch, frame, is_given_up=is_given_up)
-    except BrokenDetectorError:
-        return False
-    except OSError as error:
-        # No frame is to blame while all of storage is away, or for a bucket's passing error.
-        may_pass = isinstance(error, StorageError) and timezone.now() - frame.received_at < BUCKET_ERRORS_PASS_IN
-        if not may_pass and not storage_fault():
-            logger.warning("Frame %d of %s cannot be read: %s", frame.pk, frame.view, error.strerror)
-            _count_attempt(frame)
-        return False
-    except (LeaseLostError, *DATABASE_OUTAGES):
-        raise
-    except Exception:
-        logger.exception("The result of frame %d cannot be stored", frame.pk, extra={"frame": frame.pk})
-        mark_unprocessed(batch, frame, outcome := FrameStatus.FAILED)
-    metrics.FRAMES_HANDLED.labels(outcome.value).inc()
-    metrics.PROCESSING_SECONDS.observe(time.perf_counter() - started)
-    metrics.WAITING_SECONDS.observe((timezone.now() - frame.received_at).total_seconds())
-    return True
+        logger.error("Frame %d of %s is set aside: it keeps failing", first.pk, first.view, extra={"frame": first.pk})
+    with _isolated(first) if may_crash else nullcontext():
+        if not is_given_up and sweeps.is_swept(first):
+            count_handled(first, sweeps.place_frame(turn.renew, first), time.perf_counter() - started)
+            return frames[1:]
+        ordinary = [] if may_crash else list(takewhile(_is_ordinary, frames))
+        run = search(progress, ordinary or [first], is_given_up=is_given_up)
+        left = frames[len(run.results) if run else 1 :]
+        if not run:
+            turn.set_aside(first)
+        elif ordinary and not left:
+            turn.gather(run)
+        elif not turn.commit([run]):
+            return []
+    return left
+
+
+def _is_ordinary(frame: Frame) -> bool:
+    """Any other is searched and committed alone."""
+    return not frame.attempts and frame.reported is None and (frame.pan is None or bool(frame.view.preset))
 
 
 @contextmanager

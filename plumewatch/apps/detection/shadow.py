@@ -1,27 +1,45 @@
 """Runs a candidate model after the live one. It raises no alarm, and pauses when detection is behind."""
 
+import logging
 from collections.abc import Callable
 from datetime import timedelta
 
+from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from plumewatch.apps.detection import timelines
-from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.registry.detectors import stored_detector
 from plumewatch.apps.registry.models import ShadowAlarm, ShadowState, StoredModel
+from plumewatch.core.lease import LeaseLostError
 from plumewatch.vision.imaging.frames import Frame as Footage
 from plumewatch.vision.pipeline import step
+
+logger = logging.getLogger(__name__)
 
 GIVES_WAY_AFTER = timedelta(seconds=5)
 # Its own, so that it never pushes a live one out.
 memories = timelines.Memories(share=0.25)
 
 
-def follow(frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> None:
-    """Call it while holding the view's lease."""
+def model_in_shadow() -> StoredModel | None:
+    return StoredModel.objects.exclude(shadow_since=None).only("digest").first()
+
+
+def follow(model: StoredModel, frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> None:
+    """Call it while holding the view's lease and outside any transaction, since it runs a network."""
     is_behind = timezone.now() - frame.received_at > GIVES_WAY_AFTER
-    if is_behind or not (model := StoredModel.objects.exclude(shadow_since=None).only("digest").first()):
+    if is_behind or frame.status != FrameStatus.PROCESSED or footage.picture.is_thermal:
         return
+    try:
+        _follow(model, frame, footage, keep_alive)
+    except (LeaseLostError, DatabaseError):
+        raise
+    except Exception as error:
+        logger.warning("The model in shadow fails on %s: %s", frame.view, error)
+
+
+def _follow(model: StoredModel, frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> None:
     detector = stored_detector(model.digest)
     watch, _ = ShadowState.objects.get_or_create(model=model, view=frame.view)
     known = timelines.load(watch.timelines)

@@ -1,6 +1,7 @@
 """Stitches a sweep's pictures into frames of its sectors, which are then searched like any fixed camera's."""
 
 import logging
+from collections.abc import Callable
 from itertools import count
 
 from django.db import transaction
@@ -12,7 +13,6 @@ from plumewatch.apps.frames.intake import commit_stitched, write_stitched
 from plumewatch.apps.frames.models import Frame, FrameStatus, Sector, Sweep
 from plumewatch.apps.frames.sweeps import LOOKS_BACK, picture_of, shows_turning, start_sweep
 from plumewatch.core.database import best_effort
-from plumewatch.core.lease import Lease
 from plumewatch.vision.geometry.earth import on_compass, turn
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.sweeps import sectors
@@ -43,7 +43,7 @@ def is_swept(frame: Frame) -> bool:
     return True
 
 
-def place_frame(lease: Lease, frame: Frame) -> FrameStatus:
+def place_frame(renew_lease: Callable[[], None], frame: Frame) -> FrameStatus:
     """A picture that cannot be placed counts against its view, which after a few says that it is not watched."""
     camera, sweep = frame.view.camera, Sweep.objects.get(view=frame.view)
     rows = {one.number: one for one in sweep.sectors.select_related("view__latest_frame")}
@@ -61,14 +61,14 @@ def place_frame(lease: Lease, frame: Frame) -> FrameStatus:
     taken = sectors.Shot(frame.pk, frame.picture(), frame.captured_at.timestamp(), frame.pan)
     placement = sectors.place(state, taken, camera.fov, archive)
     outcome = FrameStatus.PROCESSED if placement.is_placed else FrameStatus.SKIPPED
-    lease.renew()
+    renew_lease()
     for sector in state.sectors:
         if sector.number not in rows:
             rows[sector.number] = _new_sector(sweep, sector.number)
     written = [write_stitched(rows[one.sector.number].view, one.jpeg, one.time_s, frame) for one in placement.frames]
 
     with transaction.atomic():
-        lease.renew()
+        renew_lease()
         sweep.state = state
         sweep.save()
         for sector in state.sectors:

@@ -7,9 +7,10 @@ one memory, each such jump would wipe what the live frames are compared with.
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 from django.conf import settings
@@ -68,6 +69,14 @@ def timeline_for(timelines: list[Timeline], time_s: float) -> Timeline:
     return Timeline(replace(nearest.tracker, alarms_opened=opened), nearest.key)
 
 
+def count_following(timelines: list[Timeline], times_s: Sequence[float]) -> int:
+    """How many of these frames, from the first on, are on one timeline."""
+    for count, (before_s, time_s) in enumerate(pairwise(times_s), 1):
+        if not 0 <= time_s - before_s <= min([LONG_GAP_S, *(one.distance_s(time_s) for one in timelines)]):
+            return count
+    return len(times_s)
+
+
 def with_latest(timelines: list[Timeline], latest: Timeline) -> list[Timeline]:
     return [latest, *(timeline for timeline in timelines if timeline.key != latest.key)][:KEPT]
 
@@ -109,6 +118,9 @@ class Memories:
     ) -> ViewState:
         """The timeline's state, with whatever other workers or other models processed meanwhile added to its memory."""
         (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
+        if memory and until_s is not None and memory.time_s > until_s:
+            # It holds frames whose results were never stored, and which come again.
+            memory = None
         distance_m = distance_map(view) if detector.manifest.needs_distances else None
         state = ViewState(memory, timeline.tracker, distance_m, view.camera.sensitivity, verdicts_for(view))
         if until_s is None or (state.memory and state.memory.time_s >= until_s):

@@ -16,12 +16,19 @@ PAUSE = timedelta(seconds=10)
 WAKES_DIFFER_BY = timedelta(minutes=2)
 LONG_AGO = timedelta(days=30)
 FRAMES_COMPARED = 40
+PACE_VARIES = 0.25
 
 
 class Reading(NamedTuple):
     stated_at: datetime
     arrived_at: datetime
     was_replaced: bool = False
+
+
+def keeps_pace(earlier: tuple[float, float], later: tuple[float, float]) -> bool:
+    """Each is a frame's time of capture and of arrival. Live frames keep pace whatever their clock says."""
+    taken_s, arrived_s = later[0] - earlier[0], later[1] - earlier[1]
+    return abs(arrived_s - taken_s) <= PACE_VARIES * taken_s
 
 
 def has_stuck_clock(view: View, stated_at: datetime, arrived_at: datetime) -> bool:

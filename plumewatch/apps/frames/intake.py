@@ -6,19 +6,19 @@ import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from django.db import IntegrityError, transaction
-from django.db.models import F
+from django.db import IntegrityError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import SILENT_AFTER, STEERED, Camera, View
 from plumewatch.apps.cameras.services import view_of
+from plumewatch.apps.frames import arrivals, handover
 from plumewatch.apps.frames.camera_clock import has_stuck_clock
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.scenes import view_by_scene
 from plumewatch.apps.frames.storage_check import write_frame
 from plumewatch.apps.frames.sweeps import start_sweep
-from plumewatch.apps.membership.routing import queue_detection
+from plumewatch.apps.membership.routing import is_ours, queue_detection
 from plumewatch.core import metrics
 from plumewatch.core.errors import NotAllowedError
 from plumewatch.core.storage import FRAMES, store
@@ -52,7 +52,8 @@ def store_frame(
     refuse_if_archived(camera)
     picture = Picture.from_bytes(content)
     with DECODING:
-        thumbnail = picture.check_whole()
+        image = handover.decode(picture)
+        thumbnail = picture.check_whole() if image is None else image[::4, ::4]
     now, zone, digest = timezone.now(), camera.clock_zone, digest_of(content)
     # Without the top and bottom, where a clock runs on over a frozen picture.
     margin = len(thumbnail) // 6
@@ -80,16 +81,18 @@ def store_frame(
     frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
     frame.status = FrameStatus.SKIPPED if view.preset == STEERED else FrameStatus.PENDING
     _write(frame, content, "png" if picture.format == "PNG" else "jpg")
+    # Before the commit, after which detection may come for it at any moment.
+    if image is not None and is_ours(view.pk) and reported is None and frame.status == FrameStatus.PENDING:
+        handover.offer(frame.file, picture, image.nbytes + len(content))
     try:
-        with transaction.atomic():
-            frame.save()
-            View.objects.filter(pk=view.pk).update(**_news(view, frame, content_key))
-            queue_detection(view.pk)
+        arrivals.commit(_arrival(view, frame, content_key))
     except IntegrityError:
+        handover.take(frame.file)
         store().delete([frame.file])
         if not (repeat := _repeat_among([view], key, now)):
             raise
         return repeat, False
+    queue_detection(view.pk)
     metrics.FRAMES_STORED.inc()
     return frame, True
 
@@ -105,9 +108,8 @@ def write_stitched(view: View, jpeg: bytes, time_s: float, last_piece: Frame) ->
 
 
 def commit_stitched(frame: Frame, *, is_watched: bool) -> None:
-    frame.save()
-    news = _news(frame.view, frame, frame.digest[:16]) | {"is_watched": is_watched}
-    View.objects.filter(pk=frame.view_id).update(**news)
+    arrival = _arrival(frame.view, frame, frame.digest[:16])
+    arrivals.commit(arrival._replace(news=arrival.news | {"is_watched": is_watched}))
     queue_detection(frame.view_id)
 
 
@@ -138,22 +140,20 @@ def _repeat_among(views: Iterable[View], key: str, now: datetime) -> Frame | Non
     return repeat
 
 
-def _news(view: View, frame: Frame, content_key: str) -> dict[str, object]:
-    """What a new frame changes about its view."""
+def _arrival(view: View, frame: Frame, content_key: str) -> arrivals.Arrival:
     now, last = frame.received_at, view.latest_frame
     gap_s = min(now - (view.heard_at or now), SILENT_AFTER).total_seconds()
     # An old file must not push the live picture off the screen.
     is_old = last and now - last.received_at < SILENT_AFTER and frame.captured_at < last.captured_at - SERIES_GAP
     is_old = is_old and last and abs(now - frame.captured_at) > abs(now - last.captured_at)
-    return {
-        "latest_frame": last if is_old else frame,
+    news: dict[str, object] = {
         "heard_at": now,
         "changed_at": view.changed_at if content_key == view.content_key else now,
         "content_key": content_key,
         "pace_s": max(gap_s, PACE_FADES * view.pace_s),
-        "stored_bytes": F("stored_bytes") + frame.size,
         "is_watched": view.preset != STEERED and (view.is_watched or view.scene is None or bool(frame.series)),
     }
+    return arrivals.Arrival(frame, last if last and is_old else frame, news)
 
 
 def _nearest_reading(time: datetime, now: datetime) -> datetime:

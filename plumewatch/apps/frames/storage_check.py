@@ -67,7 +67,7 @@ def write_frame(name: str, content: bytes) -> str:
     if fault := member.faults.get(STORAGE):
         raise StorageError(None, fault)
     try:
-        return store().write(name, content)
+        return store().create(name, content)
     except OSError as error:
         size = len(content)
         note_failed_write(cause := _not_stored(error), lambda: _write_and_delete(name, size))

@@ -29,9 +29,9 @@ class Appearance(models.Model):
         assert condition
         return condition
 
-    @classmethod
-    def keep(cls, view: View, condition: Condition) -> None:
-        cls(view=view, stored=_stored.dump_json(condition).decode()).save()
+    @staticmethod
+    def text_of(condition: Condition) -> str:
+        return _stored.dump_json(condition).decode()
 
 
 class Topic(models.TextChoices):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
-from plumewatch.apps.detection import processing, services, timelines
+from plumewatch.apps.detection import processing, services, timelines, turns
 from plumewatch.apps.detection.backlog import Waiting, to_skip
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.frames.models import Frame
@@ -82,13 +82,13 @@ def test_a_camera_whose_clock_was_reset_is_still_watched(watch):
 def test_a_held_view_is_left_alone_until_its_lease_ends(store):
     store([0])
     view_id = View.objects.get().pk
-    stalled = Lease(ViewLease.objects.filter(view=ViewLease.objects.create(view_id=view_id).pk), services.LEASE_LASTS)
+    stalled = Lease(ViewLease.objects.filter(view=ViewLease.objects.create(view_id=view_id).pk), turns.LEASE_LASTS)
     assert stalled.take()
-    services.process_view(view_id)
+    services.process_views({view_id: 0})
     assert services.pending_frames().exists()
 
     ViewLease.objects.update(leased_until=timezone.now() - timedelta(seconds=1))
-    services.process_view(view_id)
+    services.process_views({view_id: 0})
     assert not services.pending_frames().exists()
     with pytest.raises(LeaseLostError):
         stalled.renew()
@@ -109,11 +109,11 @@ def test_an_overloaded_worker_takes_only_the_newest_live_frame_and_the_console_s
     watch([0])
     store([seconds / 60 for seconds in range(5, 45, 5)])
     view_id = View.objects.get().pk
-    assert not services.process_view(view_id, waited_s=40), "A batch since then has answered that task."
+    assert not services.process_views({view_id: 40}), "A batch since then has answered that task."
     assert services.pending_frames().count() == 8
 
     ViewLease.objects.update(taken_at=F("taken_at") - timedelta(seconds=41))
-    services.process_view(view_id, waited_s=40)
+    services.process_views({view_id: 40})
     assert list(Frame.objects.order_by("captured_at").values_list("status", flat=True)[1:]) == [
         *["skipped"] * 7,
         "judged",
@@ -125,7 +125,7 @@ def test_an_overloaded_worker_takes_only_the_newest_live_frame_and_the_console_s
 
 def test_an_overloaded_worker_still_finds_the_fire_in_a_recording_that_came_all_at_once(store):
     store(FIRE)
-    services.process_view(View.objects.get().pk, waited_s=40)
+    services.process_views({View.objects.get().pk: 40})
     assert (Frame.objects.filter(status="judged").count(), Alarm.objects.count()) == (len(FIRE), 1)
 
 
@@ -155,17 +155,17 @@ def test_frames_wait_while_storage_is_away_and_none_is_blamed(store, watch, sett
     store(FIRE)
     settings.MEDIA_ROOT = tmp_path / "not-mounted"
     for _ in range(5):
-        services.process_view(View.objects.get().pk)
+        services.process_views({View.objects.get().pk: 0})
     assert set(Frame.objects.values_list("status", "attempts")) == {("pending", 0)}
     settings.MEDIA_ROOT = tmp_path
     watch()
     assert Alarm.objects.count() == 1
 
 
-@pytest.mark.parametrize("part", ["step", "record"])
-def test_a_frame_that_raises_is_set_aside_and_blocks_nothing(watch, monkeypatch, part):
+@pytest.mark.parametrize(("module", "part"), [(processing, "look"), (turns, "record_all")])
+def test_a_frame_that_raises_is_set_aside_and_blocks_nothing(watch, monkeypatch, module, part):
     with monkeypatch.context() as patch:
-        patch.setattr(processing, part, lambda *args, **kwargs: 1 / 0)
+        patch.setattr(module, part, lambda *args, **kwargs: 1 / 0)
         watch([-5])
     watch(FIRE)
     assert (Frame.objects.filter(status="failed").count(), Alarm.objects.count()) == (1, 1)
@@ -175,7 +175,7 @@ def test_a_detector_that_fails_on_everything_costs_no_frame(store, watch, monkey
     store(FIRE)
     with monkeypatch.context() as patch:
         patch.setattr(Detector, "detect", lambda *given: 1 / 0)
-        services.process_view(View.objects.get().pk)
+        services.process_views({View.objects.get().pk: 0})
         assert "ZeroDivisionError" in detector_fault()
     watch()
     assert (set(Frame.objects.values_list("status", flat=True)), Alarm.objects.count()) == ({"judged"}, 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.detection.services import process_view
+from plumewatch.apps.detection.services import process_views
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.membership.member import Member
 from plumewatch.apps.membership.models import Kind
@@ -47,7 +47,7 @@ def test_frames_wait_while_their_disk_is_unmounted(signals, store, watch, upload
         as_the_first_release_left_it(tmp_path)
     unmount(tmp_path)
     for _ in range(5):
-        process_view(Frame.objects.first().view_id)
+        process_views({Frame.objects.first().view_id: 0})
     assert_not_storing(signals(), "may not be mounted")
     assert upload(footage.jpeg(7)).status_code == 503
     mount(tmp_path)

@@ -64,7 +64,7 @@ def test_our_model_raises_the_score_of_smoke_that_it_sees_too(station, watch):
 
 
 def test_a_failing_model_and_a_bad_time_veto_nothing(station, watch, monkeypatch):
-    monkeypatch.setattr(processing, "step", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr(processing, "look", lambda *args, **kwargs: 1 / 0)
     assert report(station, recorded_at="yesterday").status_code == 201
     watch()
     assert Alarm.objects.get().is_new
