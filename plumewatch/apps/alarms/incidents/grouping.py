@@ -59,7 +59,8 @@ def regroup(alarm: Alarm) -> None:
 
 def regroup_without(rejected: list[Alarm]) -> None:
     """Each of their incidents is refreshed once, and each square degree regrouped once."""
-    for incident in Incident.objects.filter(pk__in=[one.incident_id for one in rejected], state__in=OPEN_STAGES):
+    their_incidents = [one.incident_id for one in rejected if one.incident_id]
+    for incident in Incident.objects.filter(pk__in=their_incidents, state__in=OPEN_STAGES):
         refresh(incident)
     squares = {tuple(map(int, one.view.camera.site.place or ())): one for one in rejected}
     for alarm in squares.values():
