@@ -10,6 +10,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -54,6 +55,10 @@ class ViewJournal:
         if time.monotonic() - self._saved_at >= SAVED_EVERY_S:
             self._save(reached)
             self._saved_at = time.monotonic()
+
+    def finish(self) -> None:
+        """No frame is left, so the view's memories, which are megabytes, need not be saved."""
+        self.checkpoint = self.checkpoint._replace(state=replace(self.checkpoint.state, memory=None, lights=None))
 
 
 class Journal:

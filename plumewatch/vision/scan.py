@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from itertools import count
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -62,6 +63,7 @@ def scan_sources(
                 own.add(item, reached)
                 if is_over.is_set():
                     return
+            own.finish()
 
     # One more than the cores need, to fill the gaps where a view begins, ends or waits for the verifier.
     views_at_once = min(usable_cores() // CORES_PER_VIEW + 1, MOST_VIEWS_AT_ONCE)
@@ -88,7 +90,7 @@ def keep_freed_memory() -> None:
 def _scan_source(
     detector: Detector, source: Source, notify: Notify, helpers: Executor, start: Checkpoint
 ) -> Iterator[tuple[Frame, Decision, Checkpoint]]:
-    """`pipeline.step` for each frame, with its decoding and its networks left to the helpers."""
+    """`pipeline.step` for each frame, with the memory on another thread, and the helpers for decoding and networks."""
 
     def decode(picture: Picture) -> ImageStats:
         detector.image_of(picture)
@@ -112,10 +114,19 @@ def _scan_source(
             yield frame, recording.condition, inspection, (seen, findings)
 
     state = start.state
-    for frame, condition, fit_for, begun in _ahead(looked()):
+    for frame, condition, fit_for, begun in _meanwhile(looked()):
         search = SmokeSearch(begun[0], begun[1].result()) if begun else None
         state, decision = conclude(detector, state, frame, search, is_spoilt=fit_for.is_spoilt, light=fit_for.light)
         yield frame, decision, Checkpoint(Position(frame.name, frame.clock_s), state, condition)
+
+
+def _meanwhile(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, made on a thread of their own, which goes on while the verifier holds up the caller."""
+    with ThreadPoolExecutor(1) as thread:
+        for coming in _ahead(thread.submit(next, items, None) for _ in count()):
+            if (item := coming.result()) is None:
+                return
+            yield item
 
 
 def _ahead(items: Iterable[Item]) -> Iterator[Item]:

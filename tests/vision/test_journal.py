@@ -1,5 +1,6 @@
+import threading
+import time
 from contextlib import closing
-from dataclasses import replace
 from itertools import islice
 
 import pytest
@@ -29,11 +30,17 @@ def test_a_stopped_scan_goes_on_and_gives_what_an_unbroken_one_does(tmp_path, de
         with pytest.raises(OSError, match="killed"):
             list(scan_sources(detector, [source], print, stopping, Journal(tmp_path, "", [source], {"a.jpg": None})))
     else:
-        short = replace(source, frames_after=lambda last: islice(source.frames(), 6))
-        with closing(
-            scan_sources(detector, [short], print, digest, Journal(tmp_path, "", [source], {"a.jpg": None}))
-        ) as run:
-            list(islice(run, 6))
+        journal, is_stopping = Journal(tmp_path, "", [source], {"a.jpg": None}), threading.Event()
+
+        def lingering(source, frame, decision):
+            if frame.time == footage.at(1):
+                is_stopping.wait()
+                time.sleep(0.3)
+            return digest(source, frame, decision)
+
+        with closing(scan_sources(detector, [source], print, lingering, journal)) as run:
+            list(islice(run, 5))
+            is_stopping.set()
 
     def counted(*frame):
         searched.append(frame[1].time)
@@ -43,3 +50,10 @@ def test_a_stopped_scan_goes_on_and_gives_what_an_unbroken_one_does(tmp_path, de
     assert list(scan_sources(detector, [source], print, counted, journal)) == whole
     assert (searched[0], list(skipped), any(found.alarm for found in whole[-1][2])) == (footage.at(2), ["a.jpg"], True)
     assert not Journal(tmp_path, "another model", [source], {}).is_begun
+
+
+def test_a_finished_view_is_not_searched_again_and_its_memory_is_not_saved(tmp_path, detector):
+    [source] = find_sources([footage.write_folder(tmp_path / "ridge", range(-4, -1))], Reading(print))
+    whole = list(scan_sources(detector, [source], print, digest, Journal(tmp_path, "", [source], {})))
+    assert list(scan_sources(detector, [source], print, pytest.fail, Journal(tmp_path, "", [source], {}))) == whole
+    assert next(tmp_path.glob("*/checkpoint")).stat().st_size < 100_000
