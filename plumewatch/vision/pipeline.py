@@ -168,7 +168,7 @@ def _unless_stale(lights: Lights | None, frame: Frame) -> Lights | None:
 
 def _source(plume: Track, box: Box, search: SmokeSearch | None, glows: Sequence[Glow]) -> tuple[float, float]:
     if search and not plume.is_glow:
-        return find_source(search.seen.memory.change, box)
+        return find_source(search.seen.memory.luma, box)
     return next((one.source for one in glows if one.box.overlaps(plume.box)), box.centre)
 
 

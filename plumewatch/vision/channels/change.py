@@ -5,6 +5,7 @@ at a frame a second and at a frame a minute. They count in 128ths of a grey leve
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -13,6 +14,7 @@ import numpy as np
 from plumewatch.vision.channels.data_models import PAST
 from plumewatch.vision.imaging.alignment import shift_over
 from plumewatch.vision.imaging.arrays import Fixed, Pixels, Plane
+from plumewatch.vision.imaging.quantiles import quantile
 
 RECENT_S, MEDIUM_S, SETTLED_S, UNREST_S = 60.0, 200.0, 900.0, 600.0
 PAST_EVERY_S = 100.0
@@ -24,10 +26,19 @@ LEAST_WEIGHT = 1 / 64
 # A faint plume moves a pixel by a few levels and a cloud by dozens: give the faint end most of the range.
 _LEVELS = (np.arange(256) - 128) / STEPS_PER_LEVEL
 _COMPAND = np.clip(128 + 127 * np.arcsinh(_LEVELS / 3) / np.arcsinh(32 / 3), 0, 255).round().astype(np.uint8)
+_COMPAND_PAIRS = _COMPAND[np.arange(2**16, dtype=np.uint16).view(np.uint8)].view(np.uint16)
 
 
-def in_fixed_point(plane: Pixels) -> Fixed:
-    return np.multiply(plane, LEVEL, dtype=np.int16)
+def luma_of(grey: Pixels) -> Fixed:
+    """Slightly blurred: pixel-sized noise and misregistration would drown faint smoke."""
+    weights = np.array([1, 2, 1], np.float32)
+    return cv2.sepFilter2D(grey, cv2.CV_16S, weights * (LEVEL // 16), weights)
+
+
+def tint_of(blue: Pixels, red: Pixels) -> Fixed:
+    tint = cv2.subtract(blue, red, dtype=cv2.CV_16S)
+    tint *= LEVEL
+    return tint
 
 
 def in_levels(plane: Fixed) -> Pixels:
@@ -54,70 +65,91 @@ class Average:
 
 
 @dataclass(frozen=True, slots=True)
-class ChangeMemory:
+class LumaMemory:
+    """Every data model has it, since frames are aligned with it."""
+
     recent: Average
     medium: Average
     settled: Average
+    age_s: float = 0.0
+
+    @classmethod
+    def start(cls, luma: Fixed) -> "LumaMemory":
+        return cls(Average(luma, RECENT_S), Average(luma, MEDIUM_S), Average(luma, SETTLED_S))
+
+    @property
+    def averages(self) -> tuple[Average, Average, Average]:
+        return self.recent, self.medium, self.settled
+
+    def shifted(self, dx: int, dy: int, luma: Fixed) -> "LumaMemory":
+        """This memory moved to follow the camera; newly seen edges start from the frame."""
+        recent, medium, settled = (one.shifted(dx, dy, luma) for one in self.averages)
+        return LumaMemory(recent, medium, settled, self.age_s)
+
+    def after(self, luma: Fixed, elapsed_s: float) -> "LumaMemory":
+        age_s = self.age_s + elapsed_s
+        recent, medium, settled = (one.after(luma, elapsed_s, age_s + elapsed_s) for one in self.averages)
+        return LumaMemory(recent, medium, settled, age_s)
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeMemory:
     tint: Average
     unrest: Average
     """How far each pixel usually strays from `recent`: high on clouds, leaves and swaying masts."""
-    age_s: float
     past: tuple[Pixels, ...]
     """What the `settled` channel showed, the newest first. A plume stays rooted in these, and a shadow moves on."""
-    past_age_s: float
+    past_age_s: float = 0.0
 
     @classmethod
-    def start(cls, luma: Fixed, tint: Fixed) -> "ChangeMemory":
-        recent, medium, settled = (Average(luma, span_s) for span_s in (RECENT_S, MEDIUM_S, SETTLED_S))
-        unrest, past = Average(np.zeros_like(luma), UNREST_S), (np.full(luma.shape, 128, np.uint8),) * len(PAST)
-        return cls(recent, medium, settled, Average(tint, SETTLED_S), unrest, 0.0, past, 0.0)
+    def start(cls, tint: Fixed) -> "ChangeMemory":
+        past = (np.full(tint.shape, 128, np.uint8),) * len(PAST)
+        return cls(Average(tint, SETTLED_S), Average(np.zeros_like(tint), UNREST_S), past)
 
     @property
     def planes(self) -> list[Fixed]:
-        return [*(one.plane for one in (self.recent, self.medium, self.settled, self.tint, self.unrest)), *self.past]
+        return [self.tint.plane, self.unrest.plane, *self.past]
 
-    def shifted(self, dx: int, dy: int, luma: Fixed, tint: Fixed) -> "ChangeMemory":
-        """This memory moved to follow the camera; newly seen edges start from the frame."""
+    def shifted(self, dx: int, dy: int, tint: Fixed) -> "ChangeMemory":
         return ChangeMemory(
-            self.recent.shifted(dx, dy, luma),
-            self.medium.shifted(dx, dy, luma),
-            self.settled.shifted(dx, dy, luma),
             self.tint.shifted(dx, dy, tint),
             self.unrest.shifted(dx, dy, self.unrest.plane),
-            self.age_s,
             tuple(shift_over(plane, dx, dy, plane) for plane in self.past),
             self.past_age_s,
         )
 
-    def observe(self, luma: Fixed, tint: Fixed, elapsed_s: float) -> tuple["ChangeMemory", dict[str, Pixels]]:
-        """The memory with this frame in it, and the frame's channels against the memory without it."""
-        settled_gain = _gain(luma, self.settled)
-        recent = _difference(luma, self.recent, _gain(luma, self.recent), reach=9)
-        differences = {
-            "recent": recent,
-            "medium": _difference(luma, self.medium, _gain(luma, self.medium), reach=11),
-            "settled": _difference(luma, self.settled, settled_gain, reach=15),
-            "tint": _difference(tint, self.tint, settled_gain, reach=15),
-            "unrest": cv2.convertScaleAbs(self.unrest.plane, alpha=STEPS_PER_LEVEL / LEVEL, beta=128),
+    def observe(
+        self, before: LumaMemory, luma: Fixed, tint: Fixed, elapsed_s: float
+    ) -> tuple["ChangeMemory", dict[str, Pixels]]:
+        """The memory with this frame in it, and the frame's channels against the memories without it."""
+        recent_gain, medium_gain, settled_gain = _gains(luma, before.averages)
+        recent = _difference(luma, before.recent, recent_gain, reach=9)
+        channels = {
+            "recent": _companded(recent),
+            "medium": _companded(_difference(luma, before.medium, medium_gain, reach=11)),
+            "settled": _companded(_difference(luma, before.settled, settled_gain, reach=15)),
+            "tint": _companded(_difference(tint, self.tint, settled_gain, reach=15)),
+            "unrest": _companded(cv2.convertScaleAbs(self.unrest.plane, alpha=STEPS_PER_LEVEL / LEVEL, beta=128)),
         }
-        strayed = np.multiply(cv2.absdiff(recent, np.full_like(recent, 128)), LEVEL // STEPS_PER_LEVEL, dtype=np.int16)
-        age_s = self.age_s + elapsed_s
-        span_s = age_s + elapsed_s
-        channels = {name: cv2.LUT(plane, _COMPAND) for name, plane in differences.items()}
+        strayed = np.multiply(cv2.absdiff(recent, np.full(1, 128.0)), LEVEL // STEPS_PER_LEVEL, dtype=np.int16)
+        age_s = before.age_s + elapsed_s
         past, past_age_s = self.past, self.past_age_s + elapsed_s
         if past_age_s >= PAST_EVERY_S:
             past, past_age_s = (channels["settled"], *past[:-1]), 0
         memory = ChangeMemory(
-            self.recent.after(luma, elapsed_s, span_s),
-            self.medium.after(luma, elapsed_s, span_s),
-            self.settled.after(luma, elapsed_s, span_s),
-            self.tint.after(tint, elapsed_s, span_s),
+            self.tint.after(tint, elapsed_s, age_s + elapsed_s),
             self.unrest.after(strayed, elapsed_s, age_s),
-            age_s,
             past,
             past_age_s,
         )
         return memory, channels | dict(zip(PAST, self.past, strict=True))
+
+
+def _companded(plane: Pixels) -> Pixels:
+    """Two pixels at a time, where the width allows, takes half as long."""
+    if plane.shape[1] % 2:
+        return cv2.LUT(plane, _COMPAND)
+    return cv2.LUT(plane.view(np.uint16), _COMPAND_PAIRS).view(np.uint8)
 
 
 def _cells(plane: Fixed) -> Plane:
@@ -125,8 +157,10 @@ def _cells(plane: Fixed) -> Plane:
     return plane[LIGHTING_CELL // 2 :: LIGHTING_CELL, LIGHTING_CELL // 2 :: LIGHTING_CELL].astype(np.float32)
 
 
-def _gain(luma: Fixed, remembered: Average) -> float:
-    return float(np.median((_cells(luma) + 4 * LEVEL) / (_cells(remembered.plane) + 4 * LEVEL).clip(min=LEVEL)))
+def _gains(luma: Fixed, remembered: Sequence[Average]) -> list[float]:
+    before = np.array([_cells(one.plane) for one in remembered])
+    ratios = (_cells(luma) + 4 * LEVEL) / (before + 4 * LEVEL).clip(min=LEVEL)
+    return [quantile(one, 0.5) for one in ratios]
 
 
 def _difference(plane: Fixed, remembered: Average, gain: float, reach: int) -> Pixels:

@@ -7,6 +7,7 @@ import numpy as np
 
 from plumewatch.vision.health.stillness import fingerprint
 from plumewatch.vision.imaging.arrays import Pixels, Plane
+from plumewatch.vision.imaging.quantiles import quantile
 
 SIGNATURE = (96, 54)
 CAPTION_ROWS = 7
@@ -35,8 +36,8 @@ class ImageStats:
         small = cv2.resize(grey, (2 * SIGNATURE[0], 2 * SIGNATURE[1]), interpolation=cv2.INTER_AREA).astype(np.float32)
         brightness, coarse = float(small.mean()), np.abs(cv2.Laplacian(cv2.GaussianBlur(small, (0, 0), 1), cv2.CV_32F))
         # Percentiles, since a burnt-in caption stays sharp on a covered lens.
-        contrast = float(np.percentile(coarse, 75))
-        fine = cv2.mean(np.minimum(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)[::3, ::3]), 30))[0]
+        contrast = quantile(coarse, 0.75)
+        fine = cv2.mean(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)[::3])[:, ::3].clip(0, 30))[0]
         columns = grey[:, ::4].copy()
         changing = np.flatnonzero(
             cv2.reduce(cv2.absdiff(columns[1:], columns[:-1]), 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F) > 0.25

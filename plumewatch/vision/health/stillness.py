@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from plumewatch.vision.imaging.arrays import Pixels, Plane
+from plumewatch.vision.imaging.quantiles import quantile
 
 BLOCKS, BLOCKS_IN_A_REGION = (32, 12), 4
 PATCHES, PATCH_SIDE = (8, 4), 8
@@ -33,7 +34,7 @@ def is_unchanged(first: bytes, second: bytes) -> bool:
     blocks = first_means - second_means
     regions = cv2.resize(blocks, [count // BLOCKS_IN_A_REGION for count in BLOCKS], interpolation=cv2.INTER_AREA)
     patches = first_patches - second_patches
-    noise = np.percentile(np.abs(patches - patches.mean(axis=1, keepdims=True)).mean(axis=1), 10)
+    noise = quantile(np.abs(patches - patches.mean(axis=1, keepdims=True)).mean(axis=1), 0.1)
     return bool(
         np.abs(blocks).max() < BLOCK_CHANGES_BY and np.abs(regions).max() < REGION_CHANGES_BY and noise < NOISE_FROM
     )

@@ -12,10 +12,10 @@ MIN_SCENE_LIKENESS = 0.25
 MIN_RELATIVE_DETAIL = 0.5
 
 
-def find_motion(before: Pixels, after: Pixels) -> Plane:
-    """The 2x3 similarity that takes a point of `before` to its place in `after`; both are grey.
+def find_motion(before: Pixels, after: Pixels) -> tuple[Plane, bool]:
+    """The 2x3 similarity that takes a point of `before` to its place in `after`, and whether it holds all over.
 
-    Tracked patches vote, so clouds and smoke are outvoted by the land. With no clear
+    Both are grey. Tracked patches vote, so clouds and smoke are outvoted by the land. With no clear
     majority the camera is taken to have stood still.
     """
     height, width = before.shape
@@ -31,8 +31,8 @@ def find_motion(before: Pixels, after: Pixels) -> Plane:
             points[tracked], found[tracked], ransacReprojThreshold=0.4, maxIters=200
         )
         if motion is not None and agreeing.sum() >= MIN_AGREEING_POINTS:
-            return np.asarray(motion)
-    return np.eye(2, 3)
+            return np.asarray(motion), bool(agreeing.sum() > len(points) / 2)
+    return np.eye(2, 3), False
 
 
 def displacement(motion: Plane, x: float, y: float) -> tuple[float, float]:
@@ -61,7 +61,7 @@ def undo_motion(plane: Fixed, motion: Plane) -> Fixed:
     warped = cv2.warpAffine(
         plane.view(np.uint16), motion, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
-    return np.minimum(warped, np.iinfo(np.int16).max, out=warped).view(np.int16)
+    return cv2.threshold(warped, np.iinfo(np.int16).max, 0, cv2.THRESH_TRUNC, warped)[1].view(np.int16)
 
 
 def shows_another_scene(before: Plane, after: Plane, level: float) -> bool:

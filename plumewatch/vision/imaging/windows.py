@@ -5,6 +5,7 @@ import numpy as np
 
 from plumewatch.vision.imaging.arrays import Channels, Pixels
 from plumewatch.vision.imaging.boxes import Box
+from plumewatch.vision.imaging.layout import as_images
 
 CONTEXT = 2.5
 SMALLEST_PX = 96
@@ -32,7 +33,9 @@ def square_at(centre: tuple[float, float], side_px: float, width: int, height: i
 
 def cut_window(channels: Channels, window: Box, size: int) -> Channels:
     """The window as `size` x `size` channels."""
-    return np.stack([resample(plane, window, size) for plane in channels])
+    x0, y0, x1, y1 = window.pixels(channels.shape[2], channels.shape[1])
+    images = (shrunk(image, (size, size)) for image in as_images(channels[:, y0:y1, x0:x1]))
+    return np.array([plane for image in images for plane in cv2.split(image)])
 
 
 def resample(image: Pixels, window: Box, size: int) -> Pixels:

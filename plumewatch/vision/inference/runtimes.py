@@ -15,11 +15,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol
 
-import cv2
 import numpy as np
 
 from plumewatch.core.errors import ModelError
 from plumewatch.vision.imaging.arrays import Channels, Plane
+from plumewatch.vision.imaging.layout import channels_last
 from plumewatch.vision.inference.batcher import SIZES, Batcher
 
 COMPILED_SHAPES = 16
@@ -76,11 +76,7 @@ class ChannelsLast:
         self.input_shape: tuple[int | None, ...] = tuple(network.input_shape[axis] for axis in (0, 3, 1, 2))
 
     def __call__(self, channels: Channels) -> Plane:
-        if self.takes_bytes and len(channels) % 4 == 0:
-            # Four bytes move as one number, in about half the time.
-            fours = [cv2.merge(list(four)).view(np.int32) for four in np.split(channels, len(channels) // 4)]
-            return self._network(cv2.merge(fours).reshape(*channels.shape[1:], -1).view(np.uint8))
-        return self._network(cv2.transpose(channels.reshape(len(channels), -1)).reshape(*channels.shape[1:], -1))
+        return self._network(channels_last(channels))
 
 
 @functools.cache

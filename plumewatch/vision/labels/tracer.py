@@ -72,7 +72,7 @@ def _follow(crops: Plane, region: Box, times: Sequence[float], marks: dict[int, 
 
 def _registered(image: Pixels, reference: Pixels, pixels: tuple[int, int, int, int]) -> Plane:
     image = cv2.resize(image, reference.shape[1::-1], interpolation=cv2.INTER_AREA)
-    motion = alignment.find_motion(*(cv2.cvtColor(one, cv2.COLOR_BGR2GRAY) for one in (reference, image)))
+    motion, _ = alignment.find_motion(*(cv2.cvtColor(one, cv2.COLOR_BGR2GRAY) for one in (reference, image)))
     x0, y0, x1, y1 = pixels
     motion[:, 2] += motion[:, :2] @ (x0, y0)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

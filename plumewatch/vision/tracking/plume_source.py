@@ -3,19 +3,19 @@
 import cv2
 import numpy as np
 
-from plumewatch.vision.channels.change import LEVEL, ChangeMemory
+from plumewatch.vision.channels.change import LEVEL, LumaMemory
 from plumewatch.vision.imaging.boxes import Box
 
 FAINTEST_LEVELS = 1.5
 SHARE_OF_PEAK = 0.3
 
 
-def find_source(change: ChangeMemory, box: Box) -> tuple[float, float]:
+def find_source(luma: LumaMemory, box: Box) -> tuple[float, float]:
     """The foot of the strongest lasting change in the box; failing that, the middle of the box's lower edge."""
     box = box.clipped()
-    height, width = change.recent.plane.shape
+    height, width = luma.recent.plane.shape
     x0, y0, x1, y1 = box.grown(4 / width, 4 / height).clipped().pixels(width, height)
-    difference = change.recent.plane[y0:y1, x0:x1] / LEVEL - change.settled.plane[y0:y1, x0:x1] / LEVEL
+    difference = luma.recent.plane[y0:y1, x0:x1] / LEVEL - luma.settled.plane[y0:y1, x0:x1] / LEVEL
     if difference.size:
         rim = np.concatenate([difference[0], difference[-1], difference[:, 0], difference[:, -1]])
         strength = np.abs(difference - np.median(rim))

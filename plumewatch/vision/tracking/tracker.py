@@ -94,6 +94,8 @@ class Tracker:
         return 0 if self.time_s is None else abs(time_s - self.time_s)
 
     def moved(self, dx: float, dy: float) -> "Tracker":
+        if not (dx or dy):
+            return self
         tracks = (replace(one, box=one.box.moved(dx, dy), origin=one.origin.moved(dx, dy)) for one in self.tracks)
         return replace(self, tracks=tuple(tracks))
 

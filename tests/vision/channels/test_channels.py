@@ -33,7 +33,7 @@ def test_long_memory_is_the_short_one_from_before_the_series(blues, series_lengt
         memory = memory.observe(plane(blue), index, new_series=index % series_length == 0)
         before_series = index - index % series_length - 1
         assert memory.short == pytest.approx(shorts[index], abs=1e-5)
-        assert memory.long == pytest.approx(shorts[max(before_series, 0)], abs=1e-5)
+        assert memory.long == pytest.approx(255 * shorts[max(before_series, 0)], abs=0.501)
 
 
 @given(levels, st.sampled_from([15, 30, 60, 120]))
@@ -41,7 +41,7 @@ def test_without_series_long_memory_is_two_minutes_old(blues, interval_s):
     memory, shorts = TemporalMemory.start(plane(blues[0])), short_memory(blues)
     for index, blue in enumerate(blues):
         memory = memory.observe(plane(blue), index * interval_s, new_series=None)
-        assert memory.long == pytest.approx(shorts[max(index - 120 // interval_s, 0)], abs=1e-5)
+        assert memory.long == pytest.approx(255 * shorts[max(index - 120 // interval_s, 0)], abs=0.501)
 
 
 @given(levels, st.integers(1, 10))
@@ -49,13 +49,13 @@ def test_difference_and_threshold_follow_the_formulas(greys, series_length):
     memory, background, threshold = ForegroundMemory.start(plane(greys[0])), greys[0], 0.05
     for index, grey in enumerate(greys):
         at_stop = index % series_length == 0
-        memory = memory.observe(plane(grey), new_series=at_stop)
+        memory, shown = memory.observe(plane(grey), new_series=at_stop)
         background = grey if at_stop else background
         difference = abs(grey - background)
         if difference <= threshold:
             background = 0.9 * background + 0.1 * grey
         threshold = max(0.9 * threshold + 0.1 * difference, 0.035)
-        assert memory.difference == pytest.approx(difference, abs=1e-5)
+        assert shown == pytest.approx(difference, abs=1e-5)
         assert memory.threshold == pytest.approx(threshold, abs=1e-5)
 
 
