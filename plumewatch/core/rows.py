@@ -1,10 +1,45 @@
 """For the few queries that every frame needs. Django takes ten times as long to build one as the database to run it."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import Model, QuerySet
+from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+
+Row = TypeVar("Row", bound=Model)
+
+
+class Prepared(Generic[Row]):
+    """A query whose SQL is built once. Each call gives text or numbers in place of those that it was built with."""
+
+    def __init__(self, build: Callable[[], QuerySet[Row]]) -> None:
+        self._build = build
+
+    def __call__(self, *values: str | int) -> list[Row]:
+        compiler, sql, names, related = self._compiled
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+            cursor.execute(sql, values)
+            rows = cursor.fetchall()
+        found = []
+        for row in compiler.apply_converters(rows, self._converters):
+            found.append(one := compiler.query.model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)]))
+            for relation in related:
+                relation.populate(row, one)
+        return found
+
+    @cached_property
+    def _compiled(self) -> tuple[Any, str, list[str], list[Any]]:
+        compiler: Any = self._build().query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, _ = compiler.as_sql()
+        names = [compiler.select[index][0].target.attname for index in compiler.klass_info["select_fields"]]
+        return compiler, sql, names, get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+
+    @cached_property
+    def _converters(self) -> Any:
+        compiler = self._compiled[0]
+        return compiler.get_converters([column for column, *_ in compiler.select])
 
 
 def update_rows(

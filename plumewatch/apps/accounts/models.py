@@ -1,6 +1,5 @@
 import hashlib
 import secrets
-from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from typing import Self
@@ -14,6 +13,7 @@ from django_otp.models import Device, ThrottlingMixin
 from django_otp.oath import TOTP
 
 from plumewatch.core.encryption import decrypt, encrypt
+from plumewatch.core.rows import Prepared
 from plumewatch.core.scope import EVERYWHERE, Scope
 
 
@@ -107,12 +107,14 @@ class Token(models.Model):
         cls.objects.create(digest=digest_of(secret), hint=secret[:9], **holder)
         return secret
 
-    @classmethod
-    def find(cls, secret: str) -> Self | None:
-        with suppress(cls.DoesNotExist):
-            token = cls.objects.select_related("camera__site").get(digest=digest_of(secret))
+    @staticmethod
+    def find(secret: str) -> "Token | None":
+        for token in _tokens_by_digest(digest_of(secret)):
             return None if token.revoked_at or (token.user and not token.user.is_active) else token
         return None
+
+
+_tokens_by_digest = Prepared(lambda: Token.objects.select_related("camera__site").filter(digest=""))
 
 
 class LoginLink(models.Model):

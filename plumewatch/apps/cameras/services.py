@@ -1,13 +1,15 @@
-from contextlib import suppress
-
 from plumewatch.apps.cameras.models import STEERED, Camera, Site, View
 from plumewatch.apps.cameras.presets import plain_preset
 from plumewatch.core.errors import InputError
+from plumewatch.core.rows import Prepared
 
 MOST_PRESETS = 512
 READ_BY_INTAKE = (
     *("camera", "preset", "scene", "is_watched", "heard_at", "changed_at", "content_key", "pace_s"),
     *("latest_frame__captured_at", "latest_frame__received_at", "latest_frame__series"),
+)
+_views_at = Prepared(
+    lambda: View.objects.select_related("latest_frame").only(*READ_BY_INTAKE).filter(camera=0).filter(preset="")
 )
 
 
@@ -25,8 +27,9 @@ def find_site(name: str) -> Site:
 
 def view_of(camera: Camera, preset: str) -> View:
     preset = plain_preset(preset)
-    with suppress(View.DoesNotExist):
-        return camera.views.select_related("latest_frame").only(*READ_BY_INTAKE).get(preset=preset)
+    for view in _views_at(camera.pk, preset):
+        view.camera = camera
+        return view
     if camera.views.count() >= MOST_PRESETS:
         raise InputError(f"{camera} already has {MOST_PRESETS} presets, which is the limit.")
     return camera.views.get_or_create(preset=preset, defaults={"is_watched": preset != STEERED})[0]

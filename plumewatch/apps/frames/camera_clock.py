@@ -9,13 +9,17 @@ from datetime import datetime, timedelta
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from plumewatch.apps.cameras.models import Footage, View
+from plumewatch.apps.frames.models import Frame
+from plumewatch.core.rows import Prepared
 
 PAUSE = timedelta(seconds=10)
 """Pictures that arrive closer together are of one wake."""
 WAKES_DIFFER_BY = timedelta(minutes=2)
 LONG_AGO = timedelta(days=30)
-FRAMES_COMPARED = 40
+FRAMES_COMPARED, FRAMES_COMPARED_FIRST = 40, 4
 PACE_VARIES = 0.25
 
 
@@ -34,12 +38,23 @@ def keeps_pace(earlier: tuple[float, float], later: tuple[float, float]) -> bool
 def has_stuck_clock(view: View, stated_at: datetime, arrived_at: datetime) -> bool:
     if abs(arrived_at - stated_at) < PAUSE or view.camera.footage != Footage.LIVE:
         return False
-    rows = view.frames.order_by("-id").values_list("stated_at", "captured_at", "received_at")[:FRAMES_COMPARED]
-    earlier = [
-        Reading(stated, captured, was_replaced=True) if stated else Reading(captured, received)
-        for stated, captured, received in rows
-    ]
+    earlier = [_reading(frame) for frame in _last_few(view.pk)]
+    if all(abs(one.stated_at - stated_at) <= WAKES_DIFFER_BY for one in earlier):
+        earlier = [_reading(frame) for frame in _last_to_arrive(view.pk)[:FRAMES_COMPARED]]
     return is_stuck(Reading(stated_at, arrived_at), earlier)
+
+
+def _last_to_arrive(view_id: int) -> QuerySet[Frame]:
+    return Frame.objects.filter(view=view_id).order_by("-id").only("stated_at", "captured_at", "received_at")
+
+
+_last_few = Prepared(lambda: _last_to_arrive(0)[:FRAMES_COMPARED_FIRST])
+
+
+def _reading(frame: Frame) -> Reading:
+    if frame.stated_at:
+        return Reading(frame.stated_at, frame.captured_at, was_replaced=True)
+    return Reading(frame.captured_at, frame.received_at)
 
 
 def is_stuck(new: Reading, earlier: Sequence[Reading]) -> bool:
