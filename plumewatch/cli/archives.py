@@ -122,7 +122,8 @@ class Archive:
         take: Callable[[Item], str],
     ) -> None:
         """`take` is given each frame's digest in order, and names its view."""
-        from plumewatch.vision.scan import keep_freed_memory, scan_sources
+        from plumewatch.core.allocator import keep_freed_memory
+        from plumewatch.vision.scan import scan_sources
 
         keep_freed_memory()
         with output.progress() as bar, closing(scan_sources(detector, sources, self.skip, digest, journal)) as digests:

@@ -1,18 +1,21 @@
 """For the few queries that every frame needs. Django takes ten times as long to build one as the database to run it."""
 
 from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 
 Row = TypeVar("Row", bound=Model)
 
 
 class Prepared(Generic[Row]):
-    """A query whose SQL is built once. Each call gives text or numbers in place of those that it was built with."""
+    """A query whose SQL is built once. Each call gives text or numbers in place of those that it was built with.
+
+    They go in the order of its `filter` calls, so give each call one condition.
+    """
 
     def __init__(self, build: Callable[[], QuerySet[Row]]) -> None:
         self._build = build
@@ -34,12 +37,31 @@ class Prepared(Generic[Row]):
         compiler: Any = self._build().query.get_compiler(DEFAULT_DB_ALIAS)
         sql, _ = compiler.as_sql()
         names = [compiler.select[index][0].target.attname for index in compiler.klass_info["select_fields"]]
-        return compiler, sql, names, get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+        # The stubs describe a later Django.
+        related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+        return compiler, sql, names, related
 
     @cached_property
     def _converters(self) -> Any:
         compiler = self._compiled[0]
         return compiler.get_converters([column for column, *_ in compiler.select])
+
+
+def insert_row(row: Model) -> None:
+    """For a new one, with plain values and a key that the database gives."""
+    database, (sql, fields) = connections[DEFAULT_DB_ALIAS], _insertion(type(row))
+    with database.cursor() as cursor:
+        cursor.execute(sql, [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields])
+        [(row.pk,)] = cursor.fetchall()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _insertion(model: type[Model]) -> tuple[str, list[Any]]:
+    meta, quoted = model._meta, connections[DEFAULT_DB_ALIAS].ops.quote_name
+    fields = [field for field in meta.concrete_fields if not field.primary_key]
+    columns, marks = ", ".join(quoted(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {quoted(meta.db_table)} ({columns}) VALUES ({marks}) RETURNING {meta.pk.column}", fields
 
 
 def update_rows(

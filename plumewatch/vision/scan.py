@@ -1,7 +1,5 @@
 """Takes recorded views through the pipeline, with every core at work even on a single view."""
 
-import ctypes
-import platform
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -35,7 +33,6 @@ from plumewatch.vision.pipeline import (
 from plumewatch.vision.recordings.sources import Position, Source
 
 FRAMES_AHEAD, CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 3, 2, 4
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 Item = TypeVar("Item")
 
 
@@ -78,13 +75,6 @@ def scan_sources(
                 running.result()
         finally:
             is_over.set()
-
-
-def keep_freed_memory() -> None:
-    """For a process that only scans. glibc would hand each frame's buffers back, and fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, megabytes in [(M_TRIM_THRESHOLD, 256), (M_TOP_PAD, 64), (M_MMAP_THRESHOLD, 32)]:
-            ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
 
 
 def _scan_source(

@@ -11,6 +11,7 @@ from typing import Any
 from channels.layers import DEFAULT_CHANNEL_LAYER, channel_layers
 from django.conf import settings
 
+from plumewatch.core.allocator import keep_freed_memory
 from plumewatch.platform.startup import load_settings
 from plumewatch.workers.pipe import ALIVE, EVENT, TASK, Pipe
 
@@ -29,6 +30,7 @@ def main(name: str) -> None:
     pipe = Pipe(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
     # What a library prints must not get into the pipe.
     os.dup2(2, 1)
+    keep_freed_memory()
     load_settings()
     from plumewatch.apps.membership.models import Kind
     from plumewatch.core.queue import DETECTION, passing_on, run_here

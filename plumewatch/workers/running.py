@@ -28,6 +28,7 @@ from plumewatch.apps.maps.terrain import fetch_terrain
 from plumewatch.apps.membership.member import DETECTOR, member
 from plumewatch.apps.membership.models import HEARTBEAT_EVERY_S, PAGES, STORING_KINDS, Kind, Process, queue_of
 from plumewatch.apps.registry.detectors import detector_fault, starting_detector
+from plumewatch.core.allocator import keep_freed_memory
 from plumewatch.core.data_folder import last_address
 from plumewatch.core.errors import InputError
 from plumewatch.core.queue import CHORES, DETECTION, MESSAGES, broker_fault, check_broker, run_here, serving_here
@@ -52,6 +53,7 @@ def everything(host: str) -> AbstractContextManager[None]:
         [PAGES, CHORES, *RUNNERS, *([] if settings.REDIS_URL else JobQueue.values)],
         detection_processes(),
     )
+    keep_freed_memory()
     if processes > 1:
         return running(Kind.EMBEDDED, duties, host=host, children=processes)
     return running(Kind.EMBEDDED, [*duties, DETECTION], host=host)

@@ -14,7 +14,7 @@ from tests.support import footage
 def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr("plumewatch.vision.scan.keep_freed_memory", lambda: None)
+    monkeypatch.setattr("plumewatch.core.allocator.keep_freed_memory", lambda: None)
 
     def command(*arguments):
         done = CliRunner().invoke(app, arguments, catch_exceptions=False)

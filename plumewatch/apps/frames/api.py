@@ -21,13 +21,13 @@ from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame, Sector, Sequence
 from plumewatch.apps.frames.panoramas import panorama_at
 from plumewatch.apps.frames.serializers import FrameSerializer, UploadSerializer
-from plumewatch.web.api import AnyAccept, valid
+from plumewatch.web.api import AnyAccept
 from plumewatch.web.downloads import CACHED
 from plumewatch.web.site_filter import SiteFilter
 from plumewatch.web.validators import plausible_day
 
 # Shared, since a serializer builds its fields afresh each time that one is made.
-_RECEIPT = FrameSerializer()
+_UPLOAD, _RECEIPT = UploadSerializer(), FrameSerializer()
 
 
 class FrameFilter(filters.FilterSet):  # type: ignore[misc]
@@ -70,7 +70,7 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
     @extend_schema(request=UploadSerializer, responses={201: FrameSerializer, 200: FrameSerializer})
     def create(self, request: Request) -> Response:
         """Upload a frame. 201 means that it is safely stored, and 200 that it already was."""
-        fields = valid(UploadSerializer, request)
+        fields = _UPLOAD.run_validation(request.data)
         if len(request.FILES.getlist("image")) > 1:
             raise ValidationError({"image": ["Send one picture in each request."]})
         frame, is_new = store_frame(

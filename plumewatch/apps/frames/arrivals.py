@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.frames.models import Frame
 from plumewatch.core.database import DATABASE_OUTAGES
-from plumewatch.core.rows import update_rows
+from plumewatch.core.rows import insert_row, update_rows
 
 
 class Arrival(NamedTuple):
@@ -62,7 +62,8 @@ def _commit_with_others(arrival: Arrival) -> bool:
 
 @transaction.atomic
 def _insert(arrivals: Sequence[Arrival]) -> None:
-    Frame.objects.bulk_create([one.frame for one in arrivals])
+    for one in arrivals:
+        insert_row(one.frame)
     changes = [
         (frame.view_id, news | {"latest_frame": latest.pk, "stored_bytes": frame.size})
         for frame, latest, news in arrivals

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+import cv2
 from django.db import IntegrityError
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -22,6 +23,7 @@ from plumewatch.apps.membership.routing import is_ours, queue_detection
 from plumewatch.core import metrics
 from plumewatch.core.errors import NotAllowedError
 from plumewatch.core.storage import FRAMES, store
+from plumewatch.vision.imaging.arrays import Pixels
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.recordings.capture_time import capture_time
 
@@ -53,7 +55,7 @@ def store_frame(
     picture = Picture.from_bytes(content)
     with DECODING:
         image = handover.decode(picture)
-        thumbnail = picture.check_whole() if image is None else image[::4, ::4]
+        thumbnail = picture.check_whole() if image is None else _thumbnail(image)
     now, zone, digest = timezone.now(), camera.clock_zone, digest_of(content)
     # Without the top and bottom, where a clock runs on over a frozen picture.
     margin = len(thumbnail) // 6
@@ -127,6 +129,10 @@ def refuse_if_archived(camera: Camera) -> None:
 
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _thumbnail(image: Pixels) -> Pixels:
+    return cv2.resize(image, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_NEAREST)
 
 
 def _follows_on(view: View, time: datetime, now: datetime, content_key: str) -> bool:

@@ -1,9 +1,7 @@
 """`plumewatch edge`: detection at the tower."""
 
-import ctypes
 import ipaddress
 import os
-import platform
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -11,11 +9,11 @@ from typing import Annotated
 import typer
 
 from plumewatch.cli.commands.serve import wait
+from plumewatch.core.allocator import return_freed_memory
 from plumewatch.core.errors import InputError
 
 TOKEN = "PLUMEWATCH_EDGE_TOKEN"
 SERVERS_OWN = ("DATABASE_URL", "REDIS_URL", "PLUMEWATCH_BUCKET", "PLUMEWATCH_HEARTBEAT_URL")
-M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
 
 
 def edge(
@@ -79,7 +77,4 @@ def _keep_apart() -> None:
 def _spare_memory() -> None:
     """At some cost in speed."""
     os.environ.setdefault("PLUMEWATCH_RUNTIME", "onnxruntime")
-    if platform.libc_ver()[0] == "glibc":
-        # Pictures then go back to the system when they are freed, and threads share one heap.
-        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 * 1024)
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    return_freed_memory()

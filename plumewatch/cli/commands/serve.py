@@ -59,11 +59,13 @@ def worker(
     """Run detection and jobs for a cluster. Needs the web process's settings."""
     _start_in_cluster()
     from plumewatch.apps.membership.models import Kind
+    from plumewatch.core.allocator import keep_freed_memory
     from plumewatch.core.queue import CHORES
     from plumewatch.workers.running import WORKER_QUEUES, running
 
     if unknown := set(queues or ()) - set(WORKER_QUEUES):
         raise InputError(f"'{unknown.pop()}' is none of {', '.join(WORKER_QUEUES)}.")
+    keep_freed_memory()
     with running(Kind.WORKER, [*(queues or WORKER_QUEUES), CHORES], threads=threads):
         wait(f"Worker ready for {', '.join(queues or WORKER_QUEUES)}")
 
