@@ -4,21 +4,27 @@ Any two bearings may cross, and with two fires half of the crossings are ghosts.
 is believed only if nothing speaks against it and no other explains the same plume about as well.
 """
 
+import functools
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from plumewatch.vision.geometry.earth import Place, rise_along, turn
-from plumewatch.vision.geometry.triangulation import Fix, Sight, crossing, range_find, triangulate
+from plumewatch.vision.geometry.triangulation import FARTHEST_M, Fix, Sight, crossing, range_find, triangulate
 
 SEEN_TOGETHER_S = 15 * 60.0
+MASTS_OF_A_FIRE_M = 2 * FARTHEST_M
+"""How far apart two masts can be, and see one fire."""
 ONSET_ERROR_S = 5 * 60.0
 GATE = 3.0
 """Standard deviations beyond which two things are not the same."""
 DECISIVE_COST = 3.0
 SAME_VIEW_ERROR = 0.6
 PIN_SEEN_WITHIN_M, PIN_PASSED_WITHIN_M = 25_000.0, 1200.0
+WIDEST_IN_A_CROWD_M = 1600.0
+"""Among many plumes, a bearing that has spread wider than this passes one of them by chance."""
 FIRST_SEEN_ALOFT_M = 150.0
 """One mast may see a plume's foot, and another only what clears a ridge."""
 
@@ -44,9 +50,18 @@ class Group:
     """Names a group that people have arranged. It may gain plumes, but loses none and joins no other such group."""
     pin: Place | None = None
 
-    @property
+    @functools.cached_property
     def sights(self) -> list[Sight]:
         return [one.sight for one in self.sightings]
+
+    @functools.cached_property
+    def masts(self) -> int:
+        sights = self.sights
+        return sum(not any(map(sight.shares_mast, sights[:index])) for index, sight in enumerate(sights))
+
+    @functools.cached_property
+    def fix(self) -> Fix | None:
+        return triangulate(self.sights)
 
     def joined(self, other: "Group") -> "Group":
         return Group(self.sightings + other.sightings, self.held or other.held, self.pin or other.pin)
@@ -67,10 +82,31 @@ def could_be_one_fire(first: Sight, second: Sight) -> bool:
     return not first.shares_mast(second) and (bool(crossing(first, second)) or _in_line(first, second))
 
 
-def associate(groups: Iterable[Group]) -> list[Group]:
-    """Joins the groups that are surely one fire."""
+def remoteness(sight: Sight, other: Sight) -> float:
+    """The nearer to both masts that two bearings cross, the likelier they are of one fire. Infinite if they do not."""
+    if sight.shares_mast(other):
+        is_same = abs(turn(sight.bearing, other.bearing)) <= GATE * math.hypot(sight.error, other.error)
+        return 0 if is_same else math.inf
+    place = crossing(sight, other)
+    return max(one.mast.towards(place)[1] for one in (sight, other)) if place else math.inf
+
+
+def from_each_mast(sightings: Iterable[Sighting], most: int) -> list[Sighting]:
+    """The first few, with no mast's second before every mast's first."""
+    taken = Counter[Place]()
+
+    def turn_of(sighting: Sighting) -> int:
+        taken[sighting.sight.mast] += 1
+        return taken[sighting.sight.mast]
+
+    return sorted(sightings, key=turn_of)[:most]
+
+
+def associate(groups: Iterable[Group], *, is_crowded: bool = False) -> list[Group]:
+    """Joins the groups that are surely one fire. It `is_crowded` if there are more than these round about."""
     left, done = _bundle_by_mast(group for group in groups if group.sightings or group.pin), []
-    candidates = sorted(_candidates(left), key=lambda candidate: (-len(candidate.members), candidate.cost))
+    found = _candidates(left, WIDEST_IN_A_CROWD_M if is_crowded else math.inf)
+    candidates = sorted(found, key=lambda candidate: (-candidate.witnesses, candidate.cost))
     taken: set[int] = set()
     for candidate in candidates:
         if candidate.members & taken:
@@ -93,7 +129,9 @@ def _bundle_by_mast(groups: Iterable[Group]) -> list[Group]:
             for a, b in itertools.product(first.sightings, second.sightings)
             if a.sight.shares_mast(b.sight)
         ]
-        return min(angles, default=math.inf) if first.may_join(second) else math.inf
+        # Two fires that each have their place may well lie in line from one mast.
+        may_join = angles and min(first.masts, second.masts) == 1 and first.may_join(second)
+        return min(angles) if may_join else math.inf
 
     bundles: list[Group] = []
     for group in groups:
@@ -109,42 +147,60 @@ def _bundle_by_mast(groups: Iterable[Group]) -> list[Group]:
 class _Candidate:
     members: frozenset[int]
     group: Group
+    fix: Fix
     cost: float
+    witnesses: int
 
     def rivals(self, other: "_Candidate") -> bool:
-        is_as_good = len(self.members) == len(other.members) and self.cost < other.cost + DECISIVE_COST
+        is_as_good = self.witnesses == other.witnesses and self.cost < other.cost + DECISIVE_COST
         return is_as_good and self.members != other.members and bool(self.members & other.members)
 
 
-def _candidates(groups: list[Group]) -> list[_Candidate]:
+def _candidates(groups: list[Group], widest_m: float) -> list[_Candidate]:
     found: dict[frozenset[int], _Candidate] = {}
-    for pair in itertools.combinations(range(len(groups)), 2):
-        members, joined = set(pair), groups[pair[0]].joined(groups[pair[1]])
-        if not (_are_apart(groups[pair[0]], groups[pair[1]]) and (fit := _fit(joined))):
+
+    @functools.cache
+    def fitted(members: frozenset[int]) -> _Candidate | None:
+        parts = [groups[index] for index in sorted(members)]
+        joined, witnesses = functools.reduce(Group.joined, parts), sum(one.masts or 1 for one in parts)
+        if not (fit := _fit(joined)):
+            return None
+        alone = [sight for one in parts if one.masts == 1 for sight in one.sights]
+        is_vague = any(sight.width_m(sight.mast.towards(fit[0].place)[1]) > widest_m for sight in alone)
+        return None if is_vague else _Candidate(members, joined, *fit, witnesses)
+
+    for (first_at, first), (second_at, second) in itertools.combinations(enumerate(groups), 2):
+        is_in_sight = first.pin or second.pin or (_passes(first, second.fix) and _passes(second, first.fix))
+        may_fit = is_in_sight and _are_apart(first, second)
+        if not (candidate := fitted(frozenset({first_at, second_at})) if may_fit else None):
             continue
-        fix, cost = fit
         # Two bearings always meet, so they also need to have appeared together. A pin or a third mast is proof enough.
-        both = itertools.product(*(groups[index].sightings for index in pair))
+        both = itertools.product(first.sightings, second.sightings)
         late = min((abs(a.first_s - b.first_s) for a, b in both), default=0) / ONSET_ERROR_S
-        if late <= GATE or any(groups[index].pin or triangulate(groups[index].sights) for index in pair):
-            found[frozenset(members)] = _Candidate(frozenset(members), joined, cost + late**2)
+        if late <= GATE or any(one.pin or one.fix for one in (first, second)):
+            found[candidate.members] = replace(candidate, cost=candidate.cost + late**2)
         for index, other in enumerate(groups):
-            is_near = all(sight.miss(fix.place, fix.major_m) <= GATE for sight in other.sights)
-            if index not in members and is_near and _are_apart(joined, other) and (fit := _fit(joined.joined(other))):
-                members, joined, (fix, cost) = members | {index}, joined.joined(other), fit
-                found[frozenset(members)] = _Candidate(frozenset(members), joined, cost)
+            may_fit = index not in candidate.members and _passes(other, candidate.fix)
+            if may_fit and _are_apart(candidate.group, other) and (grown := fitted(candidate.members | {index})):
+                found[grown.members] = candidate = grown
     return list(found.values())
+
+
+def _passes(group: Group, fix: Fix | None) -> bool:
+    return not fix or all(sight.miss(fix.place, fix.major_m) <= GATE for sight in group.sights)
 
 
 def _are_apart(first: Group, second: Group) -> bool:
     shares_a_mast = any(a.shares_mast(b) for a, b in itertools.product(first.sights, second.sights))
-    return first.may_join(second) and not shares_a_mast
+    return (not shares_a_mast or min(first.masts, second.masts) > 1) and first.may_join(second)
 
 
 def _fit(group: Group) -> tuple[Fix, float] | None:
     """The group's place and how badly its evidence fits that; None if any of it rules the place out."""
-    fix = Fix(group.pin, 500, 500, 0) if group.pin else locate(group.sights)
-    if not fix or not (group.pin or triangulate(group.sights) or all(sight.range_m for sight in group.sights)):
+    fix = Fix(group.pin, 500, 500, 0) if group.pin else group.fix
+    if not fix and all(sight.range_m for sight in group.sights):
+        fix = range_find(group.sights)
+    if not fix:
         return None
     if group.pin and not all(points_at(sight, group.pin) for sight in group.sights):
         return None

@@ -1,5 +1,6 @@
 """Places on the WGS 84 ellipsoid, and how its curve hides distant ground."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,12 @@ class Place(NamedTuple):
     def moved(self, bearing: float, distance_m: float) -> "Place":
         longitude, latitude, _ = GEOD.fwd(self.longitude, self.latitude, bearing, distance_m)
         return Place(latitude, longitude)
+
+    def degrees_round(self, distance_m: float) -> tuple[float, float]:
+        """How far a bounding box must reach, in latitude and in longitude, to hold all within that distance."""
+        north = distance_m / DEGREE_M
+        poleward = math.radians(min(abs(self.latitude) + north, 90))
+        return north, min(north / math.cos(poleward), 180)
 
     def spread(self, bearings: Any, distances_m: Any) -> tuple[Any, Any]:
         """`moved` for arrays: longitudes and latitudes, in GeoJSON's order."""

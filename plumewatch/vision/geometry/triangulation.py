@@ -1,20 +1,21 @@
 """Where lines of sight put a fire, and how surely."""
 
+import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from plumewatch.vision.geometry.earth import Place, turn
+from plumewatch.vision.geometry.earth import DEGREE_M, Place, turn
 
 FARTHEST_M = 90_000.0
 NEAREST_M = 50.0
 SAME_MAST_M = 300.0
 LEAST_CROSSING = 4.0
 SOURCE_SIZE_M = 40.0
+MOST_STARTS = 10
 SIGMAS_95 = 2.448
 """The radius, in standard deviations, that holds 95% of a two-dimensional normal."""
 
@@ -30,7 +31,8 @@ class Sight:
     range_error_m: float = 0.0
 
     def shares_mast(self, other: "Sight") -> bool:
-        return self.mast.towards(other.mast)[1] < SAME_MAST_M
+        is_level = abs(self.mast.latitude - other.mast.latitude) * DEGREE_M < 2 * SAME_MAST_M
+        return is_level and self.mast.towards(other.mast)[1] < SAME_MAST_M
 
     def width_m(self, distance_m: float) -> float:
         return math.hypot(math.radians(self.error) * distance_m, SOURCE_SIZE_M)
@@ -86,7 +88,15 @@ def crossing(first: Sight, second: Sight) -> Place | None:
 
 def triangulate(sights: Sequence[Sight]) -> Fix | None:
     """From bearings alone. Cameras on one mast have no baseline, so they never place a fire between them."""
-    places = [place for pair in itertools.combinations(sights, 2) if (place := crossing(*pair))]
+    return _triangulate(tuple(sights))
+
+
+@functools.lru_cache(maxsize=4096)
+def _triangulate(sights: tuple[Sight, ...]) -> Fix | None:
+    """Remembered, since each new alarm has its neighbours' bearings tried again."""
+    # Neighbours in the list first, so that no one bad bearing is in every pair that is tried.
+    pairs = (pair for apart in range(1, len(sights)) for pair in zip(sights, sights[apart:], strict=False))
+    places = list(itertools.islice(filter(None, itertools.starmap(crossing, pairs)), MOST_STARTS))
     if not places:
         return None
     start = min(places, key=lambda place: sum(min(sight.miss(place), 10) ** 2 for sight in sights))
@@ -102,28 +112,31 @@ def range_find(sights: Sequence[Sight]) -> Fix | None:
 
 
 def _refine(place: Place, sights: Sequence[Sight], *, use_ranges: bool) -> Fix:
-    """Weighted least squares on the ellipsoid, a step east and north at a time."""
+    """Weighted least squares on the ellipsoid, a step east and north at a time. NumPy is slower on a 2 x 2 matrix."""
     for _ in range(5):
-        rows = np.array([row for sight in sights for row in _equations(sight, place, use_ranges=use_ranges)])
-        gradients, misses = rows[:, :2], rows[:, 2]
-        covariance = np.linalg.inv(gradients.T @ gradients + np.eye(2) / FARTHEST_M**2)
-        east, north = -covariance @ gradients.T @ misses
+        rows = [row for sight in sights for row in _equations(sight, place, use_ranges=use_ranges)]
+        ee = nn = 1 / FARTHEST_M**2
+        en = em = nm = mm = 0.0
+        for e, n, m in rows:
+            ee, nn, en, em, nm, mm = ee + e * e, nn + n * n, en + e * n, em + e * m, nm + n * m, mm + m * m
+        determinant = ee * nn - en**2
+        east, north = (en * nm - nn * em) / determinant, (en * em - ee * nm) / determinant
         place = place.moved(math.degrees(math.atan2(east, north)), math.hypot(east, north))
         if math.hypot(east, north) < 1:
             break
     # Sights that disagree by more than their errors allow widen the ellipse.
-    disagreement = max(float(misses @ misses) / (len(rows) - 2), 1) if len(rows) > 2 else 1
-    variances, axes = np.linalg.eigh(covariance * disagreement)
-    minor_m, major_m = SIGMAS_95 * np.sqrt(variances)
-    return Fix(place, float(major_m), float(minor_m), math.degrees(math.atan2(*axes[:, 1])) % 180)
+    disagreement = max(mm / (len(rows) - 2), 1) if len(rows) > 2 else 1
+    surest = (ee + nn) / 2 + math.hypot((ee - nn) / 2, en)
+    major_m, minor_m = (SIGMAS_95 * math.sqrt(disagreement / weight) for weight in (determinant / surest, surest))
+    return Fix(place, major_m, minor_m, math.degrees(math.atan2(-2 * en, ee - nn)) / 2 % 180)
 
 
-def _equations(sight: Sight, place: Place, *, use_ranges: bool) -> list[Any]:
+def _equations(sight: Sight, place: Place, *, use_ranges: bool) -> Iterator[tuple[float, float, float]]:
     """Rows of: change per metre east, per metre north, and the present miss; all in standard deviations."""
     bearing, distance_m = sight.mast.towards(place)
     away = math.radians(place.towards(sight.mast)[0] + 180)
-    aside_m = math.radians(turn(sight.bearing, bearing)) * distance_m
-    rows = [np.array([math.cos(away), -math.sin(away), aside_m]) / sight.width_m(distance_m)]
+    aside_m, width_m = math.radians(turn(sight.bearing, bearing)) * distance_m, sight.width_m(distance_m)
+    yield math.cos(away) / width_m, -math.sin(away) / width_m, aside_m / width_m
     if use_ranges and sight.range_m:
-        rows.append(np.array([math.sin(away), math.cos(away), distance_m - sight.range_m]) / sight.range_error_m)
-    return rows
+        error_m = sight.range_error_m
+        yield math.sin(away) / error_m, math.cos(away) / error_m, (distance_m - sight.range_m) / error_m

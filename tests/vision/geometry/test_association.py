@@ -88,3 +88,14 @@ def test_a_pin_draws_in_the_bearings_that_pass_it_and_held_groups_stay_apart():
 def test_a_later_plume_in_an_uncalibrated_view_is_the_same_only_on_the_same_bearing(turned, expected):
     first, later = Sighting(1, 1, Sight(WEST, 10, 3), 0, 60), Sighting(2, 1, Sight(WEST, 10 + turned, 3), 300, 360)
     assert groups_in_any_order(first, later) == expected
+
+
+@pytest.mark.parametrize(("north_m", "error", "incidents"), [(15_000, 3, 1), (50_000, 3, 2), (50_000, 0.3, 1)])
+def test_in_a_crowd_a_vague_bearing_counts_only_near_its_mast(north_m, error, incidents):
+    fire = FIRE.moved(0, north_m)
+    sightings = [
+        replace(seen(key, mast, fire), sight=Sight(mast, mast.towards(fire)[0], error))
+        for key, mast in enumerate([WEST, EAST])
+    ]
+    groups = [Group((one,)) for one in sightings]
+    assert (len(associate(groups)), len(associate(groups, is_crowded=True))) == (1, incidents)
