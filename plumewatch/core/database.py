@@ -2,17 +2,20 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
 from django.db import InterfaceError, OperationalError, connection, transaction
+from psycopg.errors import LockNotAvailable
 
 logger = logging.getLogger(__name__)
 
 ALARMS_LOCK, JOBS_LOCK, MODELS_LOCK, SCHEMA_LOCK = range(0x706C756D, 0x706C756D + 4)
 WRITE_LOCK_AWAITED_MS = 4000
+LONGEST_IDLE_MS, LONGEST_WAIT_MS = 12_000, 2000
+"""The first is for when no take-over comes, so it is a little longer than that takes."""
 
 
 @contextmanager
@@ -26,10 +29,45 @@ def exclusively(lock: int) -> Iterator[None]:
 
 
 @contextmanager
-def alarms_lock() -> Iterator[None]:
-    """Nobody else changes alarms or incidents meanwhile: two masts that alarm at once must each see the other."""
-    with exclusively(ALARMS_LOCK):
+def short_transaction() -> Iterator[None]:
+    """For one that alarms may wait for. PostgreSQL ends it if its process freezes, or it waits on one that has."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
+                    " set_config('lock_timeout', %s, true)",
+                    [str(LONGEST_IDLE_MS), str(LONGEST_WAIT_MS)],
+                )
         yield
+
+
+@contextmanager
+def alarms_lock(parts: Collection[int] = ()) -> Iterator[None]:
+    """Nobody else changes alarms or incidents meanwhile: two masts that alarm at once must each see the other.
+
+    With `parts`, it shuts out only those who ask for one of the same parts, or for the whole.
+    """
+    with short_transaction():
+        # A frozen process does not ask again. If its threads stayed in the queue, each would hold the lock in turn.
+        while connection.vendor == "postgresql" and not _wait_for_alarms_lock(parts):
+            pass
+        yield
+
+
+def _wait_for_alarms_lock(parts: Collection[int]) -> bool:
+    """All take their parts in one order, so none can deadlock."""
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(f"SELECT pg_advisory_xact_lock{'_shared' if parts else ''}(%s)", [ALARMS_LOCK])
+            if parts:
+                each = "SELECT pg_advisory_xact_lock(%s, part) FROM unnest(%s::integer[]) AS part"
+                cursor.execute(each, [ALARMS_LOCK, sorted(parts)])
+    except OperationalError as error:
+        if not isinstance(error.__cause__, LockNotAvailable):
+            raise
+        return False
+    return True
 
 
 @contextmanager

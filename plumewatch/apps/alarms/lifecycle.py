@@ -13,6 +13,7 @@ from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.incidents.grouping import regroup
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, OVER_STAGES, Incident, Stage
 from plumewatch.apps.alarms.incidents.state import absorb, refresh
+from plumewatch.apps.alarms.locks import is_locked
 from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.alarms.suppression.rules import MARKED_GROWTH, find_suppression, is_seen_from_elsewhere
@@ -156,10 +157,11 @@ def _ring_suppressed_elsewhere(alarm: Alarm) -> None:
     still_showing = Q(heard_at__gte=alarm.heard_at - STILL_SHOWING, track__isnull=False)
     is_quiet = Q(state__in=[State.QUIETED, State.REJECTED])
     suppressed = alarm.contemporaries().filter(Q(state=State.QUIETED, track=None) | still_showing, is_quiet)
-    for other in suppressed[:MOST_RECONSIDERED]:
-        successors = other.view.alarms.filter(track=other.track, pk__gt=other.pk).exclude(track=None)
-        if alarm.could_be_same_fire(other) and not successors.exists():
-            reconsider(other)
+    for near in suppressed[:MOST_RECONSIDERED].members():
+        if near.sighting and is_locked(near.sighting.sight.mast) and alarm.could_be_same_fire(near):
+            other = Alarm.objects.select_related("view__camera__site").get(pk=near.pk)
+            if not other.view.alarms.filter(track=other.track, pk__gt=other.pk).exclude(track=None).exists():
+                reconsider(other)
 
 
 def _successor(alarm: Alarm) -> Alarm:

@@ -1,4 +1,6 @@
+import math
 from datetime import timedelta
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import models
@@ -10,10 +12,11 @@ from django.utils.translation import gettext_lazy as _
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.cameras.models import Footage, Site, View, view_ids
 from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
+from plumewatch.apps.frames.services import pause_retention
 from plumewatch.core.scope import Scope
-from plumewatch.vision.geometry.association import SEEN_TOGETHER_S, Sighting, could_be_one_fire
-from plumewatch.vision.geometry.earth import DEGREE_M
-from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
+from plumewatch.vision.geometry.association import MASTS_OF_A_FIRE_M, SEEN_TOGETHER_S, Sighting, could_be_one_fire
+from plumewatch.vision.geometry.earth import Place
+from plumewatch.vision.geometry.triangulation import Sight
 from plumewatch.vision.imaging.arrays import Vector
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.labels.frame_labels import Lesson
@@ -81,6 +84,43 @@ class GaveWay(models.TextChoices):
     FURTHER_MAST = "further_mast", _("It was quiet, but another mast sees it")
 
 
+class Member(NamedTuple):
+    """What grouping needs of an alarm."""
+
+    pk: int
+    incident_id: int | None
+    state: str
+    sighting: Sighting | None
+
+
+class Alarms(models.QuerySet["Alarm"]):
+    def members(self) -> list[Member]:
+        """A tenth of the cost of whole alarms with their masts."""
+        own = ["pk", "incident_id", "state", "view_id", "first_seen_at", "last_seen_at", "misaim", "elevation"]
+        sight = ["bearing", "bearing_error", "range_m", "range_error_m"]
+        mast = [f"view__camera__site__{name}" for name in ("latitude", "longitude", "elevation_m")]
+        rows = self.values_list(*own, *sight, *mast, named=True)
+        return [Member(row[0], row[1], row[2], _sighting(row, *row[-3:])) for row in rows]
+
+
+def _sighting(alarm: Any, latitude: float | None, longitude: float | None, eye_m: float | None) -> Sighting | None:
+    if latitude is None or longitude is None or alarm.bearing is None or alarm.bearing_error is None or alarm.misaim:
+        return None
+    sight = Sight(Place(latitude, longitude), alarm.bearing, alarm.bearing_error, alarm.range_m, alarm.range_error_m)
+    slope = None if eye_m is None or alarm.elevation is None else (eye_m, alarm.elevation)
+    seen = alarm.first_seen_at.timestamp(), alarm.last_seen_at.timestamp()
+    return Sighting(alarm.pk, alarm.view_id, sight, *seen, slope)
+
+
+def within(place: Place, distance_m: float, path: str = "") -> models.Q:
+    """A bounding box, for rows that have a latitude and a longitude at the end of `path`."""
+    (latitude, longitude), (north, east) = place, place.degrees_round(distance_m)
+    sides = (longitude - east, longitude + east) if abs(longitude) + east < 180 else (-180, 180)
+    return models.Q(
+        (f"{path}latitude__range", (latitude - north, latitude + north)), (f"{path}longitude__range", sides)
+    )
+
+
 class Alarm(Boxed):
     """One plume in one view. Its frame and box are those of the latest clear sighting."""
 
@@ -135,10 +175,13 @@ class Alarm(Boxed):
     likeness = Likeness()
     """Never stored. The queue works it out."""
 
+    objects = Alarms.as_manager()
+
     class Meta:
         indexes = [
             models.Index(fields=["view", "track"], name="alarm_by_track"),
             models.Index(fields=["state", "raised_at"], name="alarm_by_state"),
+            models.Index(fields=["view", "state", "heard_at"], name="alarm_by_view"),
             models.Index(fields=["is_reviewed", "view"], name="alarm_by_review"),
             models.Index(fields=["lesson", "sequence"], name="alarm_by_lesson"),
             # It holds all that the history's charts read.
@@ -147,6 +190,10 @@ class Alarm(Boxed):
 
     def __str__(self) -> str:
         return gettext("Alarm %(number)s") % {"number": self.pk}
+
+    def save(self, *arguments: Any, **options: Any) -> None:
+        pause_retention([self.view_id])
+        super().save(*arguments, **options)
 
     def get_absolute_url(self) -> str:
         return reverse("alarm", args=[self.pk])
@@ -176,13 +223,7 @@ class Alarm(Boxed):
     def sighting(self) -> Sighting | None:
         """None if the mast's place or the view's direction is unknown or in doubt."""
         site = self.view.camera.site
-        if not site.place or self.bearing is None or self.bearing_error is None or self.misaim:
-            return None
-        sight = Sight(site.place, self.bearing, self.bearing_error, self.range_m, self.range_error_m)
-        slope = None if site.elevation_m is None or self.elevation is None else (site.elevation_m, self.elevation)
-        return Sighting(
-            self.pk, self.view_id, sight, self.first_seen_at.timestamp(), self.last_seen_at.timestamp(), slope
-        )
+        return _sighting(self, site.latitude, site.longitude, site.elevation_m)
 
     def learn_from(self, verdict: "Verdict | None") -> None:
         """A wrong rejection would teach the model to miss a fire, so it counts only once a curator has seen it."""
@@ -194,8 +235,8 @@ class Alarm(Boxed):
         else:
             self.lesson = Lesson.NEGATIVE if self.is_reviewed else Lesson.NONE
 
-    def contemporaries(self) -> "models.QuerySet[Alarm]":
-        """Alarms near enough in time and place to be the same fire, the newest first."""
+    def contemporaries(self) -> Alarms:
+        """Alarms near enough in time and place to be the same fire, those of the nearest masts first."""
         margin, place = timedelta(seconds=SEEN_TOGETHER_S), self.view.camera.site.place
         if not place:
             return Alarm.objects.none()
@@ -205,15 +246,13 @@ class Alarm(Boxed):
         if self.view.camera.footage == Footage.LIVE:
             # By arrival too, since either camera's clock may be wrong.
             together |= models.Q(heard_at__range=(self.heard_at - margin, self.heard_at + margin))
-        reach = 2 * FARTHEST_M / DEGREE_M
-        others = Alarm.objects.filter(
-            together, view__camera__site__latitude__range=(place.latitude - reach, place.latitude + reach)
-        )
-        return (
-            others.exclude(pk=self.pk).exclude(bearing=None).select_related("view__camera__site").order_by("-heard_at")
-        )
+        views = View.objects.filter(within(place, MASTS_OF_A_FIRE_M, "camera__site__"))
+        others = Alarm.objects.filter(together, view__in=views, bearing__isnull=False).exclude(pk=self.pk)
+        north, east = (models.F(f"view__camera__site__{name}") - own for name, own in place._asdict().items())
+        distance = north * north + east * east * math.cos(math.radians(place.latitude)) ** 2
+        return others.select_related("view__camera__site").order_by(distance, "-heard_at")
 
-    def could_be_same_fire(self, other: "Alarm") -> bool:
+    def could_be_same_fire(self, other: "Alarm | Member") -> bool:
         """For one of its contemporaries."""
         return bool(self.sighting and other.sighting and could_be_one_fire(self.sighting.sight, other.sighting.sight))
 

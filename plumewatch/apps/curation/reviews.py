@@ -59,7 +59,8 @@ def review(*, seen: dict[int, Seen | None], answer: str, user: User) -> None:
     for alarm in due:
         pk, verdict = alarm.pk, verdicts[alarm.pk]
         if answer == Answer.UNSURE:
-            Alarm.objects.filter(pk=pk).update(lesson=Lesson.UNSURE, is_reviewed=True)
+            alarm.lesson, alarm.is_reviewed = Lesson.UNSURE, True
+            alarm.save(update_fields=["lesson", "is_reviewed"])
             log(Action.REVIEWED, Answer.UNSURE.label, user=user, alarm=alarm)
             continue
         if answer != Answer.AGREE:

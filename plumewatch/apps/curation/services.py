@@ -14,6 +14,7 @@ from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.curation.evidence import Evidence
 from plumewatch.apps.curation.models import Labelling
 from plumewatch.apps.frames.models import Sequence
+from plumewatch.apps.frames.services import pause_retention
 from plumewatch.core.errors import ConflictError, InputError
 from plumewatch.vision.labels.frame_labels import Lesson, standing_plumes
 from plumewatch.vision.labels.merging import Side, merge
@@ -62,6 +63,7 @@ def save_sheet(
 
 
 def locked(sequence: Sequence) -> Labelling:
+    pause_retention([sequence.view_id])
     return Labelling.objects.select_for_update().get_or_create(sequence=sequence)[0]
 
 

@@ -20,14 +20,16 @@ from plumewatch.apps.curation.evidence import labelled, milliseconds, sighted, u
 from plumewatch.apps.curation.models import Labelling
 from plumewatch.apps.datasets.models import SUMMARY, Use, Version
 from plumewatch.apps.frames.models import Frame, Sequence
+from plumewatch.apps.frames.services import pause_retention
 from plumewatch.core.errors import InputError
 from plumewatch.core.storage import store
 from plumewatch.vision.datasets import splits, versions
 from plumewatch.vision.datasets.summary import summarise
 from plumewatch.vision.labels.frame_labels import UNSEEN_FOR_MS, Lesson, Sighted
-from plumewatch.vision.labels.records import LabelledSequence, Split, Truth
+from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Split, Truth
 
 TEACHING = (Lesson.SMOKE, Lesson.NEGATIVE)
+COUNTED_AT_ONCE = 10_000
 
 
 class NothingLabelledError(InputError):
@@ -69,10 +71,14 @@ def cut_version(
     for row, one in sighted(Alarm.objects.filter(Exists(sharing))):
         alarms[row.view_id].append((row, one))
     content, held, used = [], list[Sequence](), dict[int, tuple[Lesson, str]]()
+    unheld: list[int] = []
     for run in _runs(list(sequences.select_related("view__camera__site", "labelling").order_by("view", "starts_at"))):
         first, last = milliseconds(run.members[0].starts_at) - UNSEEN_FOR_MS, milliseconds(run.ends_at) + UNSEEN_FOR_MS
         near = [(row, one) for row, one in alarms[run.members[0].view_id] if one.first <= last and one.last >= first]
-        if sequence := _labelled(run, near):
+        lead = run.members[0]
+        stored = unlabelled(Frame.objects.filter(view=lead.view_id, captured_at__range=(lead.starts_at, run.ends_at)))
+        if sequence := _labelled(run, stored, near):
+            unheld += () if all(hasattr(one, "labelling") for one in run.members) else stored
             content.append(sequence)
             held += run.members
             used |= {one.alarm: (one.lesson, sequence.site) for _, one in near if one.lesson in TEACHING}
@@ -90,22 +96,27 @@ def cut_version(
         "site_splits": {site_ids[one.site]: one.split for one in content},
         "figures": SUMMARY.dump_python(summarise(content), mode="json"),
     }
-    # Retention may have thinned a rejected alarm's frames since they were read.
-    files = {frame.file for one in content for frame in one.frames}
-    if len(store().present(files)) < len(files):
-        store().delete([f"datasets/{digest}.json.gz"])
-        return cut_version(chosen=chosen, note=note, user=user)
     with transaction.atomic():
-        version, is_new = Version.objects.get_or_create(fields | {"note": note, "created_by": user}, digest=digest)
-        if is_new:
-            version.held.add(*held)
-            training = {one.site for one in content if one.split is Split.TRAIN}
-            Use.objects.bulk_create(
-                Use(version=version, alarm_id=pk, lesson=lesson, is_training=site in training)
-                for pk, (lesson, site) in used.items()
-            )
-            log_record(Action.ADDED, version, user)
-    return version, is_new
+        # Retention may have thinned a rejected alarm's frames since they were read.
+        pause_retention({one.view_id for one in held})
+        if _are_stored(unheld):
+            version, is_new = Version.objects.get_or_create(fields | {"note": note, "created_by": user}, digest=digest)
+            if is_new:
+                version.held.add(*held)
+                training = {one.site for one in content if one.split is Split.TRAIN}
+                Use.objects.bulk_create(
+                    Use(version=version, alarm_id=pk, lesson=lesson, is_training=site in training)
+                    for pk, (lesson, site) in used.items()
+                )
+                log_record(Action.ADDED, version, user)
+            return version, is_new
+    store().delete([f"datasets/{digest}.json.gz"])
+    return cut_version(chosen=chosen, note=note, user=user)
+
+
+def _are_stored(frame_ids: list[int]) -> bool:
+    parts = (frame_ids[first : first + COUNTED_AT_ONCE] for first in range(0, len(frame_ids), COUNTED_AT_ONCE))
+    return all(Frame.objects.filter(pk__in=part).count() == len(part) for part in parts)
 
 
 def _runs(sequences: list[Sequence]) -> Iterator[_Run]:
@@ -122,9 +133,10 @@ def _runs(sequences: list[Sequence]) -> Iterator[_Run]:
         yield run
 
 
-def _labelled(run: _Run, alarms: list[tuple[Any, Sighted]]) -> LabelledSequence | None:
+def _labelled(
+    run: _Run, stored: dict[int, LabelledFrame], alarms: list[tuple[Any, Sighted]]
+) -> LabelledSequence | None:
     lead = run.members[0]
-    stored = unlabelled(Frame.objects.filter(view=lead.view_id, captured_at__range=(lead.starts_at, run.ends_at)))
     labellings: list[Labelling] = [one.labelling for one in run.members if hasattr(one, "labelling")]
     sheets = [one.sheet for one in labellings]
     present = store().present(frame.file for frame in stored.values())

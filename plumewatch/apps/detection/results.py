@@ -9,13 +9,13 @@ import cv2
 from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.incidents.models import OVER_STAGES
 from plumewatch.apps.alarms.lifecycle import STILL_SHOWING, admit, reconsider
+from plumewatch.apps.alarms.locks import alarms_lock_near
 from plumewatch.apps.alarms.models import LIVE_STATES, NEAR, Alarm, Detection, State, packed
 from plumewatch.apps.alarms.suppression.rules import MARKED_GROWTH, YOUNG_FOR
 from plumewatch.apps.cameras.models import SILENT_AFTER, Health, View
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.services import LEAD_IN, LEAD_OUT, keep_around
 from plumewatch.apps.frames.sweeps import as_seen_from, sweep_of
-from plumewatch.core.database import alarms_lock
 from plumewatch.core.rows import update_rows
 from plumewatch.vision.imaging.arrays import Vector
 from plumewatch.vision.imaging.boxes import Box
@@ -78,7 +78,7 @@ def _follow_alarms(frame: Frame, decision: Decision, tracker: Tracker, model: st
         if track.alarm and (source := decision.sources.get(track.alarm)):
             score = max(found.score for found in decision.detections if found.alarm == track.alarm)
             sighting = _Sighting(frame, track, score, source, decision.appearances.get(track.alarm))
-            with alarms_lock():
+            with alarms_lock_near(frame.view.camera.site):
                 if not (alarm := frame.view.alarms.filter(track=track.alarm).order_by("id").last()):
                     alarm = _open(sighting, model)
                 elif track.last_seen_s == frame.captured_at.timestamp():

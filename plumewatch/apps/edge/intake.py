@@ -5,13 +5,13 @@ The server's detector has no say: it would get only a few shrunken frames. Masks
 
 from django.db import transaction
 
+from plumewatch.apps.alarms.locks import alarms_lock_near
 from plumewatch.apps.alarms.models import LIVE_STATES, unpacked
 from plumewatch.apps.cameras.models import Camera, View
 from plumewatch.apps.detection.results import record
 from plumewatch.apps.edge.protocol import FrameFacts, Plume, Receipt
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame, FrameStatus
-from plumewatch.core.database import alarms_lock
 from plumewatch.vision.imaging.boxes import Detection
 from plumewatch.vision.pipeline import Decision
 from plumewatch.vision.tracking.tracker import Track, Tracker
@@ -38,7 +38,7 @@ def take_frame(*, camera: Camera, content: bytes, facts: FrameFacts) -> Receipt:
             unaimed.update(azimuth=facts.azimuth, fov=facts.fov)
     if not facts.plumes:
         return Receipt()
-    with alarms_lock():
+    with alarms_lock_near(camera.site):
         frame.view = view = View.objects.select_related("camera__site").get(pk=frame.view_id)
         recorded = set(frame.detections.values_list("alarm__track", flat=True))
         for plume in facts.plumes:

@@ -1,5 +1,7 @@
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from django.db import connection
 from django.db.models import QuerySet
 
 from plumewatch.apps.cameras.models import View
@@ -8,8 +10,19 @@ from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
 LEAD_IN, LEAD_OUT = timedelta(minutes=30), timedelta(minutes=10)
 
 
+def pause_retention(view_ids: Collection[int]) -> None:
+    """Until this transaction ends, nothing deletes these views' frames. Call it before claiming any.
+
+    Retention passes over a view whose row it cannot lock. This lock holds up nothing else, and SQLite needs none.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT FROM {View._meta.db_table} WHERE id = ANY(%s) FOR KEY SHARE", [list(view_ids)])
+
+
 def keep_around(*, view: View, first: datetime, last: datetime) -> Sequence:
     """A sequence for smoke seen between two times. Plumes that overlap in time share one."""
+    pause_retention([view.pk])
     early_enough = (last + LEAD_OUT - Sequence.LONGEST, first - LEAD_IN)
     sequence = view.sequences.filter(starts_at__range=early_enough, ends_at__gte=first).last()
     if not sequence:

@@ -41,10 +41,13 @@ def sweep() -> None:
     span = OuterRef("starts_at"), OuterRef("ends_at")
     spare = _spare(Frame.objects.filter(view=OuterRef("view"), captured_at__range=span))
     for sequence in _expendable(Sequence.objects.filter(pk__in=ids)).filter(Exists(spare)):
-        # First without the lock, since nearly all have been thinned already.
-        while _unneeded(sequence):
-            with deleting() as doomed:
-                doomed += Frame.objects.filter(pk__in=_unneeded(sequence)[:BATCH]).defer("heat")
+        while batch := _unneeded(sequence)[:BATCH]:
+            with deleting(batch) as (free, doomed):
+                # Asked again, now that nobody can claim them.
+                unneeded = set(_unneeded(sequence))
+                doomed += [frame for frame in free if frame.pk in unneeded]
+            if not doomed:
+                break
     if (swept_to := ids[-1] if len(ids) == SWEPT_AT_ONCE else 0) != retention.swept_to:
         Retention.objects.update_or_create({"swept_to": swept_to}, pk=retention.pk)
 

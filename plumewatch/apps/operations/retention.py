@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -50,10 +50,14 @@ def _make_room(now: datetime) -> None:
 
 
 def _clear(tier: Tier, before: datetime, *, keeps_hourly: bool = False) -> bool:
-    """One batch, the oldest first. False when there was none."""
-    with deleting() as doomed:
-        old = Frame.objects.filter(tier=tier, received_at__lt=before).exclude(status=FrameStatus.PENDING)
-        frames = list(with_holds(old).exclude(is_latest=True).order_by("received_at").defer("heat")[:BATCH])
+    """One batch, the oldest first. False when there was none to be had."""
+    old = Frame.objects.filter(tier=tier, received_at__lt=before).exclude(status=FrameStatus.PENDING)
+    oldest = with_holds(old).exclude(is_latest=True).order_by("received_at").values_list("pk", flat=True)
+    if not (batch := list(oldest[:BATCH])):
+        return False
+    with deleting(batch) as (free, doomed):
+        found = with_holds(_with_last_hourly(free) if keeps_hourly else free)
+        frames = [frame for frame in found if frame.tier == tier and not frame.is_latest]
         held = {frame.pk for frame in frames if frame.is_held}
         loose = [frame for frame in frames if frame.pk not in held]
         hourly = _first_of_each_hour(loose) if keeps_hourly else set()
@@ -73,13 +77,16 @@ def with_holds(frames: QuerySet[Frame]) -> QuerySet[Any]:
     )
 
 
-def _first_of_each_hour(frames: list[Frame]) -> set[int]:
+def _with_last_hourly(frames: QuerySet[Frame]) -> QuerySet[Any]:
+    earlier = Frame.objects.filter(view=OuterRef("view"), pk__lt=OuterRef("pk"), tier=Tier.HOURLY).order_by("-pk")
+    return frames.annotate(last_hourly_at=Subquery(earlier.values("received_at")[:1]))
+
+
+def _first_of_each_hour(frames: list[Any]) -> set[int]:
     def slot(view_id: int, time: datetime) -> tuple[int, int]:
         return view_id, int(time.timestamp() // 3600)
 
-    if not frames:
-        return set()
-    span = frames[0].received_at - timedelta(hours=1), frames[-1].received_at
-    kept = Frame.objects.filter(tier=Tier.HOURLY, received_at__range=span).values_list("view", "received_at")
-    firsts = {slot(frame.view_id, frame.received_at): frame.pk for frame in reversed(frames)}
-    return {firsts[key] for key in firsts.keys() - {slot(*row) for row in kept}}
+    kept = {slot(frame.view_id, frame.last_hourly_at) for frame in frames if frame.last_hourly_at}
+    newest_first = sorted(frames, key=lambda frame: frame.received_at, reverse=True)
+    firsts = {slot(frame.view_id, frame.received_at): frame.pk for frame in newest_first}
+    return {firsts[key] for key in firsts.keys() - kept}

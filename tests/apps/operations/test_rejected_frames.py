@@ -9,6 +9,7 @@ from django.db.models import F
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.audit.models import Entry
 from plumewatch.apps.curation.models import Labelling
+from plumewatch.apps.datasets import versions
 from plumewatch.apps.datasets.versions import cut_version
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
@@ -117,3 +118,30 @@ def test_an_upgraded_installation_deletes_none_until_an_admin_agrees(answer, lef
     assert call("post", "retention", "admin", deletes_rejected=True)["deletes_rejected"]
     assert left_after(0) == 1
     assert "kept for ever → thinned, then deleted" in Entry.objects.latest("id").detail
+
+
+def test_a_version_that_is_cut_while_its_frames_are_thinned_names_only_those_that_are_left(
+    answer, left_after, monkeypatch, tmp_path
+):
+    answer("curator")
+    summarise, left = versions.summarise, []
+    monkeypatch.setattr(versions, "summarise", lambda content: left.append(left_after(4)) or summarise(content))
+    version, _ = cut_version(user=None)
+    files = [frame.file for sequence in version.recorded() for frame in sequence.frames]
+    assert (left[0] < STORED, bool(files), [name for name in files if not (tmp_path / name).exists()]) == (
+        True,
+        True,
+        [],
+    )
+
+
+def test_frames_that_a_verdict_claims_after_they_were_chosen_stay(answer, left_after, monkeypatch):
+    answer()
+    deleting = rejected_frames.deleting
+
+    def confirmed_first(batch):
+        answer(decision="confirmed", overturn=True)
+        return deleting(batch)
+
+    monkeypatch.setattr(rejected_frames, "deleting", confirmed_first)
+    assert left_after(40) == STORED

@@ -19,7 +19,7 @@ WORKERS, SERVERS = ("worker", "second"), ("DATABASE_URL", "REDIS_URL", "AWS_ENDP
 BEFORE, FIRE = range(-4, 0), range(7)
 GATE = """
 CREATE FUNCTION gate() RETURNS trigger AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END'
-LANGUAGE plpgsql;
+LANGUAGE plpgsql SET lock_timeout = 0;
 CREATE TRIGGER gate BEFORE INSERT ON alarms_alarm FOR EACH ROW EXECUTE FUNCTION gate();
 """
 AT_THE_GATE = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND (classid, objid) = (0, 1) AND NOT granted"

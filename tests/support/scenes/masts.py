@@ -19,9 +19,10 @@ FIRE, OTHER_FIRE = Place(40.06, -8.03), Place(40.09, -7.97)
 
 
 class Mast:
-    def __init__(self, name, place, camera=None):
+    def __init__(self, name, place, camera=None, facing=FIRE):
         site, _ = Site.objects.get_or_create(name=name, timezone="Europe/Lisbon", **place._asdict())
-        self.camera = site.cameras.create(name=camera or name.lower(), azimuth=place.towards(FIRE)[0], fov=90)
+        self.camera = site.cameras.create(name=camera or name.lower(), azimuth=place.towards(facing)[0], fov=90)
+        self.facing = facing
         self.view, self.start = self.camera.views.create(pose_error=0.2), timezone.now()
 
     def x_of(self, fire):

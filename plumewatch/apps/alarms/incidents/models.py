@@ -8,7 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import Role, User
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, State
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Alarms, State
 from plumewatch.apps.cameras.models import Site, sites_near
 from plumewatch.core.scope import EVERYWHERE, Scope
 from plumewatch.vision.geometry.earth import Place
@@ -73,6 +73,9 @@ class Incident(models.Model):
     removed_pin_longitude = models.FloatField(null=True)
 
     objects = Incidents.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["method", "opened_at"], name="incident_by_method")]
 
     def __str__(self) -> str:
         return gettext("Incident %(number)s") % {"number": self.pk}
@@ -142,8 +145,9 @@ class Incident(models.Model):
         standing = [alarm for alarm in alarms if alarm.state != State.REJECTED]
         return list({alarm.view_id: alarm for alarm in standing or alarms}.values())
 
-    def live_alarms(self) -> models.QuerySet[Alarm]:
-        return self.alarms.filter(state__in=LIVE_STATES).select_related("view__camera__site", "frame").order_by("id")
+    def live_alarms(self) -> Alarms:
+        live = Alarm.objects.filter(incident=self.pk, state__in=LIVE_STATES)
+        return live.select_related("view__camera__site", "frame").order_by("id")
 
     def possible_owners(self) -> models.QuerySet[User]:
         """A phoned-in fire shows to its owner wherever their sites are."""

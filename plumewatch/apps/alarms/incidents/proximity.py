@@ -41,7 +41,7 @@ def open_fire_doubled_by(alarm: Alarm, scope: Scope) -> Incident | None:
     ahead = [
         one for one in _placed_near(sighting.sight.mast, scope) if one.place and points_at(sighting.sight, one.place)
     ]
-    joinable = set(joinable_incidents(alarm))
+    joinable = set(joinable_incidents(alarm)[0].values())
     return ahead[0] if ahead and joinable.isdisjoint(ahead) else None
 
 

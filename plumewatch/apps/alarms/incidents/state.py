@@ -4,15 +4,18 @@ from django.utils.translation import gettext as _
 
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.incidents.models import OVER_STAGES, VERDICT_STAGES, Incident, Method, Stage
-from plumewatch.apps.alarms.models import Alarm, State
+from plumewatch.apps.alarms.models import Alarm, Member, State
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log
+from plumewatch.apps.frames.services import pause_retention
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.services import correct
+from plumewatch.vision.geometry.association import from_each_mast
 from plumewatch.vision.geometry.notation import decimal
 from plumewatch.vision.geometry.triangulation import range_find, triangulate
 
 NOTABLE_MOVE_M = 50
+MOST_SIGHTS = 32
 POSITION = ("method", "latitude", "longitude", "major_m", "minor_m", "heading", "is_position_stale")
 MERGE_PRECEDENCE = (Stage.DISPATCHED, Stage.CONFIRMED, Stage.CONTAINED, Stage.SUSPECTED, Stage.CLOSED, Stage.DISMISSED)
 """Crews are still needed if either part needs them, and a fire is not contained while a part of it burns."""
@@ -20,7 +23,7 @@ MERGE_PRECEDENCE = (Stage.DISPATCHED, Stage.CONFIRMED, Stage.CONTAINED, Stage.SU
 
 def refresh(incident: Incident, *, was_split: bool = False) -> None:
     """`was_split` says that one of its alarms has turned out to be another fire."""
-    alarms = list(incident.live_alarms())
+    alarms = incident.live_alarms().members()
     if incident.state in VERDICT_STAGES:
         is_confirmed = any(alarm.state == State.CONFIRMED for alarm in alarms)
         stands = alarms or incident.is_reported or incident.alarms.filter(state=State.QUIETED).exists()
@@ -44,6 +47,8 @@ def reopen(incident: Incident, user: User) -> None:
 
 def record_state(incident: Incident, before: str, user: User | None) -> None:
     """Whoever heard that the fire was over also hears that it is not."""
+    if before == Stage.DISMISSED:
+        _keep_frames(incident)
     if incident.state != before:
         log(Action.STATE, incident.get_state_display(), user=user, incident=incident)
     if before in OVER_STAGES and incident.is_open and incident.state not in OVER_STAGES:
@@ -52,6 +57,8 @@ def record_state(incident: Incident, before: str, user: User | None) -> None:
 
 def absorb(target: Incident, other: Incident, user: User | None = None) -> None:
     """All that people put into `other` goes to `target`. `other` stays, so that its links lead on."""
+    if Stage.DISMISSED in {target.state, other.state}:
+        _keep_frames(target, other)
     other.alarms.update(incident=target)
     other.absorbed.update(merged_into=target)
     target.owner = target.owner or other.owner
@@ -69,9 +76,14 @@ def absorb(target: Incident, other: Incident, user: User | None = None) -> None:
         record_state(target, before, user)
 
 
-def _place(incident: Incident, alarms: list[Alarm], *, was_split: bool) -> None:
+def _keep_frames(*incidents: Incident) -> None:
+    """Retention thins those of an incident that was no fire."""
+    pause_retention(Alarm.objects.filter(incident__in=incidents).values_list("view", flat=True))
+
+
+def _place(incident: Incident, alarms: list[Member], *, was_split: bool) -> None:
     before, method, was_stale = incident.place, incident.method, incident.is_position_stale
-    sights = [sighting.sight for alarm in alarms if (sighting := alarm.sighting)]
+    sights = [one.sight for one in from_each_mast((alarm.sighting for alarm in alarms if alarm.sighting), MOST_SIGHTS)]
     crossed = triangulate(sights)
     # Crews on their way to a crossing are not turned aside by one mast's rougher range.
     keeps_crossing = incident.is_worked and method == Method.CROSSED and not was_split

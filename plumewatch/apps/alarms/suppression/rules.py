@@ -47,7 +47,7 @@ def is_seen_from_elsewhere(alarm: Alarm) -> bool:
     others = alarm.contemporaries().filter(
         Q(state__in=LIVE_STATES) | Q(state=State.QUIETED, is_look_alike=True, quieted_by=None)
     )
-    return any(map(alarm.could_be_same_fire, others[:MOST_WITNESSES]))
+    return any(map(alarm.could_be_same_fire, others[:MOST_WITNESSES].members()))
 
 
 def _covers(suppression: Suppression, alarm: Alarm) -> bool:
@@ -94,4 +94,4 @@ def _further_mast_sees(alarm: Alarm, suppression: Suppression) -> bool:
     """A mast that was ringing when someone quieted this one is no news, or two masts could never both be answered."""
     others = alarm.contemporaries().filter(state__in=LIVE_STATES).exclude(gave_way=GaveWay.FURTHER_MAST)
     witnesses = others.filter(rang_at__gt=suppression.created_at) if suppression.alarm else others
-    return any(map(alarm.could_be_same_fire, witnesses[:MOST_WITNESSES]))
+    return any(map(alarm.could_be_same_fire, witnesses[:MOST_WITNESSES].members()))
