@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
@@ -17,6 +18,8 @@ from plumewatch.apps.notifications.models import Delivery, Event
 from plumewatch.vision.geometry import notation
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.web.filters import compass, distance
+
+MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ def compose(delivery: Delivery) -> Message:
         return _of_notice(delivery, delivery.notice)
     incident = delivery.alarm.incident if delivery.alarm else delivery.incident
     incident = (incident.merged_into or incident) if incident else None
-    alarms = list(delivery.rule.scope.of(incident.live_alarms())) if incident else []
-    alarm = delivery.alarm or next(iter(alarms), None)
+    alarms = delivery.rule.scope.of(incident.live_alarms()) if incident else Alarm.objects.none()
+    alarm = delivery.alarm or alarms.first()
     subject = delivery.alarm or incident
     link = _link(delivery, subject)
 
@@ -57,7 +60,7 @@ def compose(delivery: Delivery) -> Message:
         if alarm.state == State.REJECTED:
             lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display() or _("no reason given")})
             lines += [_("Only that alarm was rejected. The incident stands:")] * bool(incident and incident.is_open)
-        lines += [_sighting(other) for other in alarms if other != alarm]
+        lines += _other_sightings(alarms.exclude(pk=alarm.pk))
     elif incident:
         title = f"{_('Fire phoned in') if delivery.event == Event.RAISED else title}: {incident}"
         lines += incident.entries.filter(action=Action.REPORTED).values_list("detail", flat=True)
@@ -104,6 +107,14 @@ def _sighting(alarm: Alarm) -> str:
         + (_(" (unreliable: the camera is stuck or has moved)") if alarm.misaim else ""),
         "time": _spelt(alarm.first_seen_at.astimezone(site.zone)),
     }
+
+
+def _other_sightings(alarms: QuerySet[Alarm]) -> list[str]:
+    if not (keys := list(alarms.values_list("pk", flat=True))):
+        return []
+    listed = Alarm.objects.filter(pk__in=keys[:MOST_LISTED]).select_related("view__camera__site").order_by("id")
+    more = [_("Further sightings: %(count)s") % {"count": len(keys) - MOST_LISTED}] * (len(keys) > MOST_LISTED)
+    return [*map(_sighting, listed), *more]
 
 
 def _about(incident: Incident) -> list[str]:

@@ -1,16 +1,19 @@
 """Takes messages out of the outbox. Each arrives at least once, or is shown as failed."""
 
 import logging
+import threading
 import time
 import traceback
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 
 from django.db import DatabaseError, transaction
-from django.db.models import BigIntegerField, Q, QuerySet
+from django.db.models import BigIntegerField, BooleanField, ExpressionWrapper, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from plumewatch.apps.alarms.locks import square_of
 from plumewatch.apps.alarms.models import State
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log
@@ -29,10 +32,13 @@ from plumewatch.web.events import publish
 logger = logging.getLogger(__name__)
 
 LEASE_LASTS = timedelta(seconds=60)
-SENT_AT_ONCE = 8
+SENT_AT_ONCE, CHOSEN_AMONG = 8, 2000
 SLOW_S = 5
 FIRST_RETRY_S, SLOWEST_RETRY_S = 3, 300
 TRIED_FOR = timedelta(hours=24)
+
+_choosing = defaultdict[int, threading.Lock](threading.Lock)
+"""By rule. Otherwise all its threads would prepare the same message, and one would get it."""
 
 
 def due() -> QuerySet[Delivery]:
@@ -40,11 +46,11 @@ def due() -> QuerySet[Delivery]:
 
 
 def deliver_for(rule_id: int) -> datetime | None:
-    """What is due for one rule, the oldest first. Gives the time at which one that failed is to be tried again."""
+    """What is due for one rule. Gives the time at which one that failed is to be tried again."""
     retries = []
-    while delivery := _next_for(rule_id):
+    while taken := _take_next(rule_id):
         started = time.monotonic()
-        if retry_at := _deliver(delivery):
+        if retry_at := _deliver(*taken):
             retries.append(retry_at)
         if time.monotonic() - started > SLOW_S:
             # To the back of the queue, or two slow receivers would keep every thread from the other rules.
@@ -53,22 +59,52 @@ def deliver_for(rule_id: int) -> datetime | None:
     return min(retries, default=None)
 
 
-def _deliver(delivery: Delivery) -> datetime | None:
-    unsent = due().filter(pk=delivery.pk)
+def _take_next(rule_id: int) -> tuple[Delivery, Lease] | None:
+    with _choosing[rule_id]:
+        while free := _free_to_go(rule_id):
+            related = Delivery.objects.select_related("rule", "alarm__view__camera__site", "alarm__incident")
+            if (delivery := related.filter(pk=free[0]).first()) and (lease := _take(delivery)):
+                # After an outage one task finds the whole backlog, and must not work through it alone.
+                if len(free) > 1:
+                    enqueue(MESSAGES, SEND_TASK, rule_id)
+                return delivery, lease
+    return None
+
+
+def _free_to_go(rule_id: int) -> list[int]:
+    """A rule's messages go side by side, so that a slow receiver delays few. Those about one fire keep their order.
+
+    The area with the fewest waiting comes first, so that a storm does not hold up the news of a fire elsewhere.
+    """
+    waiting = Delivery.objects.filter(status=Outcome.WAITING, due_at__lte=timezone.now(), rule=rule_id).order_by("id")
+    fire, mast = Coalesce("incident", "alarm__incident", 0, output_field=BigIntegerField()), "alarm__view__camera__site"
+    # In one query, since another task may take a message between two.
+    is_taken = ExpressionWrapper(IS_LEASED, BooleanField())
+    rows = waiting.values_list("pk", fire, is_taken, f"{mast}__latitude", f"{mast}__longitude")[:CHOSEN_AMONG]
+    being_sent, areas, oldest = set(), Counter[int](), dict[int, tuple[int, int]]()
+    for pk, fire_id, is_leased, latitude, longitude in rows:
+        areas[area := square_of(latitude or 0, longitude or 0)] += 1
+        oldest.setdefault(fire_id, (pk, area))
+        being_sent |= {fire_id} if is_leased else set()
+    free = sorted((areas[area], pk) for fire_id, (pk, area) in oldest.items() if fire_id not in being_sent)
+    return [pk for _waiting, pk in free[: max(SENT_AT_ONCE - len(being_sent), 0)]]
+
+
+def _take(delivery: Delivery) -> Lease | None:
     if _is_stale(delivery):
-        unsent.update(status=Outcome.DROPPED, cap_body="")
+        due().filter(pk=delivery.pk).update(status=Outcome.DROPPED, cap_body="")
         return None
     if _is_unwanted(delivery):
         error = _("Not sent: the rule was switched off or changed, or its person lost access.")
-        unsent.update(status=Outcome.DROPPED, cap_body="", error=error)
+        due().filter(pk=delivery.pk).update(status=Outcome.DROPPED, cap_body="", error=error)
         return None
     # If this process dies while sending, the message comes due again when the lease ends.
     lease = Lease(Delivery.objects.filter(pk=delivery.pk), LEASE_LASTS)
-    if not lease.take(Q(status=Outcome.WAITING, attempts=delivery.attempts), attempts=delivery.attempts + 1):
-        return None
-    # After an outage one task finds the whole backlog, and must not work through it alone.
-    if _next_for(delivery.rule_id):
-        enqueue(MESSAGES, SEND_TASK, delivery.rule_id)
+    is_unchanged = Q(status=Outcome.WAITING, attempts=delivery.attempts, due_at__lte=timezone.now())
+    return lease if lease.take(is_unchanged, attempts=delivery.attempts + 1) else None
+
+
+def _deliver(delivery: Delivery, lease: Lease) -> datetime | None:
     error = _attempt(delivery)
     status, due_at = _after(delivery, error)
     progress = {"reached": delivery.reached, "may_have_arrived": delivery.may_have_arrived}
@@ -78,17 +114,6 @@ def _deliver(delivery: Delivery) -> datetime | None:
             log(Action.NOTIFIED, delivery, alarm=delivery.alarm, incident=delivery.incident)
         publish({"type": "delivery", "id": delivery.pk})
     return due_at if status == Outcome.WAITING else None
-
-
-def _next_for(rule_id: int) -> Delivery | None:
-    """A rule's messages go side by side, so that a slow receiver delays few. Those about one fire keep their order."""
-    fire = Coalesce("incident", "alarm__incident", 0, output_field=BigIntegerField())
-    being_sent = Delivery.objects.filter(IS_LEASED, status=Outcome.WAITING, rule=rule_id).values_list(fire, flat=True)
-    if being_sent.count() >= SENT_AT_ONCE:
-        return None
-    # As a subquery, since another task may take a message between two queries.
-    free = due().filter(rule=rule_id).alias(fire=fire).exclude(fire__in=being_sent.all())
-    return free.select_related("rule", "alarm", "incident").order_by("id").first()
 
 
 def _is_unwanted(delivery: Delivery) -> bool:

@@ -1,6 +1,7 @@
 """Posts a message to a web address: as the standard JSON, as a template makes it, or as CAP."""
 
 import base64
+import functools
 import json
 from typing import Any
 
@@ -9,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from standardwebhooks import Webhook
 
+from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.alarms.incidents.serializers import IncidentSerializer
 from plumewatch.apps.alarms.serializers import AlarmSerializer
 from plumewatch.apps.delivery.cap import as_cap
@@ -21,6 +23,13 @@ from plumewatch.core.errors import InputError
 
 TIMEOUT_S = 15
 NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError)
+# Made once. Reading the certificates takes longer than all the rest of a message.
+_ssl_context, _alarm_serializer = functools.cache(httpx.create_ssl_context), AlarmSerializer()
+
+
+class _IncidentSerializer(IncidentSerializer):
+    def get_alarms(self, incident: Incident) -> list[int]:
+        return sorted(self.context["scope"].of(incident.alarms.all()).values_list("pk", flat=True))
 
 
 def send(address: str, message: Message) -> None:
@@ -32,7 +41,9 @@ def send(address: str, message: Message) -> None:
     headers["webhook-id"], headers["webhook-timestamp"] = key, str(int(now.timestamp()))
     headers["webhook-signature"] = Webhook(decrypt(rule.encrypted_secret)).sign(key, now, body)
     try:
-        with httpx.stream("POST", address, content=body.encode(), headers=headers, timeout=TIMEOUT_S) as response:
+        with httpx.stream(
+            "POST", address, content=body.encode(), headers=headers, timeout=TIMEOUT_S, verify=_ssl_context()
+        ) as response:
             if not response.is_success:
                 # A gateway that has timed out does not know either.
                 raise SendError(answered(response.status_code), may_have_arrived=response.status_code == 504)
@@ -71,6 +82,6 @@ def _facts(message: Message) -> dict[str, Any]:
         "text": message.text,
         "link": message.link,
         "exercise": message.is_exercise,
-        "alarm": AlarmSerializer(message.alarm).data if message.alarm else None,
-        "incident": IncidentSerializer(message.incident, context=context).data if message.incident else None,
+        "alarm": _alarm_serializer.to_representation(message.alarm) if message.alarm else None,
+        "incident": _IncidentSerializer(message.incident, context=context).data if message.incident else None,
     }

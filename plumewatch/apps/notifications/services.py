@@ -31,7 +31,7 @@ class Subject(Protocol):
 def notify(event: Event, subject: Subject) -> None:
     """An escalation waits in the outbox for its time, and is dropped if someone has acknowledged by then."""
     events = [event, Event.GLOW] if event == Event.RAISED and getattr(subject, "is_glow", False) else [event]
-    enabled = Rule.objects.filter(enabled=True).prefetch_related("sites")
+    enabled = Rule.objects.filter(enabled=True)
     # A rule that chose both hears once.
     rules = {rule: chosen[0] for rule in enabled if (chosen := [one for one in events if one in rule.events])}
     sites, about = subject.sites_to_notify() if rules else [], {subject._meta.model_name: subject}

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -5,8 +6,9 @@ import pytest
 from plumewatch.apps.delivery.sender import deliver_for
 from plumewatch.apps.notifications.models import Delivery
 from plumewatch.core.lease import Lease
+from plumewatch.vision.geometry.earth import Place
 from tests.apps.notifications.outbox import deliver, events
-from tests.support.scenes.masts import OTHER_FIRE
+from tests.support.scenes.masts import FIRE, OTHER_FIRE, Mast
 
 
 @pytest.fixture
@@ -40,3 +42,14 @@ def test_after_a_slow_message_a_task_gives_its_thread_to_other_rules(rule, recei
     west.sees(), west.sees(OTHER_FIRE, track=2)
     deliver_for(rule_id)
     assert (len(receiver.posts), queued) == (1, [rule_id] * 2)
+
+
+def test_a_fire_elsewhere_is_told_before_a_storms_backlog_and_a_long_list_of_masts_is_cut(rule, receiver):
+    rule(["raised"])
+    storm = [Mast(f"Mast {n}", FIRE.moved(10 + 45 * n, 2000)).sees() for n in range(8)]
+    far = Mast("Far", Place(10, 10)).sees()
+    deliver()
+    bodies = [json.loads(body) for body in receiver.bodies]
+    assert [body["alarm"]["id"] for body in bodies] == [alarm.pk for alarm in (far, *storm)]
+    assert bodies[1]["incident"]["alarms"] == [alarm.pk for alarm in storm]
+    assert (bodies[1]["text"].count("first seen"), "Further sightings: 2" in bodies[1]["text"]) == (6, True)
