@@ -14,6 +14,7 @@ from django.utils import timezone
 from plumewatch.apps.alarms.lifecycle import wake_snoozed
 from plumewatch.apps.datasets.cleanup import discard_abandoned
 from plumewatch.apps.delivery.sender import deliver_for, due
+from plumewatch.apps.detection.far_views import views_far_from_the_crowd
 from plumewatch.apps.detection.services import process_views, views_waiting_since
 from plumewatch.apps.detection.waiting import WaitingViews
 from plumewatch.apps.health.monitor import assess
@@ -46,7 +47,7 @@ def _take_turn(queued_at: Mapping[int, float]) -> None:
         queue_detection(view_id)
 
 
-_waiting_views = WaitingViews(detection_slots, _take_turn)
+_waiting_views = WaitingViews(detection_slots, _take_turn, lambda: filter(is_ours, views_far_from_the_crowd()))
 
 
 @app.task(name=DETECT_TASK, throws=OUTAGES)

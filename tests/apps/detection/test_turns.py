@@ -6,9 +6,10 @@ from django.test.utils import CaptureQueriesContext
 
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.detection import processing, turns
+from plumewatch.apps.detection.far_views import views_far_from_the_crowd
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.detection.services import process_views
-from plumewatch.apps.detection.waiting import WaitingViews
+from plumewatch.apps.detection.waiting import VIEWS_AT_ONCE, WaitingViews
 from plumewatch.apps.frames import handover
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame
@@ -16,8 +17,10 @@ from plumewatch.apps.health.inspection import accept_scene
 from plumewatch.apps.health.models import Appearance
 from plumewatch.apps.membership.member import member
 from plumewatch.core.storage import Folder
+from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
+from tests.support.scenes.masts import FIRE, Mast
 
 
 def take_turn():
@@ -125,3 +128,34 @@ def test_views_that_come_during_a_turn_share_the_next():
     may_end.set()
     first.join()
     assert taken == [[1], [2, 1, 3]]
+
+
+def test_a_far_view_is_searched_while_a_storm_fills_every_slot_and_the_queue():
+    taken, has_begun, may_end = [], threading.Event(), threading.Event()
+
+    def take(views):
+        taken.append(list(views))
+        if "far" in views:
+            may_end.set()
+        has_begun.set()
+        may_end.wait(30)
+
+    waiting = WaitingViews(threading.Semaphore(1), take, lambda: [] if may_end.is_set() else ["far"])
+    (first := threading.Thread(target=waiting.join, args=(0, 0))).start()
+    has_begun.wait(30)
+    for view in (storm := list(range(1, VIEWS_AT_ONCE + 2))):
+        waiting.join(view, 0)
+    first.join()
+    assert (taken[:2], sorted(view for turn in taken[2:] for view in turn)) == ([[0], ["far"]], storm)
+
+
+def test_only_views_that_are_far_from_a_crowd_overtake_it():
+    def waits(name, place):
+        return Frame.objects.create(view=Mast(name, place).view, captured_at=footage.at(0), width=1, height=1).view_id
+
+    for number in range(8):
+        waits(f"Storm {number}", FIRE.moved(45 * number, 3000))
+    waits("Its edge", FIRE.moved(0, 120_000))
+    assert views_far_from_the_crowd() == []
+    pair, lone = [waits(name, Place(10, 10)) for name in ("First", "Second")], waits("Lone", Place(20, 20))
+    assert views_far_from_the_crowd() == [lone, *pair]
