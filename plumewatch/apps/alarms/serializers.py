@@ -54,6 +54,10 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
         return reverse("api:frame-image", args=[alarm.frame_id])
 
 
+alarm_as_json = AlarmSerializer().to_representation
+"""Made once, since building a serializer's fields takes many times as long as using them."""
+
+
 class SourceSerializer(serializers.Serializer[Any]):
     x = Number(0, 1, help_text="Where the smoke leaves the ground, from the left of the picture.")
     y = Number(0, 1, help_text="From the top.")

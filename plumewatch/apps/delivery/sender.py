@@ -36,6 +36,7 @@ SENT_AT_ONCE, CHOSEN_AMONG = 8, 2000
 SLOW_S = 5
 FIRST_RETRY_S, SLOWEST_RETRY_S = 3, 300
 TRIED_FOR = timedelta(hours=24)
+IN_A_MESSAGE = ("rule", "alarm__view__camera__site", "alarm__incident", "alarm__frame")
 
 _choosing = defaultdict[int, threading.Lock](threading.Lock)
 """By rule. Otherwise all its threads would prepare the same message, and one would get it."""
@@ -62,7 +63,7 @@ def deliver_for(rule_id: int) -> datetime | None:
 def _take_next(rule_id: int) -> tuple[Delivery, Lease] | None:
     with _choosing[rule_id]:
         while free := _free_to_go(rule_id):
-            related = Delivery.objects.select_related("rule", "alarm__view__camera__site", "alarm__incident")
+            related = Delivery.objects.select_related(*IN_A_MESSAGE)
             if (delivery := related.filter(pk=free[0]).first()) and (lease := _take(delivery)):
                 # After an outage one task finds the whole backlog, and must not work through it alone.
                 if len(free) > 1:

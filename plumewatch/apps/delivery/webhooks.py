@@ -12,7 +12,7 @@ from standardwebhooks import Webhook
 
 from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.alarms.incidents.serializers import IncidentSerializer
-from plumewatch.apps.alarms.serializers import AlarmSerializer
+from plumewatch.apps.alarms.serializers import alarm_as_json
 from plumewatch.apps.delivery.cap import as_cap
 from plumewatch.apps.delivery.faults import SendError, answered, cause_of
 from plumewatch.apps.delivery.messages import Message
@@ -20,16 +20,22 @@ from plumewatch.apps.notifications import body_templates
 from plumewatch.apps.notifications.models import Channel, Delivery
 from plumewatch.core.encryption import decrypt
 from plumewatch.core.errors import InputError
+from plumewatch.core.scope import Scope
 
 TIMEOUT_S = 15
 NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError)
 # Made once. Reading the certificates takes longer than all the rest of a message.
-_ssl_context, _alarm_serializer = functools.cache(httpx.create_ssl_context), AlarmSerializer()
+_ssl_context = functools.cache(httpx.create_ssl_context)
 
 
 class _IncidentSerializer(IncidentSerializer):
     def get_alarms(self, incident: Incident) -> list[int]:
         return sorted(self.context["scope"].of(incident.alarms.all()).values_list("pk", flat=True))
+
+
+@functools.lru_cache
+def _incident_serializer(scope: Scope) -> IncidentSerializer:
+    return _IncidentSerializer(context={"scope": scope})
 
 
 def send(address: str, message: Message) -> None:
@@ -74,7 +80,7 @@ def _body(message: Message) -> tuple[str, str]:
 
 
 def _facts(message: Message) -> dict[str, Any]:
-    context = {"scope": message.delivery.rule.scope}
+    serializer = _incident_serializer(message.delivery.rule.scope)
     return {
         "type": message.delivery.event,
         "timestamp": message.delivery.created_at.isoformat(),
@@ -82,6 +88,6 @@ def _facts(message: Message) -> dict[str, Any]:
         "text": message.text,
         "link": message.link,
         "exercise": message.is_exercise,
-        "alarm": _alarm_serializer.to_representation(message.alarm) if message.alarm else None,
-        "incident": _IncidentSerializer(message.incident, context=context).data if message.incident else None,
+        "alarm": alarm_as_json(message.alarm) if message.alarm else None,
+        "incident": serializer.to_representation(message.incident) if message.incident else None,
     }
