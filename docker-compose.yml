@@ -92,6 +92,17 @@ services:
     volumes: [secrets:/secrets]
     network_mode: none
 
+  # SeaweedFS acknowledges what it has not synced, so the file system is told to sync every write to its volume.
+  sync-frames:
+    image: plumewatch:local
+    pull_policy: never
+    user: root
+    command: [sh, -c, "chattr -R +S /frames || echo 'Frames are not synced here. See docs/cluster.md.' >&2"]
+    volumes: [frames:/frames]
+    network_mode: none
+    depends_on:
+      secrets: { condition: service_completed_successfully }
+
   postgres:
     <<: *store
     image: postgres:17
@@ -121,6 +132,8 @@ services:
       -master.volumeSizeLimitMB=1024 -master.volumePreallocate=false -volume.max=0
       -s3 -s3.ip.bind=0.0.0.0 -s3.port=8333 -s3.port.iceberg=0 -s3.config=/secrets/s3.json
     volumes: [frames:/data, "secrets:/secrets:ro"]
+    depends_on:
+      sync-frames: { condition: service_completed_successfully }
 
 networks:
   default:

@@ -36,6 +36,7 @@ FTP_PASSIVE_PORTS = [int(port) for port in env.str("PLUMEWATCH_FTP_PASSIVE_PORTS
 FTP_ADDRESS: str = env.str("PLUMEWATCH_FTP_ADDRESS", "")
 FTP_CERTIFICATE: str = env.str("PLUMEWATCH_FTP_CERTIFICATE", "")
 MEMORY_BYTES: float = env.float("PLUMEWATCH_MEMORY_GB", psutil.virtual_memory().total / 2e9) * 1e9
+IS_MEMORY_SHARED = "PLUMEWATCH_MEMORY_GB" not in env
 DETECTION_PROCESSES: int = env.int("PLUMEWATCH_DETECTION_PROCESSES", 0)
 BUCKET: str = env.str("PLUMEWATCH_BUCKET", "")
 BUCKET_BYTES: float = env.float("PLUMEWATCH_BUCKET_GB", 0) * 1e9

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -35,7 +36,12 @@ def test_its_commands_make_a_cluster_whose_workers_come_and_go(services, prepare
     cluster = prepare(cameras=None, env={"PLUMEWATCH_HEARTBEAT_URL": receiver.address})
     for folder in ("secrets", "frames"):
         (tmp_path / folder).mkdir()
-    local = {"/secrets": f"{tmp_path}/secrets", "-dir=/data": f"-dir={tmp_path}/frames", "0.0.0.0": "127.0.0.1"}
+    local = {
+        "/secrets": f"{tmp_path}/secrets",
+        "/frames": f"{tmp_path}/frames",
+        "-dir=/data": f"-dir={tmp_path}/frames",
+        "0.0.0.0": "127.0.0.1",
+    }
     local |= {"6379": str(free_port()), "8333": str(free_port()), "8000": str(cluster.port)}
     local |= {
         f"{before}{host}:": f"{before}127.0.0.1:"
@@ -52,6 +58,7 @@ def test_its_commands_make_a_cluster_whose_workers_come_and_go(services, prepare
         return [need(program, Path(sys.executable).parent) if name != "seaweedfs" else program, *arguments]
 
     assert run(*command_of("secrets")[1:], command=[sys.executable]).returncode == 0
+    is_refused = subprocess.run(command_of("sync-frames"), capture_output=True, check=True).stderr
     role = services["postgres"]["environment"]
     password = Path(here(role["POSTGRES_PASSWORD_FILE"])).read_text()
     with closing(
@@ -97,6 +104,8 @@ def test_its_commands_make_a_cluster_whose_workers_come_and_go(services, prepare
         assert counts == {"up": 0, "web": 2, "worker": 1, "scheduler": 1, "sources": 1}
         assert (total("plumewatch_alarms_open"), cluster.command("doctor").splitlines()[-1]) == (1, "No faults.")
         assert eventually(lambda: receiver.gets)
+        volumes = run(*(tmp_path / "frames").glob("plumewatch_*.dat"), command=[need("lsattr")]).stdout.splitlines()
+        assert is_refused or {"S" in line.split()[0] for line in volumes} == {True}
         ours = ("web", "worker", "gpu-worker", "scheduler", "sources")
         lines = [json.loads(line) for name in ours for line in cluster.processes[name].output.splitlines()]
         assert [line["view"] for line in lines if line.get("alarm") == alarm["id"]] == [alarm["view"]]

@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from django.conf import settings
-
 from plumewatch.apps.detection.timelines import IDLE_AFTER_S, Timeline
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.storage_check import storage_fault
+from plumewatch.apps.membership.member import member
 from plumewatch.core import metrics
 from plumewatch.core.errors import PictureError
 from plumewatch.core.storage import StorageError
@@ -30,7 +29,7 @@ def keep(timeline: Timeline, lights: Lights | None) -> None:
             del _kept[oldest]
         if not lights:
             return
-        spare = settings.MEMORY_BYTES - lights.size - sum(one.size for one, _ in _kept.values())
+        spare = member.memory_bytes - lights.size - sum(one.size for one, _ in _kept.values())
         while spare < 0 and _kept and now - _kept[oldest := next(iter(_kept))][1] >= IDLE_AFTER_S:
             spare += _kept.pop(oldest)[0].size
         if spare >= 0:

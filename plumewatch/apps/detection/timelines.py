@@ -13,7 +13,6 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any
 
-from django.conf import settings
 from pydantic import TypeAdapter
 
 from plumewatch.apps.alarms.precedents import verdicts_for
@@ -21,6 +20,7 @@ from plumewatch.apps.cameras.models import View
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.storage_check import storage_fault
 from plumewatch.apps.maps.terrain import distance_map
+from plumewatch.apps.membership.member import member
 from plumewatch.core import metrics
 from plumewatch.core.errors import PictureError
 from plumewatch.core.storage import StorageError
@@ -96,7 +96,7 @@ class Memories:
         key, now = _key(detector, timeline), time.monotonic()
         with self._lock:
             self._drop(key)
-            most = self._share * settings.MEMORY_BYTES - (memory.size if memory else 0)
+            most = self._share * member.memory_bytes - (memory.size if memory else 0)
             while oldest := next(iter(self._kept), None):
                 if now - self._kept[oldest][1] < (IDLE_AFTER_S if self._bytes > most else LONG_GAP_S):
                     break

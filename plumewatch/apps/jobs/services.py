@@ -16,6 +16,7 @@ from plumewatch.apps.accounts.models import User
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log_record
 from plumewatch.apps.jobs.models import LEASE_LASTS, UNFINISHED, Job, JobQueue, Status, Task, work_folder
+from plumewatch.apps.membership.member import member
 from plumewatch.core.database import JOBS_LOCK, exclusively
 from plumewatch.core.errors import InputError, NotAllowedError, legible
 from plumewatch.core.lease import IS_LEASED, Lease
@@ -59,7 +60,9 @@ def start(
 
 
 def claim(queue: str) -> Job | None:
-    """The queue's next job, unless one is running."""
+    """The queue's next job, unless one is running or it is better run elsewhere."""
+    if queue == JobQueue.TRAINING and member.leaves_to_gpu(queue):
+        return None
     with exclusively(JOBS_LOCK):
         jobs = Job.objects.filter(queue=queue).order_by("id")
         for abandoned in jobs.filter(status=Status.RUNNING).exclude(IS_LEASED):

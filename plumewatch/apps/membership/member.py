@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 from datetime import timedelta
 from importlib.metadata import version
+from pathlib import Path
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -18,17 +19,26 @@ from plumewatch.apps.membership.models import GONE_AFTER, IS_ALIVE, Kind, Proces
 from plumewatch.core import metrics
 from plumewatch.core.database import without_fsync
 from plumewatch.core.queue import DETECTION, delete_queue
+from plumewatch.vision.inference.runtimes import Runtime
 
 STORAGE, DETECTOR = "storage", "detector"
 HUNG_AFTER_S = 60
 DATABASE_STUCK_AFTER_S = 10
 FORGOTTEN_AFTER = timedelta(minutes=10)
+SHARE_SHRINKS_AFTER_S = 360
+"""By then the memories of the views that a newcomer took are idle, and so the first to go."""
 Ring = tuple[tuple[str, int], ...]
 """The processes that detect: each one's name and threads."""
 
 
 def key_mark() -> str:
     return salted_hmac("plumewatch.membership", "mark", settings.SECRET_KEY, algorithm="sha256").hexdigest()[:16]
+
+
+def machine_id() -> str:
+    """A container has a host name of its own, but shares its kernel."""
+    boot_id = Path("/proc/sys/kernel/random/boot_id")
+    return boot_id.read_text(encoding="ascii").strip() if boot_id.exists() else socket.gethostname()[:64]
 
 
 class Member:
@@ -43,6 +53,7 @@ class Member:
         """The tags of the others whose heartbeats have stopped."""
         self.unfit: set[str] = set()
         """The tags of the others that beat, but have given up their views for a fault."""
+        self._memory_share, self._share_kept_until = 1.0, 0.0
         self._answers_due: dict[str, float] = {}
         self._beat_at: float | None = None
         self._doubts_peers = False
@@ -51,6 +62,11 @@ class Member:
         self._writing_since: float | None = None
         """Of the first heartbeat that the database has not taken."""
         self._database_error = ""
+
+    @property
+    def memory_bytes(self) -> float:
+        """For its views. Workers on one machine share the default as they share the views, by their threads."""
+        return settings.MEMORY_BYTES * (self._memory_share if settings.IS_MEMORY_SHARED else 1)
 
     @property
     def storage_fault(self) -> str:
@@ -68,7 +84,8 @@ class Member:
         """The others see it from its first heartbeat. With the name of one that has died, it gets that one's views."""
         self.name = name or f"{kind}-{socket.gethostname()[:60]}-{uuid.uuid4().hex[:6]}"
         own = {"version": version("plumewatch"), "key_mark": key_mark(), "tag": settings.PROCESS_TAG}
-        self._facts = own | {"kind": kind, "duties": duties, "threads": threads, "started_at": Now()}
+        hardware = {"machine": machine_id(), "has_gpu": Runtime(settings.RUNTIME).resolved() is Runtime.CUDA}
+        self._facts = own | hardware | {"kind": kind, "duties": duties, "threads": threads, "started_at": Now()}
 
     def leave(self) -> None:
         """Its views and duties pass on at once."""
@@ -106,6 +123,7 @@ class Member:
         self._peers = list(Process.objects.alive().defer("metrics"))
         fit = self._fit_for(DETECTION)
         self.ring = tuple((one.name, one.threads) for one in fit)
+        self._share_memory({one.name: one.threads for one in fit if one.machine == self._facts.get("machine")})
         untouched = {"", settings.PROCESS_TAG}
         self.silent = set(Process.objects.exclude(IS_ALIVE).values_list("tag", flat=True)) - untouched
         self.unfit = {one.tag for one in self._peers if DETECTION in one.duties and one not in fit} - untouched
@@ -121,6 +139,16 @@ class Member:
         """Of a duty that one process does while others stand by: a scheduler if there is one, or else the oldest."""
         leader = min(self._fit_for(duty), key=lambda one: one.kind != Kind.SCHEDULER, default=None)
         return bool(leader and leader.name == self.name)
+
+    def leaves_to_gpu(self, duty: str) -> bool:
+        """Whether it has none, and one that has could do this instead."""
+        with_gpu = {one.name for one in self._fit_for(duty) if one.has_gpu}
+        return bool(with_gpu) and self.name not in with_gpu
+
+    def _share_memory(self, threads_here: dict[str, int]) -> None:
+        share = threads_here[self.name] / sum(threads_here.values()) if self.name in threads_here else 1
+        if share >= self._memory_share or time.monotonic() >= self._share_kept_until:
+            self._memory_share, self._share_kept_until = share, time.monotonic() + SHARE_SHRINKS_AFTER_S
 
     def _fit_for(self, duty: str) -> list[Process]:
         willing = [one for one in self._peers if duty in one.duties]

@@ -44,6 +44,9 @@ class Process(models.Model):
     """The same in processes that have the same secret key."""
     tag = models.CharField(max_length=16, db_default="")
     """Its leases and its database sessions bear it."""
+    machine = models.CharField(max_length=64, db_default="")
+    """The same in all the containers on one."""
+    has_gpu = models.BooleanField(db_default=False)
     started_at = models.DateTimeField(db_default=Now())
     seen_at = models.DateTimeField(db_default=Now())
     clock = models.DateTimeField()

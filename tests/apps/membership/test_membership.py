@@ -11,6 +11,8 @@ from prometheus_client import CollectorRegistry
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.frames.models import Frame
+from plumewatch.apps.jobs.models import Job, JobQueue
+from plumewatch.apps.jobs.services import claim
 from plumewatch.apps.membership.member import STORAGE, Member
 from plumewatch.apps.membership.models import PAGES, Kind, Process
 from plumewatch.apps.membership.routing import worker_for
@@ -57,6 +59,42 @@ def test_a_scheduler_leads_the_chores_and_a_worker_stands_in():
     Process.objects.filter(kind=Kind.SCHEDULER).update(seen_at=F("seen_at") - timedelta(seconds=11))
     worker.heartbeat()
     assert worker.leads(CHORES)
+
+
+def test_workers_on_one_machine_share_its_memory_unless_each_is_given_its_own(settings):
+    settings.MEMORY_BYTES = 12
+    first, second, far = (joined(Kind.WORKER, DETECTION) for _ in range(3))
+    Process.objects.filter(pk=second.name).update(threads=3)
+    Process.objects.filter(pk=far.name).update(machine="another")
+
+    def shares():
+        first.heartbeat()
+        second.heartbeat()
+        return [first.memory_bytes, second.memory_bytes]
+
+    assert shares() == [12, 9]
+    first._share_kept_until = 0
+    assert shares() == [3, 9]
+    settings.IS_MEMORY_SHARED = False
+    assert shares() == [12, 12]
+
+
+def test_training_waits_for_the_worker_with_a_gpu_while_that_is_fit(settings, monkeypatch):
+    settings.RUNTIME = "onnxruntime"
+    plain = joined(Kind.WORKER, *JobQueue)
+    settings.RUNTIME = "cuda"
+    strong = joined(Kind.WORKER, *JobQueue)
+
+    def claims(member, queue):
+        Job.objects.all().delete()
+        Job.objects.create(queue=queue)
+        member.read_peers()
+        monkeypatch.setattr("plumewatch.apps.jobs.services.member", member)
+        return bool(claim(queue))
+
+    assert [claims(plain, "training"), claims(plain, "data"), claims(strong, "training")] == [False, True, True]
+    Process.objects.filter(pk=strong.name).update(fault="Its detector does not answer.")
+    assert claims(plain, "training")
 
 
 def test_a_worker_that_cannot_see_the_frames_gets_no_views_and_is_named(settings, tmp_path):
