@@ -24,15 +24,13 @@ class Takeover:
         self._unfit: set[str] = set()
 
     def take_over(self) -> None:
-        """Once from each process, as it falls silent or gives up its views."""
+        """Once from each process, as it falls silent or stands down for a fault."""
         silent, unfit = member.silent, member.unfit
         # All of them first, since one may hold a lock on another's row.
         for tag in silent - self._silent:
             _end_transactions(tag)
-        for tag in silent - self._silent:
+        for tag in (silent - self._silent) | (unfit - self._unfit):
             free_work_of(tag)
-        for tag in unfit - self._unfit:
-            end_leases(ViewLease.objects.all(), tag)
         self._silent, self._unfit = silent, unfit
 
 

@@ -57,7 +57,8 @@ def detect(view_id: int, queued_at: float) -> None:
 
 @app.task(name=SEND_TASK, throws=OUTAGES, bind=True, max_retries=None)
 def send_messages(task: Task, rule_id: int) -> None:
-    if retry_at := deliver_for(rule_id):
+    """A process that is cut off from storage would wait for each message's picture. Another's sweep finds them."""
+    if not member.stands_down_from(CHORES) and (retry_at := deliver_for(rule_id)):
         raise task.retry(eta=retry_at)
 
 

@@ -18,7 +18,7 @@ from prometheus_client import generate_latest
 from plumewatch.apps.membership.models import GONE_AFTER, IS_ALIVE, Kind, Process, queue_of
 from plumewatch.core import metrics
 from plumewatch.core.database import without_fsync
-from plumewatch.core.queue import DETECTION, delete_queue
+from plumewatch.core.queue import CHORES, DETECTION, delete_queue
 from plumewatch.vision.inference.runtimes import Runtime
 
 STORAGE, DETECTOR = "storage", "detector"
@@ -52,7 +52,7 @@ class Member:
         self.silent: set[str] = set()
         """The tags of the others whose heartbeats have stopped."""
         self.unfit: set[str] = set()
-        """The tags of the others that beat, but have given up their views for a fault."""
+        """The tags of the others that beat, but leave their views or messages to others for a fault."""
         self._memory_share, self._share_kept_until = 1.0, 0.0
         self._answers_due: dict[str, float] = {}
         self._beat_at: float | None = None
@@ -126,7 +126,7 @@ class Member:
         self._share_memory({one.name: one.threads for one in fit if one.machine == self._facts.get("machine")})
         untouched = {"", settings.PROCESS_TAG}
         self.silent = set(Process.objects.exclude(IS_ALIVE).values_list("tag", flat=True)) - untouched
-        self.unfit = {one.tag for one in self._peers if DETECTION in one.duties and one not in fit} - untouched
+        self.unfit = {one.tag for duty in (DETECTION, CHORES) for one in self._unfit_for(duty)} - untouched
 
     def check(self, part: str, find_fault: Callable[[], str], hung_after_s: float = HUNG_AFTER_S) -> None:
         self._answers_due[part] = time.monotonic() + hung_after_s
@@ -140,6 +140,9 @@ class Member:
         leader = min(self._fit_for(duty), key=lambda one: one.kind != Kind.SCHEDULER, default=None)
         return bool(leader and leader.name == self.name)
 
+    def stands_down_from(self, duty: str) -> bool:
+        return any(one.name == self.name for one in self._unfit_for(duty))
+
     def leaves_to_gpu(self, duty: str) -> bool:
         """Whether it has none, and one that has could do this instead."""
         with_gpu = {one.name for one in self._fit_for(duty) if one.has_gpu}
@@ -149,6 +152,10 @@ class Member:
         share = threads_here[self.name] / sum(threads_here.values()) if self.name in threads_here else 1
         if share >= self._memory_share or time.monotonic() >= self._share_kept_until:
             self._memory_share, self._share_kept_until = share, time.monotonic() + SHARE_SHRINKS_AFTER_S
+
+    def _unfit_for(self, duty: str) -> list[Process]:
+        fit = self._fit_for(duty)
+        return [one for one in self._peers if duty in one.duties and one.fault and one not in fit]
 
     def _fit_for(self, duty: str) -> list[Process]:
         willing = [one for one in self._peers if duty in one.duties]

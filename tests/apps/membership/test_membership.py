@@ -16,6 +16,7 @@ from plumewatch.apps.jobs.services import claim
 from plumewatch.apps.membership.member import STORAGE, Member
 from plumewatch.apps.membership.models import PAGES, Kind, Process
 from plumewatch.apps.membership.routing import worker_for
+from plumewatch.apps.notifications.models import Delivery
 from plumewatch.apps.operations.diagnostics import diagnose
 from plumewatch.apps.operations.heartbeat import outgoing_heartbeat
 from plumewatch.apps.sources.models import Connection
@@ -23,6 +24,8 @@ from plumewatch.core.lease import IS_LEASED, Lease
 from plumewatch.core.queue import CHORES, DETECTION
 from plumewatch.core.storage import store
 from plumewatch.workers.takeover import Takeover
+from plumewatch.workers.tasks import send_messages
+from tests.apps.notifications.outbox import rule  # noqa: F401
 
 VIEWS = range(1850)
 
@@ -125,6 +128,23 @@ def test_only_a_silent_or_unfit_workers_leases_are_ended_and_not_just_after_a_st
         return sorted(one.view.preset[-1] for one in ViewLease.objects.filter(IS_LEASED))
 
     assert [leased_after_a_heartbeat(), leased_after_a_heartbeat()] == [["a", "b", "c"], ["b", "c"]]
+
+
+def test_a_worker_without_storage_leaves_its_messages_to_another(settings, monkeypatch, rule, receiver, west):  # noqa: F811
+    rule_id, _ = rule(["raised"])["id"], west.sees()
+    bad = joined(Kind.WORKER, CHORES)
+    assert Lease(Delivery.objects.all(), timedelta(hours=1)).take()
+    bad.check(STORAGE, lambda: "No storage.")
+    bad.heartbeat()
+    assert not bad.stands_down_from(CHORES)
+    settings.PROCESS_TAG = "0000000a"
+    monkeypatch.setattr("plumewatch.workers.takeover.member", good := joined(Kind.WORKER, CHORES))
+    Takeover().take_over()
+    bad.heartbeat()
+    for worker, sent in [(bad, 0), (good, 1)]:
+        monkeypatch.setattr("plumewatch.workers.tasks.member", worker)
+        send_messages(rule_id)
+        assert len(receiver.posts) == sent
 
 
 def test_the_doctor_names_each_missing_process(camera, store):
