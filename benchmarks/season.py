@@ -23,9 +23,12 @@ def fill(view_count: int, frame_count: int) -> None:
     from plumewatch.apps.cameras.models import Camera, Site, View
     from plumewatch.apps.frames.intake import store_frame
     from plumewatch.apps.frames.models import Frame, Sequence
+    from plumewatch.core.storage import store
 
     rng, now, user = random.Random(0), timezone.now(), User.objects.create(username="season")
     sample, _ = store_frame(camera=Camera.objects.get(), content=footage.jpeg())
+    # As a server would have. Unmarked, a folder with one file is not taken for the home of so many frames.
+    store().mark()
     views = []
     for number in range(math.ceil(view_count / PRESETS)):
         site = Site.objects.create(name=f"Mast {number}", latitude=rng.uniform(38, 42), longitude=rng.uniform(-9, -7))

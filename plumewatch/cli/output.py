@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
-from rich.console import Console
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Column, Table
+from rich.text import Text
 
 PIPE_WIDTH = 200
+MOST_FITTED_ROWS = 500
+"""Rich takes half a millisecond to fit a row to the screen, so a longer table is only padded."""
 
 
 def _console(*, stderr: bool) -> Console:
@@ -38,10 +42,14 @@ def complain(text: str) -> None:
     messages.print(text, style="red", soft_wrap=True)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> RenderableType:
+    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
+    if len(cells) > MOST_FITTED_ROWS:
+        widths = [max(map(cell_len, column)) for column in zip(headings, *cells, strict=True)]
+        return Text("\n".join("   ".join(map(set_cell_size, row, widths)).rstrip() for row in [headings, *cells]))
     built = Table(*(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        built.add_row(*("-" if cell is None else str(cell) for cell in row))
+    for row in cells:
+        built.add_row(*row)
     return built
 
 

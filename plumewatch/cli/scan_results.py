@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from rich.table import Table
+from rich.console import RenderableType
 
 from plumewatch.cli import output
 from plumewatch.vision.imaging.boxes import Detection
@@ -72,7 +72,7 @@ class ScanResults:
             alarm.score = max(alarm.score, *(found.score for found in frame.detections if found.alarm == number))
         return frame.source
 
-    def table(self) -> Table:
+    def table(self) -> RenderableType:
         rows = (
             (source, number, f"{one.time:%Y-%m-%d %H:%M:%S}", one.file, one.frames, f"{one.score:.2f}", one.picture[:3])
             for (source, number), one in self.alarms.items()

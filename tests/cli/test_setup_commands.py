@@ -55,3 +55,9 @@ def test_a_busy_port_is_named(installation):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run("up", "--port", taken.getsockname()[1], env=installation.env)
     assert "Address already in use" in done.stderr
+
+
+def test_a_long_camera_list_has_every_camera_in_line(tmp_path):
+    rows = "".join(f"Serra {'é' * (number % 9)}{number},c{number},40,-8\n" for number in range(501))
+    lines = Installation(tmp_path, cameras=f"site,camera,lat,lon\n{rows}").command("cameras", "list").splitlines()
+    assert (len(lines), {line.index("no picture yet") for line in lines[1:]}) == (502, {lines[0].index("Health")})

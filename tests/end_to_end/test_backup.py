@@ -1,10 +1,14 @@
 import io
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 
+import httpx
 import pytest
 
 from tests.support import footage
+from tests.support.installation import AS_A_BROWSER
 from tests.support.processes import eventually, run
 
 FIRE = range(-4, 7)
@@ -48,8 +52,14 @@ def test_an_embedded_install_moves_to_a_cluster_and_back(prepare, postgres, seaw
     admin.post("datasets/").raise_for_status()
     admin.post("rules/", json=rule).raise_for_status()
     admin.get("models/").raise_for_status()
+    with httpx.Client(headers=AS_A_BROWSER) as browser:
+        browser.get(embedded.login_link("ana", "operator"))
     before = contents(embedded, admin)
     assert "12 frames" in embedded.command("backup", tmp_path / "first")
+    file = tmp_path / "first" / "plumewatch.sqlite3"
+    assert browser.cookies["plumewatch_session"].encode() not in file.read_bytes()
+    with closing(sqlite3.connect(file)) as database:
+        assert not database.execute("SELECT * FROM cluster_process").fetchall()
 
     cluster = prepare("cluster", postgres=postgres, env=seaweed.new_bucket(), cameras=None)
     assert "12 frames" in cluster.command("restore", tmp_path / "first")

@@ -25,7 +25,7 @@ from plumewatch.apps.jobs.models import UNFINISHED, Job, Status
 from plumewatch.apps.maps.models import TerrainFile
 from plumewatch.apps.membership.models import Process
 from plumewatch.apps.notifications.models import Rule
-from plumewatch.apps.operations.database_copy import ARCHIVE, archive_at, copy_rows, one_moment, tables
+from plumewatch.apps.operations.database_copy import ARCHIVE, archive_at, clone_to, copy_rows, one_moment, tables
 from plumewatch.apps.operations.retention import with_holds
 from plumewatch.apps.registry.models import Comparison, StoredModel, storage_folder
 from plumewatch.core.data_folder import DATABASE_FILE, KEY_FILE, private_file
@@ -59,9 +59,12 @@ def back_up(folder: Path, progress: Progress, *, held_only: bool = False) -> Mov
     folder.chmod(0o700)
     private_file(unfinished).write_bytes(b"")
     private_file(folder / KEY_FILE).write_text(settings.SECRET_KEY, encoding="utf-8")
+    if is_cloned := connections["default"].vendor == "sqlite" and not held_only:
+        clone_to(unfinished)
     with archive_at(unfinished):
-        with one_moment():
-            copy_rows(_held_rows if held_only else lambda model: model._base_manager.all(), ARCHIVE, progress)
+        if not is_cloned:
+            with one_moment():
+                copy_rows(_held_rows if held_only else lambda model: model._base_manager.all(), ARCHIVE, progress)
         _settle()
         moved = _copy_files(store(), Folder(folder), progress)
         retired = _forget_retired(moved.missing)
@@ -84,9 +87,9 @@ def restore(folder: Path, progress: Progress) -> Moved:
         raise InputError(fault)
     old_key = (folder / KEY_FILE).read_text(encoding="utf-8").strip()
 
-    def encrypted_anew(column: str, value: Any) -> Any:
+    def encrypted_anew(value: str) -> str:
         with suppress(InputError):
-            return encrypt(decrypt(value, old_key)) if column.startswith("encrypted_") and value else value
+            return encrypt(decrypt(value, old_key))
         return value
 
     with TemporaryDirectory(dir=settings.DATA_FOLDER) as scratch:

@@ -1,7 +1,8 @@
 """Copies every row from one database to another with the same schema, whichever kind each is."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Model, QuerySet
+from django.db.models import BooleanField, CharField, FloatField, IntegerField, Model, QuerySet, TextField
 
 from plumewatch.core.errors import InputError
 from plumewatch.core.progress import Progress
@@ -19,8 +20,11 @@ from plumewatch.core.schema import schema_of
 
 ARCHIVE = "archive"
 ROWS_AT_ONCE = 2000
-LEFT_BEHIND = ("auth.", "contenttypes.", "sessions.", "axes.", "cluster.", "accounts.User_")
-"""What `migrate` makes, and what means something only while an installation runs."""
+ONLY_WHILE_RUNNING = ("sessions.", "axes.", "cluster.")
+LEFT_BEHIND = (*ONLY_WHILE_RUNNING, "auth.", "contenttypes.", "accounts.User_")
+"""With what `migrate` makes."""
+PLAIN_FIELDS = (BooleanField, CharField, FloatField, IntegerField, TextField)
+"""Either database takes their values as they were read, which spares most of the work."""
 
 
 def tables() -> list[type[Model]]:
@@ -42,6 +46,17 @@ def archive_at(file: Path) -> Iterator[None]:
         del connections[ARCHIVE], connections.settings[ARCHIVE]
 
 
+def clone_to(file: Path) -> None:
+    """The live SQLite database at one instant, into an empty file. That is far quicker than row by row."""
+    with connections["default"].cursor() as cursor:
+        cursor.execute("VACUUM INTO %s", [str(file)])
+    with closing(sqlite3.connect(file)) as clone, clone:
+        clone.execute("PRAGMA secure_delete=ON")
+        for model in apps.get_models():
+            if model._meta.label.startswith(ONLY_WHILE_RUNNING):
+                clone.execute(f"DELETE FROM {model._meta.db_table}")
+
+
 @contextmanager
 def one_moment() -> Iterator[None]:
     """Reads of the live database all see one instant, and hold up no writer."""
@@ -60,9 +75,9 @@ def copy_rows(
     rows_of: Callable[[type[Model]], QuerySet[Any]],
     target: str,
     progress: Progress,
-    convert: Callable[[str, Any], Any] = lambda column, value: value,
+    encrypt_anew: Callable[[str], str] = lambda value: value,
 ) -> None:
-    """All or nothing, in place of whatever `target` holds. `convert` is given each value with its column's name."""
+    """All or nothing, in place of whatever `target` holds."""
     database, models = connections[target], tables()
     with transaction.atomic(target), database.cursor() as cursor:
         _allow_pauses(database)
@@ -76,15 +91,15 @@ def copy_rows(
             table = database.ops.quote_name(model._meta.db_table)
             insert = f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
             rows = rows_of(model).order_by().values_list(*(field.attname for field in fields)).iterator(ROWS_AT_ONCE)
-            while batch := list(islice(rows, ROWS_AT_ONCE)):
-                prepared = [
-                    [
-                        one.get_db_prep_save(convert(one.name, value), database)
-                        for one, value in zip(fields, row, strict=True)
-                    ]
-                    for row in batch
-                ]
-                cursor.executemany(insert, prepared)
+            while batch := [list(row) for row in islice(rows, ROWS_AT_ONCE)]:
+                for index, field in enumerate(fields):
+                    if field.name.startswith("encrypted_"):
+                        for row in batch:
+                            row[index] = row[index] and encrypt_anew(row[index])
+                    elif not isinstance(getattr(field, "target_field", field), PLAIN_FIELDS):
+                        for row in batch:
+                            row[index] = field.get_db_prep_save(row[index], database)
+                cursor.executemany(insert, batch)
                 progress("Copying the database", done := done + len(batch), total)
         for statement in database.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)

@@ -1,5 +1,6 @@
 """`plumewatch cameras`."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -81,23 +82,15 @@ def unarchive(name: Name) -> None:
 @with_database
 def list_cameras() -> None:
     """Every camera, with its source and its views' health."""
-    from plumewatch.apps.cameras.models import Camera
+    from plumewatch.apps.cameras.models import Camera, View
 
-    rows = []
-    for camera in (
-        Camera.objects.select_related("site", "connection").prefetch_related("views").order_by("site__name", "name")
-    ):
-        connection = getattr(camera, "connection", None)
-        health = ", ".join(
-            dict.fromkeys(view.health for view in camera.views.all() if view.is_watched and view.heard_at)
-        )
-        rows.append(
-            (
-                camera.site,
-                camera,
-                connection and connection.source,
-                "archived" if camera.archived_at else health or "no picture yet",
-                connection and connection.error,
-            )
-        )
+    health = defaultdict[int, dict[str, None]](dict)
+    for camera_id, state in View.objects.watched().exclude(heard_at=None).values_list("camera", "health"):
+        health[camera_id][state] = None
+    cameras = Camera.objects.order_by("site__name", "name")
+    columns = "pk", "site__name", "name", "connection__source", "archived_at", "connection__error"
+    rows = (
+        (site, name, source, "archived" if archived_at else ", ".join(health[pk]) or "no picture yet", error)
+        for pk, site, name, source, archived_at, error in cameras.values_list(*columns)
+    )
     output.results.print(output.table(["Site", "Camera", "Source", "Health", "Last error"], rows))

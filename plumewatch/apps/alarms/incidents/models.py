@@ -44,6 +44,12 @@ def alarms_within(scope: Scope) -> "models.Prefetch[Any]":
     return models.Prefetch("alarms", scope.of(alarms))
 
 
+def latest_of_each_view(alarms: list[Alarm]) -> list[Alarm]:
+    """Rejected ones count only if there is no other."""
+    standing = [alarm for alarm in alarms if alarm.state != State.REJECTED]
+    return list({alarm.view_id: alarm for alarm in standing or alarms}.values())
+
+
 class Incidents(models.QuerySet["Incident"]):
     def standing(self) -> "Incidents":
         """Fires that are not over, and that no alarm in the queue speaks for."""
@@ -139,11 +145,8 @@ class Incident(models.Model):
 
     @property
     def sighted_by(self) -> list[Alarm]:
-        """The latest alarm of each view. Rejected ones count only if there is no other."""
         models.prefetch_related_objects([self], alarms_within(EVERYWHERE))
-        alarms = list(self.alarms.all())
-        standing = [alarm for alarm in alarms if alarm.state != State.REJECTED]
-        return list({alarm.view_id: alarm for alarm in standing or alarms}.values())
+        return latest_of_each_view(list(self.alarms.all()))
 
     def live_alarms(self) -> Alarms:
         live = Alarm.objects.filter(incident=self.pk, state__in=LIVE_STATES)
