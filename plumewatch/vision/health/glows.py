@@ -15,7 +15,7 @@ from plumewatch.vision.imaging.arrays import Pixels, Plane, Vector
 from plumewatch.vision.imaging.boxes import Box
 
 WEIGHTS = Path(__file__).parents[2] / "weights" / "glow.npz"
-"""`python -m benchmarks.night fit` writes them."""
+"""`python -m benchmarks.simulated.night fit` writes them."""
 RINGS_FROM, WEAKEST = 3.0, -1.5
 """In log-odds: the network's own, and then counted from that."""
 FITTED_PACE_S, DOUBT_OF_SLOW_PACE = 120.0, 2.0

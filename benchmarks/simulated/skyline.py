@@ -1,6 +1,6 @@
 """How often a skyline gives a calibration, and how far off that is.
 
-    .venv/bin/python -m benchmarks.skyline [SEED]
+    .venv/bin/python -m benchmarks.simulated.skyline [SEED]
 
 Pictures are simulated, and matched with the terrain from a mast listed 15 m off and
 5 m too high or low. Real frames from ../shared/data are then matched against that terrain, which they do not show.
@@ -27,7 +27,7 @@ from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
 from plumewatch.vision.simulator.terrain import Lens, Terrain, place_of
 from tests.support.scenes.weather import Conditions
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).parents[3] / "shared" / "data"
 MASTS, VIEWS_A_MAST, SIZE = 3, 6, (960, 540)
 CASES = {
     "Clear": Conditions(),

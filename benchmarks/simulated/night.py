@@ -1,7 +1,7 @@
 """Fits and measures the search for fire at night. Every fire here is drawn.
 
-    .venv/bin/python -m benchmarks.night        measures the shipped weights
-    .venv/bin/python -m benchmarks.night fit    writes them anew, from `clear/train` and drawings alone
+    .venv/bin/python -m benchmarks.simulated.night        measures the shipped weights
+    .venv/bin/python -m benchmarks.simulated.night fit    writes them anew, from `clear/train` and drawings alone
 
 Real nights are also played at a frame a minute. Their towns and clouds then change up to ten times too fast.
 """
