@@ -1,6 +1,7 @@
 """For the few queries that every frame needs. Django takes ten times as long to build one as the database to run it."""
 
 from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
@@ -12,7 +13,7 @@ Row = TypeVar("Row", bound=Model)
 
 
 class Prepared(Generic[Row]):
-    """A query whose SQL is built once. Each call gives text or numbers in place of those that it was built with.
+    """A query whose SQL is built once. Each call gives text, numbers or times in place of those that it was built with.
 
     They go in the order of its `filter` calls, so give each call one condition.
     """
@@ -20,10 +21,11 @@ class Prepared(Generic[Row]):
     def __init__(self, build: Callable[[], QuerySet[Row]]) -> None:
         self._build = build
 
-    def __call__(self, *values: str | int) -> list[Row]:
+    def __call__(self, *values: str | int | datetime) -> list[Row]:
         compiler, sql, names, related = self._compiled
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(sql, values)
+        database = connections[DEFAULT_DB_ALIAS]
+        with database.cursor() as cursor:
+            cursor.execute(sql, [database.ops.adapt_unknown_value(one) for one in values])
             rows = cursor.fetchall()
         found = []
         for row in compiler.apply_converters(rows, self._converters):

@@ -30,7 +30,7 @@ MOST_RECONSIDERED = 50
 STILL_SHOWING = timedelta(minutes=5)
 CARRIED_OVER = (
     *("view", "frame", "track", "model", "score", "x0", "y0", "x1", "y1", "source_x", "source_y"),
-    *("last_seen_at", "heard_at", "appearance"),
+    *("last_seen_at", "heard_at", "is_old", "appearance"),
 )
 
 Point = tuple[float, float]

@@ -141,6 +141,7 @@ class Alarm(Boxed):
     opened_at = models.DateTimeField(help_text="The capture time of the frame that opened it.")
     last_seen_at = models.DateTimeField(help_text="The capture time of `frame`.", db_index=True)
     heard_at = models.DateTimeField(default=timezone.now, help_text="When `frame` arrived.", db_index=True)
+    is_old = models.BooleanField(default=False, help_text="Whether `frame` was over 30 minutes old when searched.")
 
     source_x = models.FloatField(help_text="Where the plume rises from, in 0..1 across the frame.")
     source_y = models.FloatField()

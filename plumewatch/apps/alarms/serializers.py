@@ -47,7 +47,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
             *["score", "box", "source_x", "source_y", "bearing", "bearing_error", "misaim", "range_m"],
             *["frame", "image", "sequence", "model", "raised_at", "first_seen_at", "opened_at", "last_seen_at"],
             *["acknowledged_at", "acknowledged_by", "quieted_by", "is_look_alike", "gave_way", "lesson", "is_reviewed"],
-            *["superseded_by", "is_glow"],
+            *["superseded_by", "is_glow", "is_old"],
         ]
 
     def get_image(self, alarm: Alarm) -> str:

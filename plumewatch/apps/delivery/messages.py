@@ -55,6 +55,10 @@ def compose(delivery: Delivery) -> Message:
     lines = [] if subject else [_("This is a test of the rule “%(rule)s”. There is no fire.") % {"rule": delivery.rule}]
     if alarm:
         title = f"{title}: {alarm.view.camera.site} {compass(alarm.bearing)}".strip()
+        if alarm.is_old and all(other.is_old for other in alarms):
+            title = f"[{_('Old pictures').upper()}] {title}"
+            last_seen = _spelt(alarm.last_seen_at.astimezone(alarm.view.camera.site.zone))
+            lines.append(_("Found in old pictures, last at %(time)s. It may still be burning.") % {"time": last_seen})
         lines.append(_sighting(alarm))
         lines += [_("Seen by its glow or its heat, not by smoke.")] * alarm.is_glow
         if alarm.state == State.REJECTED:

@@ -13,6 +13,7 @@ from plumewatch.apps.alarms.locks import alarms_lock_near
 from plumewatch.apps.alarms.models import LIVE_STATES, NEAR, Alarm, Detection, State, packed
 from plumewatch.apps.alarms.suppression.rules import MARKED_GROWTH, YOUNG_FOR
 from plumewatch.apps.cameras.models import SILENT_AFTER, Health, View
+from plumewatch.apps.frames.age import is_old
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.services import LEAD_IN, LEAD_OUT, keep_around
 from plumewatch.apps.frames.sweeps import as_seen_from, sweep_of
@@ -171,7 +172,7 @@ def _extend(alarm: Alarm, sighting: _Sighting) -> Alarm:
 
 def _see(alarm: Alarm, sighting: _Sighting) -> None:
     frame, track, score, _, appearance = sighting
-    alarm.is_look_alike = bool(track.hold)
+    alarm.is_look_alike, alarm.is_old = bool(track.hold), is_old(frame)
     if appearance is not None:
         alarm.appearance = packed(appearance)
     alarm.frame, alarm.box, alarm.last_seen_at, alarm.heard_at = frame, track.box, frame.captured_at, frame.received_at

@@ -44,7 +44,18 @@ def test_after_an_outage_the_live_fire_rings_first_and_the_old_one_is_still_foun
     watch()
     live, old = Alarm.objects.order_by("id")
     assert live.opened_at - old.opened_at > timedelta(hours=13)
+    assert (live.is_old, old.is_old) == (False, True)
     assert not Frame.objects.exclude(status="judged").exists()
+
+
+@pytest.mark.parametrize("clock_off", [0, -60])
+@pytest.mark.parametrize(("link_back_at", "is_old"), [(None, False), (20, False), (50, True), (800, True)])
+def test_only_smoke_that_was_held_up_for_long_is_old(send, watch, clock_off, link_back_at, is_old):
+    send([(-600, -4)], clock_off=clock_off)
+    watch()
+    send(DAY[-11:], arrive_at=link_back_at, clock_off=clock_off)
+    watch()
+    assert Alarm.objects.get().is_old == is_old
 
 
 def test_a_recording_is_searched_in_order_and_gives_way_to_live_views(send):
