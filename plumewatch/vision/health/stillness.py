@@ -23,7 +23,7 @@ def fingerprint(grey: Pixels, small: Plane) -> bytes:
     means = cv2.resize(_without_captions(small), BLOCKS, interpolation=cv2.INTER_AREA)
     rows = np.linspace(height // 6, height * 5 // 6 - PATCH_SIDE, PATCHES[1]).astype(int)
     columns = np.linspace(0, width - PATCH_SIDE, PATCHES[0]).astype(int)
-    patches = [grey[y : y + PATCH_SIDE, x : x + PATCH_SIDE].tobytes() for y in rows for x in columns]
+    patches = [grey[y : y + PATCH_SIDE, x : x + PATCH_SIDE].tobytes() for y in rows.tolist() for x in columns.tolist()]
     return b"".join([(means * STEPS_IN_A_LEVEL).astype("<u2").tobytes(), *patches])
 
 

@@ -1,11 +1,14 @@
 """How a frame sits against what its view showed before: swayed, shifted, or another scene."""
 
+import math
+
 import cv2
 import numpy as np
 
 from plumewatch.vision.imaging.arrays import Fixed, Pixels, Plane
 
-GRID = (10, 6)
+POINTS = np.array([[(x, y)] for y in np.linspace(0.2, 0.94, 6) for x in np.linspace(0.06, 0.94, 10)])
+"""Those that are tracked, as fractions of the frame."""
 MIN_AGREEING_POINTS = 10
 THUMBNAIL = (160, 90)
 MIN_SCENE_LIKENESS = 0.25
@@ -18,9 +21,7 @@ def find_motion(before: Pixels, after: Pixels) -> tuple[Plane, bool]:
     Both are grey. Tracked patches vote, so clouds and smoke are outvoted by the land. With no clear
     majority the camera is taken to have stood still.
     """
-    height, width = before.shape
-    xs, ys = np.linspace(0.06, 0.94, GRID[0]) * width, np.linspace(0.2, 0.94, GRID[1]) * height
-    points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 1, 2).astype(np.float32)
+    points = (POINTS * before.shape[::-1]).astype(np.float32)
     relit = cv2.convertScaleAbs(before, alpha=cv2.mean(after)[0] / max(cv2.mean(before)[0], 1))
     found, status, _ = cv2.calcOpticalFlowPyrLK(
         relit, after, points, points.copy(), winSize=(17, 17), maxLevel=3, minEigThreshold=5e-4
@@ -36,8 +37,8 @@ def find_motion(before: Pixels, after: Pixels) -> tuple[Plane, bool]:
 
 
 def displacement(motion: Plane, x: float, y: float) -> tuple[float, float]:
-    dx, dy = motion @ (x, y, 1) - (x, y)
-    return float(dx), float(dy)
+    (a, b, c), (d, e, f) = motion.tolist()
+    return a * x + b * y + c - x, d * x + e * y + f - y
 
 
 def shift_over(plane: Plane, dx: int, dy: int, filler: Plane) -> Plane:
@@ -54,7 +55,7 @@ def undo_motion(plane: Fixed, motion: Plane) -> Fixed:
     """`plane` holds nothing negative."""
     height, width = plane.shape
     corners = [(0, 0), (width, 0), (0, height), (width, height)]
-    if max(np.hypot(*displacement(motion, *corner)) for corner in corners) < 0.15:
+    if max(math.hypot(*displacement(motion, *corner)) for corner in corners) < 0.15:
         return plane
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     # OpenCV warps unsigned numbers three times as fast.

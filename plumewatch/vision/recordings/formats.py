@@ -71,6 +71,10 @@ def read_picture(file: Path) -> Picture:
         check_length(file.stat().st_size)
         if file.suffix.lower() in FFMPEG_PICTURE_SUFFIXES:
             return _through_ffmpeg(file)
+        if _pillow_formats().get(file.suffix.lower()) in FORMATS:
+            # Nearly always it is what its name says, and then its header need be read only once.
+            with suppress(PictureError):
+                return Picture.from_file(file)
         with _open(file) as image:
             if image.format in {*FORMATS, "MPO"} or is_thermal(image):
                 return Picture.from_file(file)

@@ -203,6 +203,12 @@ def test_pictures_of_other_formats_are_scanned_and_imported(tmp_path, suffix):
     assert Image.open(sequence.frames[0].file).format == "PNG"
 
 
+def test_a_picture_under_the_name_of_another_format_is_read(tmp_path):
+    Image.fromarray(texture(96, 64)[..., ::-1]).save(tmp_path / f"{NOON:%Y%m%d%H%M%S}.jpg", "BMP")
+    [[frame]] = read(tmp_path)[0].values()
+    np.testing.assert_array_equal(frame.picture.native, texture(96, 64))
+
+
 def test_an_import_reads_an_archive_as_a_scan_does(tmp_path, record):
     for camera in ("ridge", "valley"):
         record(tmp_path / "nvr", RECORDERS["Frigate"], camera=camera)
