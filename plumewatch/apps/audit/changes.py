@@ -34,6 +34,9 @@ def values_of(record: Model, serializer: serializers.Serializer[Any]) -> dict[st
             continue
         if isinstance(field, serializers.RelatedField):
             value = getattr(record, str(field.source), value)
+        # Whatever is limited to no sites holds at all of them.
+        if name == "sites" and not value:
+            value = _("all")
         is_secret = SECRET_NAME.search(name) or isinstance(value, dict)
         values[name.replace("_", " ")] = Withheld(repr(value)) if is_secret else in_words(value)
     for column in record._meta.concrete_fields:
@@ -49,7 +52,7 @@ def in_words(value: object) -> str:
         return f"{round(value, 6):.12g}"
     if isinstance(value, list | set | QuerySet):
         value = ", ".join(sorted(map(in_words, value)))
-    return _("none") if value is None or value == "" else str(value)
+    return _("not set") if value is None or value == "" else str(value)
 
 
 def differences(before: Mapping[str, object], after: Mapping[str, object]) -> str:

@@ -22,7 +22,7 @@ def test_the_log_gives_the_old_and_new_value_of_each_field_that_changed(call, ca
     call("patch", f"cameras/{camera.pk}", "admin", azimuth=92.5, fov=60, site=west.camera.site_id)
     call("patch", f"cameras/{camera.pk}", "admin", azimuth=92.5)
     assert changes() == [
-        "site: Ridge (latitude: 40 → 40.000125; elevation m: none → 812)",
+        "site: Ridge (latitude: 40 → 40.000125; elevation m: not set → 812)",
         "camera: north (site: Ridge → West; azimuth: 0 → 92.5)",
     ]
 
@@ -32,4 +32,4 @@ def test_the_log_says_that_a_secret_changed_and_gives_neither_value(call, camera
         "post", "rules", "admin", name="Duty", channel="webhook", address="http://localhost/a", events=["raised"]
     )
     call("patch", f"rules/{rule['id']}", "admin", address="http://localhost/b", enabled=False, sites=[camera.site_id])
-    assert changes() == ["notification rule: Duty (enabled: yes → no; sites: none → Ridge; address changed)"]
+    assert changes() == ["notification rule: Duty (enabled: yes → no; sites: all → Ridge; address changed)"]

@@ -135,7 +135,7 @@ def test_an_emptied_field_stays_empty_and_one_that_is_left_out_stays_as_it_is(ca
     call("post", "fleet", "admin", id=camera.pk, elevation_m="", timezone="", presets=" ")
     stored = Camera.objects.values_list("site__elevation_m", "site__timezone", "connection__presets", "azimuth", "fov")
     assert stored.get() == (None, "", "", 0, 60)
-    assert "elevation m: 900 → none" in logged()
+    assert "elevation m: 900 → not set" in logged()
 
 
 def test_a_renamed_ftp_camera_keeps_its_account_and_no_password_is_logged(camera, call):
