@@ -1,10 +1,14 @@
-"""Filters that every template has."""
+"""Filters and tags that every template has."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from html import escape
 
+from django.db.models import Model, QuerySet
 from django.template import Library
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from plumewatch.vision.geometry import notation
 from plumewatch.vision.geometry.earth import on_compass
@@ -52,3 +56,12 @@ def duration(seconds: float | None) -> str:
 
 for spelling in (notation.decimal, notation.dms, notation.utm):
     register.filter(spelling)
+
+
+@register.simple_tag
+def ticks(field: str, records: QuerySet[Model], chosen: Iterable[Model] = ()) -> SafeString:
+    """A box for each record, by its name. A template's loop is too slow for the thousands that a network has."""
+    ticked = {one.pk for one in chosen}
+    box = '<label><input type="checkbox" name="{}" value="{}"{}> {}</label>'
+    rows = records.values_list("pk", "name")
+    return SafeString("".join(box.format(field, pk, " checked" * (pk in ticked), escape(name)) for pk, name in rows))

@@ -14,6 +14,7 @@ from plumewatch.apps.alarms.models import Alarm, Reason, State
 from plumewatch.apps.cameras.models import Site, View
 from plumewatch.web.site_filter import visible
 from plumewatch.web.validators import plausible_day
+from plumewatch.web.widgets import LongSelect
 
 
 def start_of(day: date) -> datetime:
@@ -27,6 +28,12 @@ def day_filter(field: str, label: object, method: str) -> filters.DateFilter:
 
 def visible_sites(request: HttpRequest | None) -> QuerySet[Site]:
     return visible(request, Site.objects.order_by("name")) if request else Site.objects.none()
+
+
+def site_filter(field: str) -> filters.ModelChoiceFilter:
+    return filters.ModelChoiceFilter(
+        field, queryset=visible_sites, method="at", label=_("Site"), empty_label=_("All"), widget=LongSelect
+    )
 
 
 class DaysFilter(filters.FilterSet):  # type: ignore[misc]
@@ -48,9 +55,7 @@ class DaysFilter(filters.FilterSet):  # type: ignore[misc]
 class AlarmFilter(DaysFilter):
     first_day = day_filter("raised_at", _("From"), "from_day")
     last_day = day_filter("raised_at", _("To"), "to_day")
-    site = filters.ModelChoiceFilter(
-        "view__camera__site", queryset=visible_sites, method="at", label=_("Site"), empty_label=_("All")
-    )
+    site = site_filter("view__camera__site")
     camera = filters.CharFilter(
         "view__camera__name",
         method="named",

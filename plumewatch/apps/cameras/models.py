@@ -197,9 +197,7 @@ class View(models.Model):
         constraints = [models.UniqueConstraint(fields=["camera", "preset"], name="view_preset")]
 
     def __str__(self) -> str:
-        if not self.preset:
-            return self.camera.name
-        return gettext("%(camera)s, preset %(preset)s") % {"camera": self.camera.name, "preset": self.preset}
+        return view_name(self.camera.name, self.preset)
 
     @classmethod
     def site_filter(cls, scope: Scope) -> models.Q:
@@ -240,6 +238,10 @@ class View(models.Model):
         frame = self.latest_frame
         skew_s = (frame.captured_at - frame.received_at).total_seconds() if frame else 0
         return skew_s if abs(skew_s) >= SKEW_SHOWN_FROM_S and self.camera.footage == Footage.LIVE else None
+
+
+def view_name(camera: str, preset: str) -> str:
+    return gettext("%(camera)s, preset %(preset)s") % {"camera": camera, "preset": preset} if preset else camera
 
 
 def view_ids(scope: Scope) -> models.QuerySet[Any]:

@@ -2,20 +2,16 @@ import re
 from collections import Counter
 from datetime import timedelta
 from itertools import islice
-from typing import Any
 
 from django import forms
 from django.db.models import prefetch_related_objects
-from django.forms.utils import flatatt
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.permissions import curators_only
 from plumewatch.apps.alarms.models import Alarm, Reason
-from plumewatch.apps.cameras.models import View
+from plumewatch.apps.cameras.models import View, view_name
 from plumewatch.apps.curation import queue
 from plumewatch.apps.curation.models import Finding, SpotCheck
 from plumewatch.apps.curation.spot_checks import not_outlined
@@ -23,6 +19,7 @@ from plumewatch.apps.frames.services import LEAD_IN
 from plumewatch.vision.evaluation.metrics import poisson_interval
 from plumewatch.web.site_filter import visible
 from plumewatch.web.validators import plausible_day
+from plumewatch.web.widgets import LongSelect
 
 GROUPS_SHOWN, CHECKS_SHOWN = 12, 10
 ROUND_A_FIRE = timedelta(minutes=30)
@@ -58,21 +55,7 @@ def _named_alarms(request: HttpRequest, parameter: str) -> list[Alarm]:
     return queue.as_they_stand(visible(request, Alarm.objects.filter(pk__in=ids)).order_by("id")) if ids else []
 
 
-_searchable = (
-    View.objects.filter(is_imported=False)
-    .select_related("camera")
-    .only("preset", "camera__name")
-    .order_by("camera__name", "preset")
-)
-
-
-class LongSelect(forms.Select):
-    """Django's own renders a template for each option, and a network has thousands of views."""
-
-    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        rows = ((key, " selected" * (str(key) == str(value)), label) for key, label in self.choices)
-        options = format_html_join("", '<option value="{}"{}>{}</option>', rows)
-        return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), options)
+_searchable = View.objects.filter(is_imported=False).order_by("camera__name", "preset")
 
 
 class Search(forms.Form):
@@ -88,6 +71,9 @@ def find(request: HttpRequest) -> HttpResponse:
     choice = form.fields["view"]
     assert isinstance(choice, forms.ModelChoiceField)
     choice.queryset = visible(request, _searchable)
+    # Without a model for each of them.
+    names = choice.queryset.values_list("pk", "camera__name", "preset")
+    choice.widget.choices = [("", choice.empty_label), *((pk, view_name(*name)) for pk, *name in names)]
     if form.is_valid():
         view, time = form.cleaned_data["view"], form.cleaned_data["time"]
         first, last = time - ROUND_A_FIRE, time + ROUND_A_FIRE

@@ -14,8 +14,14 @@ from plumewatch.vision.geometry.panorama import COVERAGE_M, DISTANCES_M, Panoram
 
 
 def masts(scope: Scope) -> Json:
-    sites = scope.of(Site.objects.order_by("name"))
-    return collection([feature("mast", point(site.place), site, id=site.pk) for site in sites if site.place])
+    sites = scope.of(Site.objects.order_by("name")).values_list("pk", "name", "latitude", "longitude")
+    return collection(
+        [
+            feature("mast", point(Place(latitude, longitude)), name, id=pk)
+            for pk, name, latitude, longitude in sites
+            if latitude is not None and longitude is not None
+        ]
+    )
 
 
 def coverage(views: list[View]) -> Json:

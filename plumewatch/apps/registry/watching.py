@@ -40,7 +40,7 @@ def assigned_models(cameras: Sequence[Camera] = ()) -> dict[StoredModel, list[Ca
             break
         special = {camera.pk: deployment.model for camera in deployment.cameras.all()} | special
     assigned: dict[StoredModel, list[Camera]] = {} if cameras else {general: []}
-    for camera in cameras or Camera.objects.filter(archived_at=None).order_by("name"):
+    for camera in cameras or Camera.objects.filter(archived_at=None).only("name").order_by("name"):
         assigned.setdefault(special.get(camera.pk, general), []).append(camera)
     return assigned
 

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 from django_filters import rest_framework as filters
 
-from plumewatch.apps.alarms.filters import DaysFilter, day_filter, visible_sites
+from plumewatch.apps.alarms.filters import DaysFilter, day_filter, site_filter
 from plumewatch.apps.alarms.incidents.models import Incident, Stage
 from plumewatch.apps.cameras.models import Site
 from plumewatch.core.scope import Scope
@@ -15,9 +15,7 @@ FIRES = "fires"
 class IncidentFilter(DaysFilter):
     first_day = day_filter("opened_at", _("From"), "from_day")
     last_day = day_filter("opened_at", _("To"), "to_day")
-    site = filters.ModelChoiceFilter(
-        "alarms__view__camera__site", queryset=visible_sites, method="at", label=_("Site"), empty_label=_("All")
-    )
+    site = site_filter("alarms__view__camera__site")
     state = filters.ChoiceFilter(
         choices=[(FIRES, _("All but false alarms")), *Stage.choices],
         method="in_state",
