@@ -10,14 +10,17 @@ from rest_framework.response import Response
 
 from plumewatch.apps.accounts.models import Role
 from plumewatch.apps.accounts.permissions import person
-from plumewatch.apps.alarms import exports, services
+from plumewatch.apps.alarms import exports, selections, services
 from plumewatch.apps.alarms.filters import AlarmFilter
 from plumewatch.apps.alarms.models import Alarm, Verdict
 from plumewatch.apps.alarms.serializers import (
     AlarmSerializer,
     ByHandSerializer,
+    RejectionSerializer,
+    SelectionSerializer,
     SnoozeSerializer,
     SourceSerializer,
+    UndoingSerializer,
     VerdictSerializer,
 )
 from plumewatch.web.api import AnyAccept, valid
@@ -50,6 +53,16 @@ class Alarms(viewsets.ReadOnlyModelViewSet[Alarm]):
     def undo(self, request: Request, pk: str) -> Response:
         """Take back its last snooze, verdict or acknowledgement."""
         return self._after(services.undo)
+
+    @extend_schema(request=RejectionSerializer, responses=SelectionSerializer)
+    @action(["POST"], detail=False, writers=[Role.OPERATOR, Role.CURATOR])
+    def reject(self, request: Request) -> Response:
+        """Reject several at once. Any that is no longer open is left as it is."""
+        fields = valid(RejectionSerializer, request)
+        asked = fields.pop("alarms")
+        verdicts = selections.reject(alarm_ids=asked, user=person(request), **fields)
+        left = sorted(set(asked) - {verdict.alarm_id for verdict in verdicts})
+        return Response(SelectionSerializer({"verdicts": verdicts, "left": left}).data)
 
     @extend_schema(request=SnoozeSerializer)
     @action(["POST"], detail=True)
@@ -93,3 +106,12 @@ class Verdicts(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet[Verdict]):
         serializer.instance = services.give_verdict(
             alarm_id=fields.pop("alarm").pk, user=person(self.request), **fields
         )
+
+    @extend_schema(request=UndoingSerializer, responses=SelectionSerializer)
+    @action(["POST"], detail=False)
+    def undo(self, request: Request) -> Response:
+        """Take back several of your own. Any whose alarm has been answered or snoozed since is left as it is."""
+        asked = valid(UndoingSerializer, request)["verdicts"]
+        verdicts = selections.undo(verdict_ids=asked, user=person(request))
+        left = sorted(set(asked) - {verdict.pk for verdict in verdicts})
+        return Response(SelectionSerializer({"verdicts": verdicts, "left": left}).data)

@@ -3,11 +3,21 @@ from typing import Any
 from django.urls import reverse
 from rest_framework import serializers
 
-from plumewatch.apps.alarms.models import Alarm, Verdict
+from plumewatch.apps.alarms.models import Alarm, Reason, Verdict
 from plumewatch.apps.alarms.suppression.services import LONGEST_SNOOZE_MIN
 from plumewatch.apps.frames.models import Frame
 from plumewatch.web.api import BoxField, Number
 from plumewatch.web.site_filter import Visible
+from plumewatch.web.validators import plausible_day
+
+MOST_SELECTED = 2000
+
+
+class Ids(serializers.ListField):
+    child = serializers.IntegerField(min_value=1, max_value=2**63 - 1)
+
+    def __init__(self) -> None:
+        super().__init__(min_length=1, max_length=MOST_SELECTED)
 
 
 class AskFirst(serializers.BooleanField):
@@ -28,6 +38,26 @@ class VerdictSerializer(serializers.ModelSerializer[Verdict]):
         model = Verdict
         fields = ["id", "alarm", "decision", "reason", "overturn", "ask_first", "user", "given_at", "undone_at"]
         read_only_fields = ["given_at", "undone_at"]
+
+
+class RejectionSerializer(serializers.Serializer[Any]):
+    alarms = Ids()
+    reason = serializers.ChoiceField(Reason.choices)
+    seen_at = serializers.DateTimeField(
+        required=False,
+        validators=[plausible_day],
+        help_text="When you read them. One that has since rung again, been acknowledged by someone else, "
+        "or had another alarm of its fire confirmed, is left.",
+    )
+
+
+class UndoingSerializer(serializers.Serializer[Any]):
+    verdicts = Ids()
+
+
+class SelectionSerializer(serializers.Serializer[Any]):
+    verdicts = VerdictSerializer(many=True, help_text="Those that were given, or undone.")
+    left = serializers.ListField(child=serializers.IntegerField(), help_text="The ids that nothing was done to.")
 
 
 class AlarmSerializer(serializers.ModelSerializer[Alarm]):

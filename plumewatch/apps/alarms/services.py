@@ -105,11 +105,7 @@ def undo(*, alarm_id: int, user: User) -> Alarm:
     alarm, now = _current(alarm_id), timezone.now()
     snoozes, verdict = alarm.suppressions.filter(kind=Kind.SNOOZE, ends_at__gt=now), alarm.standing_verdict
     if verdict and not snoozes.filter(created_at__gt=verdict.given_at).exists():
-        _check_may_overturn(user, verdict)
-        verdict.undone_at = now
-        verdict.save()
-        log(Action.UNDONE, verdict.get_decision_display(), user=user, alarm=alarm)
-        _apply_verdict(alarm, alarm.standing_verdict)
+        take_back(alarm, verdict, user)
         if alarm.state == State.OPEN:
             ring_again(alarm, user)
     elif not user.may_operate:
@@ -161,6 +157,15 @@ def mark_source(*, alarm_id: int, x: float, y: float, user: User) -> Alarm:
     regroup(alarm)
     announce(alarm, "updated")
     return alarm
+
+
+def take_back(alarm: Alarm, verdict: Verdict, user: User) -> None:
+    """Inside `alarms_lock`. If that leaves the alarm open, the caller has it ring again."""
+    _check_may_overturn(user, verdict)
+    verdict.undone_at = timezone.now()
+    verdict.save()
+    log(Action.UNDONE, verdict.get_decision_display(), user=user, alarm=alarm)
+    _apply_verdict(alarm, alarm.standing_verdict)
 
 
 def may_overturn(user: User, verdict: Verdict) -> bool:

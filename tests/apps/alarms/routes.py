@@ -8,5 +8,5 @@ ROUTES = [
     (PEOPLE, OPERATORS, "~alarms/#/source/ ~snoozes/ ~snoozes/#/ ~burns/ ~burns/#/ ~incidents/ ~incidents/#/"),
     (PEOPLE, OPERATORS, "~incidents/#/merge/ ~incidents/#/notes/ ~incidents/#/pin/ ~incidents/#/split/"),
     (PEOPLE, OPERATORS, "~incidents/#/unmerge/ ~incidents/#/restore-pin/ ~incidents/csv/ ~incidents/geojson/"),
-    (PEOPLE, PEOPLE, "~alarms/#/undo/ ~verdicts/ ~verdicts/#/"),
+    (PEOPLE, PEOPLE, "~alarms/#/undo/ ~alarms/reject/ ~verdicts/ ~verdicts/#/ ~verdicts/undo/"),
 ]
