@@ -3,18 +3,28 @@
     .venv/bin/python -m benchmarks.console_speed [--cluster]
 
 Each figure stands beside the same one for 8 views, from the same run. Needs the `dev` extra and Chromium.
+
+    .venv/bin/python -m benchmarks.console_speed --fifty [--paced]
+
+What fifty open consoles cost detection, first with no alarm and then with three whose cameras keep sending. With
+`--paced`, frames come at a fixed low rate, and only the server's CPU time tells.
 """
 
 import statistics
 import sys
 import tempfile
+import threading
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 
+from benchmarks.consoles import Console, open_consoles
+from benchmarks.uploading import Cameras
 from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
 from tests.support.browser import chromium
@@ -38,13 +48,14 @@ PAGES = [
         "/spot-checks/",
     ],
 ]
+CONSOLES, BURNING, VIEWS, BURNING_EVERY_S, TIMED_S, PACED_RATE, MOST_LOST = 50, 3, 48, 15, 30, 2, 0.1
 FIRES, PAGE_MS, ON_SCREEN_MS = 30, 200, 500
 UPLOAD_TO_SCREEN = "upload to alarm on screen, p95"
 # An alarm counts as on screen one paint after its row's picture has loaded.
 WATCH_THE_QUEUE = """window.shown = {};
 document.addEventListener("refreshed", () => document.querySelectorAll(".alarm-row").forEach(async (row) => {
   if (row.id in shown) return;
-  await Object.assign(new Image(), { src: row.querySelector("image").href.baseVal }).decode();
+  await Object.assign(new Image(), { src: row.querySelector("image").dataset.href }).decode();
   requestAnimationFrame(() => setTimeout(() => (shown[row.id] ??= Date.now())));
 }));"""
 
@@ -97,6 +108,72 @@ def measure(views: int, postgres: Postgres | None) -> dict[str, float]:
         return figures | {UPLOAD_TO_SCREEN: float(np.percentile(delays, 95))}
 
 
+@contextmanager
+def burning(installation: Installation) -> Iterator[None]:
+    cameras, ended = [installation.add_camera(f"fire-{'x' * n}") for n in range(BURNING)], threading.Event()
+    pictures = [encode_jpeg(footage.burning((1920, 1080)).picture(minute)) for minute in range(-2, 11)]
+
+    def send(picture: bytes, captured_at: float) -> None:
+        for camera in cameras:
+            camera.post("frames/", files={"image": picture}, data={"captured_at": captured_at}).raise_for_status()
+
+    def keep_sending() -> None:
+        while not ended.wait(BURNING_EVERY_S):
+            send(pictures[-1 - int(time.time() / BURNING_EVERY_S) % 2], time.time())
+
+    for index, picture in enumerate(pictures):
+        send(picture, time.time() - 60 * (len(pictures) - index))
+    installation.settle()
+    assert len(installation.listed("alarms", state="open")) >= BURNING
+    (thread := threading.Thread(target=keep_sending, daemon=True)).start()
+    yield
+    ended.set()
+    thread.join()
+
+
+def flow(installation: Installation, cameras: Cameras, consoles: list[Console], seconds: float) -> list[float]:
+    """A second's frames, the server's milliseconds of CPU, and the consoles' requests and kilobytes."""
+    server = psutil.Process(installation.processes["web"].pid)
+
+    def totals() -> np.ndarray:
+        cpu_s = sum(sum(one.cpu_times()[:2]) for one in [server, *server.children(recursive=True)])
+        asked = sum(one.requests for one in consoles), sum(one.bytes for one in consoles) / 1000
+        return np.array([cameras.sent, 1000 * cpu_s, *asked])
+
+    before, started = totals(), time.monotonic()
+    while (taken_s := time.monotonic() - started) < seconds:
+        if "--paced" in sys.argv:
+            cameras.send(int(before[0] + PACED_RATE * taken_s - cameras.sent), 30)
+            time.sleep(0.2)
+        else:
+            cameras.send(VIEWS, 30)
+            while len(installation.listed("frames", status="pending", page_size=VIEWS)) == VIEWS:
+                time.sleep(0.1)
+    installation.settle()
+    return list((totals() - before) / (time.monotonic() - started))
+
+
+def fifty() -> None:
+    with tempfile.TemporaryDirectory() as folder, closing(Installation(Path(folder)).start()) as installation:
+        consoles = open_consoles(installation, CONSOLES)
+        cameras = Cameras(installation, VIEWS, VIEWS)
+        cameras.send(4 * VIEWS, 30)
+        installation.settle()
+        rows = {"fifty, no alarm": flow(installation, cameras, consoles, TIMED_S)}
+        with burning(installation):
+            # For every console to load its alarm's loop, which it does once.
+            time.sleep(5)
+            rows["fifty, three alarms"] = flow(installation, cameras, consoles, TIMED_S)
+            for console in consoles:
+                console.close()
+            rows["no console"] = flow(installation, cameras, [], TIMED_S / 2)
+    print(f"{'each second':22}{'frames':>8}{'CPU ms':>8}{'requests':>10}{'kB':>7}{'lost':>7}")
+    lost = {name: 1 - row[0] / rows["no console"][0] for name, row in rows.items()}
+    for name, (frames, cpu_ms, requests, kilobytes) in rows.items():
+        print(f"{name:22}{frames:8.1f}{cpu_ms:8.0f}{requests:10.1f}{kilobytes:7.0f}{lost[name]:7.0%}")
+    sys.exit(bool(max(lost.values()) > MOST_LOST))
+
+
 def main() -> None:
     with ExitStack() as stack:
         postgres = stack.enter_context(closing(Postgres())) if "--cluster" in sys.argv else None
@@ -108,4 +185,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    fifty() if "--fifty" in sys.argv else main()

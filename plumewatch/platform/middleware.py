@@ -5,7 +5,8 @@ from datetime import UTC, tzinfo
 from urllib.parse import unquote
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.middleware.gzip import GZipMiddleware
 from django.utils import timezone
 
 from plumewatch.apps.membership.member import member
@@ -16,6 +17,20 @@ from plumewatch.core.zones import find_zone
 
 Respond = Callable[[HttpRequest], HttpResponse]
 NO_DATABASE = "The database is unavailable."
+COMPRESSED_TYPES = ("text/html", "application/json", "application/geo+json")
+
+
+class Compression(GZipMiddleware):
+    """Pages and lists only.
+
+    The size of a compressed answer can betray a secret in it (BREACH). Django masks its CSRF token and pads the size.
+    Other secrets come in answer to a write, or from a view that says `no-transform`, and neither is compressed.
+    """
+
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        is_text = not response.streaming and response.get("Content-Type", "").startswith(COMPRESSED_TYPES)
+        may_hold_secret = request.method != "GET" or "no-transform" in response.get("Cache-Control", "")
+        return super().process_response(request, response) if is_text and not may_hold_secret else response
 
 
 def viewers_zone(respond: Respond) -> Respond:

@@ -1,10 +1,16 @@
 import json
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.processes import eventually
 
 FIRE = range(-4, 7)
+SELECT_ALL_AS_THE_THIRD_COMES = """() => document.addEventListener("refreshed", function select() {
+  if (document.querySelectorAll("#waiting input").length < 3) return;
+  document.removeEventListener("refreshed", select);
+  document.querySelector("#select-all").click();
+})"""
 COUNT_TONES = """window.tones = 0;
 const { start } = OscillatorNode.prototype;
 OscillatorNode.prototype.start = function () { window.tones += 1; start.call(this); };"""
@@ -96,6 +102,40 @@ def test_a_newer_alarm_never_replaces_the_one_on_screen(embedded, open_page):
     expect(page.locator("#verdict")).to_contain_text("Confirmed")
     page.keyboard.press("k")
     expect(page.locator("#verdict")).to_contain_text("Rejected: Cloud")
+
+
+def test_a_selection_is_rejected_by_mouse_and_keys_but_never_an_alarm_that_came_or_changed_since(embedded, open_page):
+    for name in ("east", "south"):
+        embedded.send(FIRE, camera=embedded.add_camera(name))
+    embedded.settle()
+    page = open_page(embedded.login_link("ana", "operator"))
+    bar, waiting = page.locator("#selection"), page.locator(".alarm-row.open")
+    page.get_by_label("Select all").check()
+    expect(bar).to_contain_text("Fires selected: 2")
+    embedded.send(FIRE)
+    embedded.operator.post("alarms/2/acknowledge/").raise_for_status()
+    expect(waiting).to_have_count(3)
+    expect(bar).to_contain_text("Fires selected: 1")
+    bar.get_by_role("button", name="Fog").click()
+    expect(waiting).to_have_count(2)
+    assert [(one["id"], one["reason"]) for one in embedded.listed("alarms", state="rejected")] == [(1, "fog")]
+    page.evaluate(SELECT_ALL_AS_THE_THIRD_COMES)
+    page.keyboard.press("u")
+    expect(waiting).to_have_count(3)
+    expect(page.locator("#select-2")).to_be_checked()
+    expect(page.locator("#select-1")).not_to_be_checked()
+    page.keyboard.press("Escape")
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.get_by_role("button", name="Grid").click()
+    page.wait_for_timeout(1000)
+    for key in ("c", "Shift+X"):
+        page.keyboard.press(key)
+    expect(bar.get_by_role("button", name="Cloud")).to_be_in_viewport()
+    assert [one["id"] for one in Axe().run(page).response["violations"]] == []
+    page.keyboard.press("1")
+    expect(page.locator("#rejected")).to_contain_text("Rejected: 3")
+    assert [one["reason"] for one in embedded.listed("alarms")] == ["cloud"] * 3
 
 
 def test_one_alarm_is_one_sound_and_a_mute_outlasts_a_reload(embedded, open_page):

@@ -56,7 +56,7 @@ def test_from_a_rejected_alarm_and_a_traced_plume_to_a_version_that_ultralytics_
     expect(page.locator(".causes", has_text="Dust")).to_be_visible()
     page.get_by_label("Data model").select_option("rgb-temporal")
     page.get_by_role("button", name="Export").click()
-    with page.expect_download() as download:
+    with page.expect_download(timeout=90_000) as download:
         page.get_by_role("link", name="Download").click(timeout=90_000)
     zipfile.ZipFile(download.value.path()).extractall(tmp_path / "export")
 

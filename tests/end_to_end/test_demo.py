@@ -33,8 +33,9 @@ def test_the_demo_finds_its_fire_from_two_masts(demo):
     page = demo()
     expect(page.get_by_text("Simulated network.")).to_be_visible()
     for mast in ("Heron Ridge", "Cork Hill"):
-        expect(page.locator(".alarm-row.open", has_text=mast)).to_have_count(1, timeout=120_000)
-    expect(page.locator(".alarm-row.open")).to_have_count(2)
+        expect(page.locator("#summary")).to_contain_text(mast, timeout=120_000)
+    expect(page.locator(".alarm-row.open")).to_have_count(1)
+    expect(page.locator(".alarm-row.open")).to_contain_text("2 alarms")
     expect(page.locator("#place")).to_contain_text("Crossed bearings")
 
 

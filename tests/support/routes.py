@@ -19,7 +19,7 @@ ALLOWED = {
     for readers, writers, routes in _TABLE
     for route in routes.split()
 }
-SOCKETS = {"/api/v1/live/": PEOPLE, "/": NOBODY}
+SOCKETS = {"/api/v1/live/": PEOPLE, "/changes/": PEOPLE, "/": NOBODY}
 
 
 def served(patterns=None, prefix="/"):

@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
+from django.views.decorators.cache import cache_control, never_cache
 
 from plumewatch.apps.accounts import services, two_step
 from plumewatch.apps.accounts.models import LoginLink, User
@@ -65,6 +65,7 @@ def admit(request: HttpRequest, user: User, then: str, *, by_link: bool = False)
 
 @login_not_required
 @never_cache
+@cache_control(no_transform=True)
 def code(request: HttpRequest) -> HttpResponse:
     pk, password_mark, since, then, by_link = request.session.get(HALF_WAY, [0, "", 0, "/", False])
     user = User.objects.filter(pk=pk, is_active=True).first()

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
+from django.views.decorators.cache import cache_control, never_cache
 
 from plumewatch.apps.accounts import services, two_step
 from plumewatch.apps.accounts.login import CAME_BY_LINK
@@ -36,6 +36,7 @@ def password(request: HttpRequest) -> HttpResponse:
 
 
 @never_cache
+@cache_control(no_transform=True)
 def two_step_settings(request: HttpRequest) -> HttpResponse:
     user = person(request)
     was_on, form = two_step.is_on(user), two_step.CodeForm(user, request.POST if request.method == "POST" else None)

@@ -1,26 +1,19 @@
-import hashlib
 from typing import Any
 
 from django.http import HttpRequest
-from django.utils.functional import SimpleLazyObject
 
 from plumewatch.apps.cameras.models import Camera, Footage
-from plumewatch.apps.operations.status import current_status
+from plumewatch.apps.console.parts import access_of, lazily, shared
+from plumewatch.apps.operations.status import alarm_counts, current_status
 from plumewatch.web.site_filter import scope_of
 
 
 def status(request: HttpRequest) -> dict[str, Any]:
-    return {
-        "status": SimpleLazyObject(lambda: current_status(scope_of(request))),
-        "access": SimpleLazyObject(lambda: _access(request)),
-    }
-
-
-def _access(request: HttpRequest) -> str:
-    """Who is signed in, with which role and sites. An open page loads itself afresh when this changes."""
-    sites = scope_of(request).sites
-    facts = request.user.pk, getattr(request.user, "role", None), None if sites is None else sorted(sites)
-    return hashlib.blake2s(repr(facts).encode(), digest_size=8).hexdigest()
+    return lazily(
+        status=lambda: shared(request, "status", lambda: current_status(scope_of(request))),
+        counts=lambda: alarm_counts(scope_of(request)),
+        access=lambda: access_of(request),
+    )
 
 
 def footage(request: HttpRequest) -> dict[str, Any]:

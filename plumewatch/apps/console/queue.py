@@ -1,9 +1,14 @@
 """The alarms that wait for an operator, as the console and the wall show them."""
 
 import math
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from django.db.models import F
 from django.db.models.lookups import IsNull
+from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.alarms.precedents import likeness_of, standing_precedents
@@ -17,21 +22,39 @@ SHOWN_ALARMS = Alarm.objects.select_related(
 ).order_by("-raised_at")
 
 
-def open_alarms(scope: Scope, most: int) -> list[Alarm]:
-    """Those that nobody has acknowledged first; then what a person raised; then by score.
+@dataclass(frozen=True)
+class Row:
+    """One fire."""
 
-    Each has its `likeness` to answered alarms, which moves its score for this order.
-    """
-    waiting, is_seen = scope.of(Alarm.objects.filter(state=State.OPEN)), IsNull(F("acknowledged_at"), False)
-    order = is_seen, F("score").desc(nulls_first=True), "-rang_at"
-    # A fire's score starts low, and must not keep it off a full screen.
-    newest = waiting.filter(acknowledged_at=None).order_by("-rang_at").values_list("pk", flat=True)[: most // 2]
-    chosen = list(dict.fromkeys([*newest, *waiting.order_by(*order).values_list("pk", flat=True)[:most]]))[:most]
-    alarms = list(SHOWN_ALARMS.filter(pk__in=chosen).order_by())
-    precedents = standing_precedents() if alarms else Precedents([])
-    for alarm in alarms:
-        alarm.likeness = likeness_of(alarm, precedents)
-    return sorted(alarms, key=_rank)
+    alarm: Alarm
+    """The most urgent of its open alarms, which stands for them all."""
+    marks: list[str]
+    """Each open alarm's id, a colon, and what changes if it rings again or someone takes it on."""
+
+
+@dataclass(frozen=True)
+class Queue:
+    rows: list[Row]
+    fires: int
+    alarms: int
+    read_at: datetime
+
+    @property
+    def alarms_left_out(self) -> int:
+        return self.alarms - sum(len(row.marks) for row in self.rows)
+
+
+def queue_of(scope: Scope, most: int) -> Queue:
+    read_at, waiting, fires = timezone.now(), _waiting(scope), defaultdict(list)
+    for one in waiting:
+        fires[one.incident or -one.pk].append(one)
+    marks = {alarms[0].pk: [_mark(one) for one in alarms] for alarms in fires.values()}
+    shown = _most_urgent([alarms[0] for alarms in fires.values()], most)
+    return Queue([Row(alarm, marks[alarm.pk]) for alarm in shown], len(fires), len(waiting), read_at)
+
+
+def open_alarms(scope: Scope, most: int) -> list[Alarm]:
+    return _most_urgent(_waiting(scope), most)
 
 
 def alarms_beyond(scope: Scope, most: int) -> int:
@@ -39,6 +62,37 @@ def alarms_beyond(scope: Scope, most: int) -> int:
     return max(scope.of(Alarm.objects.filter(state=State.OPEN)).count() - most, 0)
 
 
+def _waiting(scope: Scope) -> list[Any]:
+    order = IsNull(F("acknowledged_at"), False), F("score").desc(nulls_first=True), "-rang_at"
+    waiting = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order)
+    fields = "pk", "incident", "incident__state", "acknowledged_by", "rang_at", "raised_at"
+    return list(waiting.values_list(*fields, named=True))
+
+
+def _mark(one: Any) -> str:
+    return f"{one.pk}:{_rang_at(one):.3f},{one.acknowledged_by or ''},{one.incident__state or ''}"
+
+
+def _most_urgent(waiting: list[Any], most: int) -> list[Alarm]:
+    """Those that nobody has acknowledged first; then what a person raised; then by score.
+
+    Each has its `likeness` to answered alarms, which moves its score for this order.
+    """
+    # A fire's score starts low, and must not keep it off a full screen.
+    newest = sorted((one for one in waiting if not one.acknowledged_by), key=_rang_at, reverse=True)[: most // 2]
+    chosen = list(dict.fromkeys(one.pk for one in [*newest, *waiting]))[:most]
+    shown = Alarm.objects.select_related("view__camera__site", "frame", "incident", "acknowledged_by")
+    alarms = list(shown.filter(pk__in=chosen, state=State.OPEN))
+    precedents = standing_precedents() if alarms else Precedents([])
+    for alarm in alarms:
+        alarm.likeness = likeness_of(alarm, precedents)
+    return sorted(alarms, key=_rank)
+
+
+def _rang_at(alarm: Any) -> float:
+    return float((alarm.rang_at or alarm.raised_at).timestamp())
+
+
 def _rank(alarm: Alarm) -> tuple[bool, float, float]:
     odds = math.inf if alarm.score is None else log_odds(alarm.score) + FITTED_LEVEL * alarm.likeness.levels
-    return alarm.acknowledged_at is not None, -odds, -(alarm.rang_at or alarm.raised_at).timestamp()
+    return alarm.acknowledged_at is not None, -odds, -_rang_at(alarm)

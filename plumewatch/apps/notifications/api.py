@@ -1,3 +1,5 @@
+from django.utils.decorators import method_decorator
+from django.views.decorators.cache import cache_control
 from drf_spectacular.utils import extend_schema
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
@@ -19,6 +21,7 @@ from plumewatch.apps.notifications.serializers import (
 from plumewatch.web.api import valid
 
 
+@method_decorator(cache_control(no_transform=True), "dispatch")
 class Rules(Audited, viewsets.ModelViewSet[Rule]):
     """Who is told what. Only admins see and change them. Removing a rule keeps its messages."""
 

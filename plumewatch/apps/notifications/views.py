@@ -1,6 +1,7 @@
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import cache_control
 
 from plumewatch.apps.accounts.permissions import admins_only
 from plumewatch.apps.accounts.services import people
@@ -32,6 +33,7 @@ def rules(request: HttpRequest) -> HttpResponse:
 
 
 @admins_only
+@cache_control(no_transform=True)
 def rule_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     rule = (
         Rule(events=[Event.RAISED, Event.CONFIRMED], channel=Channel.APPRISE)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
@@ -99,17 +100,13 @@ def current_status(scope: Scope = EVERYWHERE) -> Status:
     )
     total = views["all"] + scope.of(Camera.objects.filter(views=None, archived_at=None)).count()
     oldest = scope.of(pending_frames()).aggregate(oldest=Min("received_at"))["oldest"] or now
-    unseen = Q(acknowledged_at=None)
-    alarms = scope.of(Alarm.objects.filter(state=State.OPEN)).aggregate(
-        open_alarms=Count("id"), new_alarms=Count("id", filter=unseen), last_rang_at=Max("rang_at", filter=unseen)
-    )
     messages = scope.of(overdue_messages()).aggregate(
         count=Count("id"), due_at=Min("due_at", filter=Q(status=Outcome.WAITING, due_at__lt=now))
     )
     alive = list(Process.objects.alive().defer("metrics"))
     unable = [one.fault for one in alive if one.cannot_store and one.kind in STORING_KINDS]
     return Status(
-        **alarms,
+        **alarm_counts(scope),
         failing_messages=scope.of(Delivery.objects.failing()).count(),
         overdue_messages=messages["count"],
         message_lag_s=int((now - (messages["due_at"] or now)).total_seconds()),
@@ -131,6 +128,14 @@ def current_status(scope: Scope = EVERYWHERE) -> Status:
         # A share that hangs would hang every page too.
         is_storage_short=not member.faults.get(STORAGE) and free_bytes() < settings.RESERVE_BYTES,
         lag_s=int((now - oldest).total_seconds()),
+    )
+
+
+def alarm_counts(scope: Scope = EVERYWHERE) -> dict[str, Any]:
+    """The first three fields of `Status`, which are cheap to read by themselves."""
+    unseen = Q(acknowledged_at=None)
+    return scope.of(Alarm.objects.filter(state=State.OPEN)).aggregate(
+        open_alarms=Count("id"), new_alarms=Count("id", filter=unseen), last_rang_at=Max("rang_at", filter=unseen)
     )
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.health.models import Notice, Topic
+from tests.support.scenes.masts import OTHER_FIRE
 
 
 def words(browser, path):
@@ -21,12 +22,27 @@ def test_fires_that_do_not_fit_are_counted(signed_in, camera, path, more):
 
 
 @pytest.mark.parametrize(("path", "limit"), [("/", "alarms.QUEUE_SHOWN"), ("/wall/", "cameras.WALL_ALARMS")])
-def test_alarms_that_do_not_fit_are_counted(signed_in, west, east, monkeypatch, path, limit):
+def test_alarms_that_do_not_fit_are_counted(signed_in, west, monkeypatch, path, limit):
     monkeypatch.setattr(f"plumewatch.apps.console.views.{limit}", 1)
     west.sees()
     assert "more open" not in words(signed_in("operator"), path)
-    east.sees()
+    west.sees(OTHER_FIRE, track=2)
     assert "1 more open alarm " in words(signed_in("operator"), path)
+
+
+def test_a_fire_has_one_row_for_which_its_most_urgent_alarm_stands(signed_in, west, east, call):
+    first, second, browser = west.sees(), east.sees(), signed_in("operator")
+    call("post", f"alarms/{second.pk}/acknowledge")
+    assert re.findall(r'id="row-(\d+)"', browser.get("/").text) == [str(first.pk)]
+    assert re.search("1 fire .* 2 alarms .* Also seen from East", words(browser, "/"))
+
+
+def test_a_row_neither_counts_nor_names_the_alarms_of_other_sites(signed_in, user, west, east):
+    own, _ = west.sees(), east.sees()
+    user("operator").sites.add(west.camera.site)
+    page = signed_in("operator").get("/").text
+    assert re.findall(r'data-alarms="(\d+):\S*"', page) == [str(own.pk)]
+    assert "East" not in page
 
 
 def test_a_glow_that_newer_notices_push_off_the_console_is_one_click_away(signed_in, camera):

@@ -11,8 +11,11 @@ from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.alarms.suppression.models import Suppression
 from plumewatch.apps.cameras.models import BLIND_AFTER_FRESH_STARTS, SKIPS_SHOWN_FOR, Camera, Health, View
+from plumewatch.apps.console.changes import Topic
+from plumewatch.apps.console.parts import Part, lazily, page_or_parts
 from plumewatch.apps.console.queue import alarms_beyond, open_alarms
 from plumewatch.apps.health.models import Notice
+from plumewatch.core.scope import Scope
 from plumewatch.web.pages import excerpt_of, page_of, searched_for
 from plumewatch.web.site_filter import scope_of, visible, visible_or_404
 
@@ -50,22 +53,22 @@ def camera_list(request: HttpRequest) -> HttpResponse:
 @never_cache
 def wall(request: HttpRequest) -> HttpResponse:
     """For a screen that nobody touches: the open alarms, and all views in turn."""
-    views = (
-        visible(request, View.objects.watched())
-        .select_related("camera__site", "latest_frame")
-        .order_by("camera__site__name", "camera__name", "id")
+    scope = scope_of(request)
+    context = lazily(
+        alarms=lambda: open_alarms(scope, WALL_ALARMS),
+        more_alarms=lambda: alarms_beyond(scope, WALL_ALARMS),
+        fires=lambda: excerpt_of(scope.of(Incident.objects.standing()), WALL_FIRES),
+        views=lambda: _views_in_turn(scope, WALL_VIEWS // 2 if context["alarms"]() else WALL_VIEWS),
+        alarming=_alarming_views,
     )
-    alarms = open_alarms(scope_of(request), WALL_ALARMS)
-    shown = WALL_VIEWS // 2 if alarms else WALL_VIEWS
+    return page_or_parts(request, "cameras/wall.html", context, Part("cameras/_wall.html", {Topic.RECORD, Topic.CLOCK}))
+
+
+def _views_in_turn(scope: Scope, shown: int) -> list[View]:
+    views = scope.of(View.objects.watched()).order_by("camera__site__name", "camera__name", "id")
     first = int(time.time() / WALL_TURNS_EVERY_S) % max(math.ceil(views.count() / shown), 1) * shown
-    context = {
-        "alarms": alarms,
-        "more_alarms": alarms_beyond(scope_of(request), WALL_ALARMS),
-        "fires": excerpt_of(visible(request, Incident.objects.standing()), WALL_FIRES),
-        "views": views[first : first + shown],
-        "alarming": _alarming_views(),
-    }
-    return render(request, "cameras/wall.html", context)
+    chosen = list(views.values_list("pk", flat=True)[first : first + shown])
+    return list(views.filter(pk__in=chosen).select_related("camera__site", "latest_frame"))
 
 
 def _alarming_views() -> set[int]:

@@ -4,13 +4,12 @@ import "./keys.js";
 import { listen } from "./socket.js";
 import "./picker.js";
 import "./player/player.js";
-import { arrive, refresh, visit } from "./regions.js";
+import { arrive, follow, refresh, visit } from "./regions.js";
 import { showSizes } from "./sizes.js";
 import { setClock, showTimes } from "./times.js";
 
 function afterChange() {
-  const { count, newest, now } = document.querySelector("#open-count").dataset;
-  setClock(Number(now));
+  const { count, newest } = document.querySelector("#open-count").dataset;
   showTimes();
   showSizes();
   callAttention(Number(count), newest);
@@ -41,8 +40,12 @@ theme.onchange = () => localStorage.setItem("theme", (document.documentElement.d
 
 document.addEventListener("refreshed", afterChange);
 addEventListener("popstate", () => arrive().catch(() => {}));
+setClock(Number(document.querySelector("[data-now]").dataset.now));
 afterChange();
 setInterval(showTimes, 1000);
-listen(refresh);
+listen(({ changed, change, now }) => {
+  setClock(now);
+  return follow(changed, change);
+});
 // For a live picture or a progress bar, which should not wait for the next heartbeat.
 setInterval(() => document.querySelector("[data-eager]") && refresh().catch(() => {}), 700);

@@ -1,4 +1,5 @@
-// Keeps a page current by fetching it again and replacing its `data-live` regions.
+// Keeps a page current by fetching what has changed and replacing its `data-live` regions.
+// A page that names its topics in `data-follows` is answered in parts. Any other is fetched whole.
 // A region with `data-version` is replaced only when that changes, so a player or a map inside it is left alone.
 
 import { say, sayOnNextPage } from "./toast.js";
@@ -9,6 +10,10 @@ const PAUSE_MS = 40;
 const PICTURES_WAIT_MS = 120;
 const CLICK_WAIT_MS = 400;
 const GONE = [403, 404, 410];
+const TOPICS = ["record", "status", "pictures", "clock"];
+const FRAME_TOPICS = ["record", "status"];
+const WHOLE_PAGE_REST = 15;
+const LONGEST_REST_MS = 5000;
 
 const main = document.querySelector("main");
 const served = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.outerHTML]));
@@ -17,13 +22,28 @@ let clickEnded = null;
 let isLeaving = false;
 let running = Promise.resolve();
 let queued = null;
+const hasParts = Boolean(main.dataset.follows);
+const hasRegions = Boolean(main.querySelector("[data-live]"));
+const follows = hasParts ? main.dataset.follows.split(" ") : hasRegions || main.querySelector("frame-player") ? ["record", "clock"] : [];
+/** The topics to fetch next, and the server's name for their latest change. With no name, nothing shared will do. */
+let due = { topics: new Set(), change: undefined };
+let restsUntil = 0;
+let resting = null;
 
-/** At most one fetch runs, and at most one waits behind it. */
-export function refresh() {
+/** Fetches afresh, as after something that this person did. */
+export const refresh = () => follow(TOPICS, null);
+
+/** Fetches what these topics touch, and whatever failed before. At most one fetch runs, and at most one waits behind it. */
+export function follow(topics, change) {
+  for (const topic of topics) if (follows.includes(topic) || FRAME_TOPICS.includes(topic)) due.topics.add(topic);
+  if (!due.topics.size) return running;
+  if (due.change !== null) due.change = change ?? null;
   queued ??= running.then(() => {
-    queued = null;
-    const fetched = fetchRegions();
-    running = fetched.catch(() => {}).then(() => new Promise((resume) => setTimeout(resume, PAUSE_MS)));
+    const asked = due;
+    [queued, due] = [null, { topics: new Set(), change: undefined }];
+    const fetched = fetchRegions(asked);
+    const askAgain = () => (due = { topics: new Set([...due.topics, ...asked.topics]), change: null });
+    running = fetched.catch(askAgain).then(() => new Promise((resume) => setTimeout(resume, PAUSE_MS)));
     return fetched;
   });
   return queued;
@@ -39,7 +59,7 @@ export async function visit(address) {
 
 export async function arrive() {
   main.ariaBusy = "true";
-  await refresh().finally(() => (main.ariaBusy = null));
+  await follow(["record", "pictures"], null).finally(() => (main.ariaBusy = null));
 }
 
 export function leaveFor(address) {
@@ -57,7 +77,7 @@ export const outdate = (element) => served.delete(element.closest("[data-live]")
 
 /** Briefly, so that a tile does not blink empty and an alarm is not kept waiting. */
 function loadPictures(page) {
-  const pictures = [...page.querySelectorAll("[data-live] image, [data-live] img:not([loading])")];
+  const pictures = [...page.querySelectorAll("[data-live] image[href], [data-live] img:not([loading])")];
   const addresses = pictures.map((one) => one.getAttribute("href") ?? one.getAttribute("src"));
   const loading = addresses.map((src) => new Promise((done) => Object.assign(new Image(), { onload: done, onerror: done, src })));
   return Promise.race([Promise.all(loading), new Promise((done) => setTimeout(done, PICTURES_WAIT_MS))]);
@@ -67,8 +87,10 @@ export function readJson(selector, index = 0) {
   return JSON.parse(document.querySelectorAll(`${selector} script`)[index].textContent);
 }
 
-async function fetchPage(address) {
-  const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+async function fetchPage(address, { topics, change }) {
+  const headers = change ? { "Plumewatch-Change": change } : {};
+  if (hasParts || address === document.body.dataset.pulse) headers["Plumewatch-Changed"] = [...topics].join(" ");
+  const response = await fetch(address, { headers, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (GONE.includes(response.status)) return null;
   if (!response.ok) throw new Error(`The server answered ${response.status}`);
   // Signed out, or the record has moved.
@@ -78,31 +100,44 @@ async function fetchPage(address) {
 
 const accessOf = (page) => page.querySelector("[data-access]")?.dataset.access ?? access;
 
-/** This page as it is now. If it has no live region, or can no longer be seen, the frame round it will do. */
-async function fetchCurrent(here) {
-  const frame = main.querySelector("[data-live]") ? null : await fetchPage(document.body.dataset.pulse);
-  if (frame && accessOf(frame) === access) return { page: frame };
-  const page = await fetchPage(here);
-  return page ? { page } : { page: frame ?? (await fetchPage(document.body.dataset.pulse)), isGone: true };
+/** A whole page is dear, so while news keeps coming it rests between fetches. Alarms still ring meanwhile. */
+function mustRest(change) {
+  const restMs = restsUntil - performance.now();
+  clearTimeout(resting);
+  if (!change || restMs <= 0) return false;
+  resting = setTimeout(() => follow(["clock"], null).catch(() => {}), restMs);
+  return true;
 }
 
-async function fetchRegions() {
+/** This page as it is now. If the change is not about it, or it can no longer be seen, the frame round it will do. */
+async function fetchCurrent(here, asked) {
+  const isTouched = follows.some((topic) => asked.topics.has(topic)) && (hasParts || (hasRegions && !mustRest(asked.change)));
+  const frame = isTouched ? null : await fetchPage(document.body.dataset.pulse, asked);
+  if (frame && accessOf(frame) === access && !main.hidden) return { page: frame };
+  const started = performance.now();
+  const page = await fetchPage(here, asked);
+  restsUntil = started + Math.min(WHOLE_PAGE_REST * (performance.now() - started), LONGEST_REST_MS);
+  return page ? { page } : { page: frame ?? (await fetchPage(document.body.dataset.pulse, asked)), isGone: true };
+}
+
+async function fetchRegions(asked) {
   const here = location.href;
-  const { page, isGone = false } = await fetchCurrent(here);
+  const { page, isGone = false } = await fetchCurrent(here, asked);
   await Promise.all([loadPictures(page), clickEnded]);
-  if (here !== location.href || isLeaving) return;
+  if (isLeaving) return;
+  if (here !== location.href) return void follow(asked.topics, null).catch(() => {});
   const { home, goneText } = document.querySelector("[data-home]")?.dataset ?? {};
   if (isGone && home && home !== location.pathname) {
     history.replaceState(null, "", home);
     say(goneText);
     if (accessOf(page) !== access) sayOnNextPage(goneText);
-    return fetchRegions();
+    return fetchRegions({ topics: new Set(TOPICS) });
   }
   // Another role, or other sites, change menus and lists that are in no live region.
   if (!isGone && accessOf(page) !== access) return location.reload();
   [main.hidden, document.querySelector("#gone").hidden] = [isGone, !isGone];
   for (const fresh of page.querySelectorAll("[data-live]")) replace(document.getElementById(fresh.id), fresh);
-  document.dispatchEvent(new Event("refreshed"));
+  document.dispatchEvent(new CustomEvent("refreshed", { detail: asked.topics }));
 }
 
 function replace(region, fresh) {

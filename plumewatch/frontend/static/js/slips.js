@@ -36,13 +36,14 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("pointermove", ({ clientX, clientY, pointerType, target }) => {
   if (target === shield) return;
-  const button = target.closest?.("button");
-  aim = pointerType === "mouse" ? { clientX, clientY, at: button && purpose(button) } : null;
+  const button = target.closest?.("button, #waiting label");
+  aim = pointerType === "mouse" ? { clientX, clientY, at: button && purpose(button.control ?? button) } : null;
 });
 
-// When a colleague is a moment quicker, "Acknowledge" turns into "Undo" under a finger that is already coming down.
+// When a colleague is a moment quicker, "Acknowledge" turns into "Undo" under a finger that is already coming down. Rows move too.
 document.addEventListener("refreshed", () => {
-  const button = aim && document.elementsFromPoint(aim.clientX, aim.clientY).find(acts);
+  const under = aim ? document.elementsFromPoint(aim.clientX, aim.clientY) : [];
+  const button = under.find(acts) ?? under.find((one) => one.matches("#waiting label"))?.control;
   if (!button || purpose(button) === aim.at) return;
   aim.at = purpose(button);
   cover(aim);

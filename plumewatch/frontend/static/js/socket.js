@@ -1,5 +1,7 @@
 // The live socket. `data-link` on the root says whether this screen can be trusted.
 
+import { refresh } from "./regions.js";
+
 const SILENCE_MS = 13_000;
 const RETRY_MS = 1500;
 
@@ -10,9 +12,9 @@ function report(part, works) {
   document.documentElement.dataset.link = state.socket && state.page ? "live" : "lost";
 }
 
-/** Calls `refresh` on every message. Heartbeats count, so whatever a dropped link missed is caught up. */
-export function listen(refresh) {
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/v1/live/`);
+/** Hands each heartbeat to `hear`. The first says that everything has changed, so whatever a dropped link missed is caught up. */
+export function listen(hear) {
+  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/changes/`);
   let watchdog = setTimeout(giveUp, SILENCE_MS);
 
   function giveUp() {
@@ -23,15 +25,15 @@ export function listen(refresh) {
     setTimeout(() => {
       // The page itself finds out whether we were signed out.
       refresh().catch(() => {});
-      listen(refresh);
+      listen(hear);
     }, RETRY_MS);
   }
 
   socket.onclose = giveUp;
-  socket.onmessage = () => {
+  socket.onmessage = ({ data }) => {
     clearTimeout(watchdog);
     watchdog = setTimeout(giveUp, SILENCE_MS);
     report("socket", true);
-    refresh().then(() => report("page", true), () => report("page", false));
+    hear(JSON.parse(data)).then(() => report("page", true), () => report("page", false));
   };
 }

@@ -48,9 +48,9 @@ class FramePlayer extends HTMLElement {
     };
     this.resizing = new ResizeObserver(() => this.#draw());
     this.resizing.observe(this);
-    this.update = () => this.#update().catch(() => {});
+    this.update = ({ detail: topics }) => (topics.has("pictures") || topics.has("clock") ? this.#update() : this.#draw()).catch(() => {});
     document.addEventListener("refreshed", this.update);
-    this.loaded = this.update();
+    this.loaded = this.#update().catch(() => {});
   }
 
   disconnectedCallback() {

@@ -1,0 +1,77 @@
+"""Answers an open page with the parts of it that a change touches, each rendered once for all who see it alike."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils import timezone, translation
+from django.utils.html import format_html
+
+from plumewatch.apps.accounts.permissions import person
+from plumewatch.apps.console.changes import Topic
+from plumewatch.web.site_filter import scope_of
+
+Value = TypeVar("Value")
+CHANGED, CHANGE = "Plumewatch-Changed", "Plumewatch-Change"
+MOST_SHARED = 128
+
+
+@dataclass(frozen=True)
+class Part:
+    """A template of live regions."""
+
+    template: str
+    follows: set[Topic]
+    about: Hashable = None
+    """All that it depends on, but for the reader's role, sites, language and time zone."""
+
+
+@lru_cache(MOST_SHARED)
+def _slot(key: Hashable) -> tuple[threading.Lock, list[Any]]:
+    return threading.Lock(), []
+
+
+def shared(request: HttpRequest, name: Hashable, make: Callable[[], Value]) -> Value:
+    """Made once for all with the same sites who were told of the same change, and so after that change."""
+    if not (change := request.headers.get(CHANGE)):
+        return make()
+    lock, made = _slot((change, scope_of(request), name))
+    with lock:
+        if not made:
+            made.append(make())
+    value: Value = made[0]
+    return value
+
+
+def lazily(**makers: Callable[[], object]) -> dict[str, Any]:
+    """A context that costs nothing until a template reads it."""
+    return {name: cache(make) for name, make in makers.items()}
+
+
+def access_of(request: HttpRequest) -> str:
+    """Who is signed in, with which role and sites. An open page loads itself afresh when this changes."""
+    sites = scope_of(request).sites
+    facts = request.user.pk, getattr(request.user, "role", None), None if sites is None else sorted(sites)
+    return hashlib.blake2s(repr(facts).encode(), digest_size=8).hexdigest()
+
+
+def page_or_parts(request: HttpRequest, page: str, context: dict[str, Any], *own: Part) -> HttpResponse:
+    if CHANGED not in request.headers:
+        return render(request, page, context)
+    user, changed = person(request), request.headers[CHANGED].split()
+    reader = user.role, translation.get_language(), timezone.get_current_timezone_name()
+    count = Part("parts/open_count.html", {Topic.RECORD})
+    banners = Part("parts/banners.html", {Topic.STATUS}, user.has_usable_password() or bool(user.subject))
+
+    def rendered(part: Part) -> str:
+        name = part.template, part.about, reader
+        return shared(request, name, lambda: render_to_string(part.template, context, request))
+
+    touched = [rendered(part) for part in (count, banners, *own) if not part.follows.isdisjoint(changed)]
+    return HttpResponse([format_html('<p data-access="{}"></p>', access_of(request)), *touched])

@@ -1,0 +1,98 @@
+"""What an open page is told has changed, and what it gets when it asks for that."""
+
+import gzip
+import re
+import secrets
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from plumewatch.apps.cameras.models import View
+from plumewatch.apps.console.changes import MARKS, Topic
+from plumewatch.apps.notifications.models import Rule
+
+GZIP = {"Accept-Encoding": "gzip"}
+
+
+@pytest.fixture
+def person(user):
+    def signed_in(name, role="operator", *sites):
+        browser, someone = Client(), user(role, name)
+        someone.sites.add(*sites)
+        browser.force_login(someone, "django.contrib.auth.backends.ModelBackend")
+        return browser
+
+    return signed_in
+
+
+def parts(browser, path, changed, change=""):
+    return browser.get(path, headers={"Plumewatch-Changed": changed, "Plumewatch-Change": change}).text
+
+
+def test_each_change_moves_only_its_own_topic(west, store, call):
+    def moved_by(act):
+        before = {topic: mark() for topic, mark in MARKS.items()}
+        act()
+        return {topic for topic, mark in MARKS.items() if mark() != before[topic]} - {Topic.CLOCK}
+
+    alarm = west.sees()
+    assert moved_by(lambda: None) == set()
+    assert moved_by(lambda: west.sees(minute=1)) == {Topic.PICTURES}
+    assert moved_by(lambda: call("post", f"alarms/{alarm.pk}/acknowledge")) == {Topic.RECORD}
+    assert moved_by(lambda: View.objects.update(heard_at=F("heard_at") - timedelta(hours=1))) == {Topic.STATUS}
+
+
+@pytest.mark.parametrize(
+    ("changed", "regions"),
+    [
+        ("status", {"banners", "summary"}),
+        ("pictures", {"queue", "summary"}),
+        ("record", {"open-count", "queue", "stage", "summary", "verdict", "place", "map-features"}),
+        ("nonsense", set()),
+    ],
+)
+def test_a_console_gets_only_the_regions_that_a_change_touches(person, west, changed, regions):
+    answer = parts(person("ana"), west.sees().get_absolute_url(), changed)
+    assert set(re.findall(r'id="([\w-]+)"[^>]* data-live', answer)) == regions
+
+
+def test_consoles_share_a_rendering_only_where_they_would_see_the_same(person, west, east, call):
+    alarm, _, change = west.sees(), east.sees(), secrets.token_hex()
+    call("post", "verdicts", alarm=alarm.pk, decision="confirmed")
+    people = [person("ana"), person("operator"), person("vera", "viewer"), person("lena", "operator", west.camera.site)]
+    people += [person("zoe")]
+    people[-1].cookies["plumewatch_zone"] = "Asia/Tokyo"
+
+    def seen(browser, change=""):
+        answer = parts(browser, alarm.get_absolute_url(), "record status", change)
+        return re.sub(r'data-read-at="[^"]*"', "", answer)
+
+    shared = [seen(browser, change) for browser in people]
+    assert shared == [seen(browser) for browser in people]
+    assert ['id="undo"' in one for one in shared] == [False, True, False, False, False]
+    assert ["East" in one for one in shared] == [True, True, True, False, True]
+    ben = person("ben")
+    with CaptureQueriesContext(connection) as queries:
+        seen(ben, change)
+    assert not [query for query in queries if "alarms_alarm" in query["sql"]]
+
+
+def test_a_shared_rendering_does_not_open_another_sites_alarm(person, west, east):
+    address, asked = east.sees().get_absolute_url(), {"Plumewatch-Changed": "record", "Plumewatch-Change": "known"}
+    browsers = person("ana"), person("lena", "operator", west.camera.site), Client()
+    assert [one.get(address, headers=asked).status_code for one in browsers] == [200, 404, 302]
+
+
+def test_pages_and_lists_are_compressed_but_no_picture_and_nothing_with_a_secret(signed_in, west):
+    alarm, browser = west.sees(), signed_in("admin")
+    rule = Rule.objects.create(name="Duty", channel="webhook", events=["raised"])
+    assert b"Confirm fire" in gzip.decompress(browser.get("/", headers=GZIP).content)
+    assert browser.get("/api/v1/alarms/", headers=GZIP)["Content-Encoding"] == "gzip"
+    plain = [f"/api/v1/frames/{alarm.frame_id}/image/", "/two-step/", f"/rules/{rule.pk}/", "/api/v1/rules/"]
+    answers = [browser.get(path, headers=GZIP) for path in plain]
+    answers.append(browser.post("/api/v1/tokens/", {"role": "viewer"}, headers=GZIP))
+    assert [(one.status_code < 300, one.get("Content-Encoding")) for one in answers] == [(True, None)] * 5
