@@ -60,6 +60,9 @@ class Receiver:
                     self.send_response(receiver.status)
                     self.end_headers()
 
+            def log_message(self, *details):
+                pass
+
             def do_GET(self):
                 receiver.gets.append(self.path)
                 self.send_response(receiver.status)
