@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from plumewatch.apps.alarms.incidents.models import Incident
+from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import Camera
 from plumewatch.apps.health.models import Notice, Topic
 from tests.support.scenes.masts import OTHER_FIRE
@@ -35,6 +36,11 @@ def test_a_fire_has_one_row_for_which_its_most_urgent_alarm_stands(signed_in, we
     call("post", f"alarms/{second.pk}/acknowledge")
     assert re.findall(r'id="row-(\d+)"', browser.get("/").text) == [str(first.pk)]
     assert re.search("1 fire .* 2 alarms .* Also seen from East", words(browser, "/"))
+
+
+def test_a_new_alarms_row_says_that_its_pictures_are_old(signed_in, west):
+    Alarm.objects.filter(pk=west.sees().pk).update(is_old=True)
+    assert "Old pictures" in re.search(r'<ul id="waiting">.*?</ul>', signed_in("operator").get("/").text, re.S)[0]
 
 
 def test_a_row_neither_counts_nor_names_the_alarms_of_other_sites(signed_in, user, west, east):
