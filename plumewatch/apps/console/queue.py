@@ -63,7 +63,7 @@ def alarms_beyond(scope: Scope, most: int) -> int:
 
 
 def _waiting(scope: Scope) -> list[Any]:
-    order = IsNull(F("acknowledged_at"), False), F("score").desc(nulls_first=True), "-rang_at"
+    order = IsNull(F("acknowledged_at"), False), "is_old", F("score").desc(nulls_first=True), "-rang_at"
     waiting = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order)
     fields = "pk", "incident", "incident__state", "acknowledged_by", "rang_at", "raised_at"
     return list(waiting.values_list(*fields, named=True))
@@ -74,7 +74,7 @@ def _mark(one: Any) -> str:
 
 
 def _most_urgent(waiting: list[Any], most: int) -> list[Alarm]:
-    """Those that nobody has acknowledged first; then what a person raised; then by score.
+    """Those that nobody has acknowledged first; then live before old; then what a person raised; then by score.
 
     Each has its `likeness` to answered alarms, which moves its score for this order.
     """
@@ -93,6 +93,6 @@ def _rang_at(alarm: Any) -> float:
     return float((alarm.rang_at or alarm.raised_at).timestamp())
 
 
-def _rank(alarm: Alarm) -> tuple[bool, float, float]:
+def _rank(alarm: Alarm) -> tuple[bool, bool, float, float]:
     odds = math.inf if alarm.score is None else log_odds(alarm.score) + FITTED_LEVEL * alarm.likeness.levels
-    return alarm.acknowledged_at is not None, -odds, -_rang_at(alarm)
+    return alarm.acknowledged_at is not None, alarm.is_old, -odds, -_rang_at(alarm)

@@ -1,5 +1,7 @@
 import json
 
+from plumewatch.apps.console.queue import open_alarms
+from plumewatch.core.scope import EVERYWHERE
 from tests.apps.notifications.outbox import deliver
 from tests.support.scenes.masts import OTHER_FIRE
 
@@ -17,5 +19,6 @@ def test_an_old_fire_says_so_until_it_shows_in_a_live_picture(west, rule, receiv
     assert "It may still be burning" in told[alarm.pk]["text"]
     assert (told[live.pk]["alarm"]["is_old"], told[alarm.pk]["alarm"]["is_old"]) == (False, True)
     assert "Old pictures" in console()
+    assert open_alarms(EVERYWHERE, 10) == [live, alarm]
     west.sees()
     assert "Old pictures" not in console()
