@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Paths = Annotated[
     list[Path] | None, typer.Argument(metavar="[PATH]...", help="Labelled footage, in any format that can be imported.")
 ]
+Clear = Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Footage with no smoke, to learn from too.")]
 Dataset = Annotated[str, typer.Option(metavar="VERSION", help="In place of paths: a version, such as v3 or latest.")]
 
 

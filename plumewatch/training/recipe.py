@@ -56,7 +56,7 @@ class Recipe:
 
 def train(recipe: Recipe) -> Manifest:
     frames = [frame for sequence in recipe.sequences for frame in sequence.frames]
-    draws_plumes = recipe.is_tuning and recipe.preset.family is Family.DEFAULT
+    draws_plumes = recipe.is_tuning and not recipe.preset.follows_paper
     if not (draws_plumes or any(frame.marks for frame in frames)):
         raise InputError("None of the training frames has outlined smoke, so there is nothing to learn from.")
     if not any(frame.is_clear or frame.negatives for frame in frames) and recipe.preset.family is Family.MOSAIC:
@@ -68,10 +68,10 @@ def train(recipe: Recipe) -> Manifest:
         return Manifest.read(recipe.folder)
     earlier = Manifest.read(recipe.start_from) if recipe.start_from and recipe.start_from.is_dir() else None
     fits, policy = _go_on(recipe, earlier) if earlier else _from_the_start(recipe)
-    facts: dict[str, object] = {"threshold": policy.threshold}
+    facts: dict[str, object] = {"threshold": policy.threshold, "rule": policy.fitted}
     if earlier:
         facts |= earlier.model_dump(include={"training_sites", "training_fires", "enlarges"})
-        facts["candidate_threshold"] = min(earlier.candidate_threshold, policy.threshold)
+        facts["candidate_threshold"] = min(earlier.candidate_threshold, 1 if policy.fitted else policy.threshold)
     recipe.progress("Exporting", 0, 0)
     manifest = export_model(fits, recipe.folder, name=recipe.name, licence=recipe.licence, **facts)
     manifest = with_policy(manifest.having_learnt(recipe.sequences), recipe.folder, policy)
@@ -80,13 +80,17 @@ def train(recipe: Recipe) -> Manifest:
 
 
 def _from_the_start(recipe: Recipe) -> tuple[list[Fit], Policy]:
-    """Train without some sites, and set the threshold on those. The default networks train on all of them too."""
+    """Train without some sites, and set the threshold on those. All but a paper's recipe train on every site too."""
     folds = folds_by_site(recipe.sequences, recipe.folds) if recipe.folds else a_third_held_out(recipe.sequences)
     start = dict.fromkeys(PARTS[recipe.preset.family], recipe.start_from)
     trials = [_fits(recipe, f"fold-{number}", one.kept, start, one.held_out) for number, one in enumerate(folds, 1)]
     if recipe.preset.family is Family.DEFAULT:
         fits = _fits(recipe, "final", recipe.sequences, start)
         _run(recipe, [*fits, *(fit for trial in trials for fit in trial)])
+    elif trials and not recipe.preset.follows_paper:
+        _run(recipe, trials[0])
+        fits = _fits(recipe, "final", recipe.sequences, {one.part: one.weights for one in trials[0]})
+        _run(recipe, fits := [replace(fit, length=2) for fit in fits])
     else:
         fits = trials[0] if trials else _fits(recipe, "final", recipe.sequences, start)
         if recipe.preset.trials:
@@ -102,7 +106,7 @@ def _from_the_start(recipe: Recipe) -> tuple[list[Fit], Policy]:
         recipe.progress("Exporting", done, len(folds))
         exported = export_model(trial, folder, name=f"fold {done + 1}", licence=recipe.licence, threshold=UNCALIBRATED)
         exported.having_learnt(fold.kept).write(folder)
-    if recipe.preset.family is Family.DEFAULT:
+    if not recipe.preset.follows_paper:
         return fits, _with_verifier(recipe, models)
     return fits, Policy(_calibrate(recipe, models[0], folds[0].held_out))
 
@@ -199,7 +203,7 @@ def _run(recipe: Recipe, fits: list[Fit]) -> None:
 def _calibrate(recipe: Recipe, model: Path, unseen: Sequence[LabelledSequence]) -> float:
     """From a model's replays of sequences that it has not seen."""
     replays = replay_all(Detector(str(model)), unseen, recipe.distances, "Setting the threshold", recipe.progress)
-    _tell_of_threshold(recipe, threshold := choose_threshold(replays, recipe.preset.family), replays)
+    _tell_of_threshold(recipe, threshold := choose_threshold(replays), replays)
     return threshold
 
 

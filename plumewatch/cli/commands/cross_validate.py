@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plumewatch.cli import output
-from plumewatch.cli.data import Dataset, Paths, labelled, smoke_free
+from plumewatch.cli.data import Clear, Dataset, Paths, labelled, smoke_free
 from plumewatch.cli.options import Budget, ImageNet, Licence, Seed, Steps
 from plumewatch.core.errors import InputError
 
@@ -25,7 +25,7 @@ Footage = list[Path] | None
 def cross_validate(
     paths: Paths = None,
     dataset: Dataset = "",
-    clear: Annotated[Footage, typer.Option(metavar="PATH", help="Footage with no smoke, to learn from too.")] = None,
+    clear: Clear = None,
     measure: Annotated[
         Footage, typer.Option(metavar="PATH", help="Footage with no smoke, only to test and set thresholds on.")
     ] = None,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from plumewatch.cli import output
-from plumewatch.cli.data import Dataset, Paths, labelled
+from plumewatch.cli.data import Clear, Dataset, Paths, labelled, smoke_free
 from plumewatch.cli.options import Budget, DataModel, ImageNet, Licence, Network, Seed, Steps, Trials
 from plumewatch.core.errors import InputError
 
@@ -16,6 +16,7 @@ TITLES = {"a": "Multichannel YOLO", "b": "Mosaic EfficientNet", "both": "Both pa
 def train(
     paths: Paths = None,
     dataset: Dataset = "",
+    clear: Clear = None,
     out: Annotated[Path, typer.Option(help="The model's folder. A stopped run goes on from there.")] = Path(
         "runs/model"
     ),
@@ -38,7 +39,7 @@ def train(
     need_extra()
     from plumewatch.training.recipe import Recipe, train
     from plumewatch.vision.inference.manifest import Manifest, model_folder
-    from plumewatch.vision.inference.presets import Family, Preset
+    from plumewatch.vision.inference.presets import YOLOS, Preset
     from plumewatch.vision.labels.records import Split
 
     preset = Preset.of(
@@ -55,10 +56,14 @@ def train(
                 f"{earlier.name} is a {preset.network} on {preset.data_model}, and can only go on as that."
             )
         licence = earlier.licence if licence == "unspecified" else licence
-    elif start and preset.family is not Family.YOLO:
-        raise InputError("Only a YOLO can start from a .pt file. Choose one with --network.")
-    with labelled(paths, dataset) as (sequences, distances), output.reporting() as progress:
-        chosen = tuple(one for one in sequences if paths or one.split is Split.TRAIN)
+    elif start and preset.network not in YOLOS:
+        raise InputError("Only one of paper A's YOLOs can start from a .pt file. Choose one with --network.")
+    with (
+        labelled(paths, dataset) as (sequences, distances),
+        smoke_free(clear) as taught,
+        output.reporting() as progress,
+    ):
+        chosen = (*(one for one in sequences if paths or one.split is Split.TRAIN), *taught)
         name = out.resolve().name
         recipe = Recipe(
             preset, chosen, out, name, licence, start, distances=distances, progress=progress, notify=output.tell

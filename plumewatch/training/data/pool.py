@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from plumewatch.core.errors import InputError
 from plumewatch.training.data.samples import CELL_PX, SIDES, TARGETS, cell_targets, samples_of, scenes_of
-from plumewatch.training.data.scenes import NAMES
+from plumewatch.training.data.scenes import places_in_scene
 from plumewatch.training.models.task import Fit
 from plumewatch.vision.datasets.inputs import Sizing
 from plumewatch.vision.inference.runtimes import usable_cores
@@ -25,29 +25,31 @@ UNSEEN, EASIEST, HARDEST = 0.25, 0.02, 0.6
 """How often a sample without smoke is drawn. The cap keeps a wrong label from taking over."""
 STOCKED_AT, MOST_STOCKING_SCENES = 1 / 8, 1500
 SampleBatch = dict[str, tuple[Tensor, Tensor, Tensor]]
-"""For each part: channels; cell targets; and the two sequences that each sample came from."""
+"""For each kind of sample: channels; cell targets; and the two sequences that each sample came from."""
 
 
 @dataclass
 class _Feed(IterableDataset[SampleBatch]):
     seed: int
     sequences: list[LabelledSequence]
-    parts: set[str]
+    kinds: set[str]
     scenes: int
     plain_share: float
     sizing: Sizing
+    data_model: str
 
     def __iter__(self) -> Iterator[SampleBatch]:
         if worker := get_worker_info():
             cv2.setNumThreads(1)
         rng = np.random.default_rng([self.seed, worker.id if worker else 0])
-        scenes, numbers = scenes_of(rng, self.sequences, self.plain_share, self.sizing), _numbers(self.sequences)
+        scenes = scenes_of(rng, self.sequences, self.plain_share, self.sizing, self.data_model)
+        numbers, places = _numbers(self.sequences), places_in_scene(self.data_model)
         while True:
             fresh, delivery = list(islice(scenes, self.scenes)), {}
-            for part in sorted(self.parts):
-                if cut := [(one, scene) for scene in fresh for one in samples_of(rng, scene, part)]:
-                    delivery[part] = (
-                        torch.from_numpy(np.stack([one.channels for one, _ in cut])),
+            for kind in sorted(self.kinds):
+                if cut := [(one, scene) for scene in fresh for one in samples_of(rng, scene, kind)]:
+                    delivery[kind] = (
+                        torch.from_numpy(np.stack([one.channels[places] for one, _ in cut])),
                         torch.from_numpy(np.stack([cell_targets(one) for one, _ in cut])),
                         torch.tensor([[numbers[one.site, one.name] for one in scene.sources] for _, scene in cut]),
                     )
@@ -62,14 +64,14 @@ def _numbers(sequences: Sequence[LabelledSequence]) -> dict[tuple[str, str], int
 class Pool:
     """Two shelves, with smoke and without. On each, the oldest sample gives way."""
 
-    def __init__(self, side: int, capacity: int, device: torch.device) -> None:
+    def __init__(self, depth: int, side: int, capacity: int, device: torch.device) -> None:
         self.capacity, self.taken_in = capacity, [0, 0]
-        self.channels = torch.empty(2 * capacity, len(NAMES), side, side, dtype=torch.uint8, device=device)
+        self.channels = torch.empty(2 * capacity, depth, side, side, dtype=torch.uint8, device=device)
         self.targets = torch.empty(2 * capacity, TARGETS, side // CELL_PX, side // CELL_PX, device=device)
         self.sources = torch.zeros(2 * capacity, 2, dtype=torch.long, device=device)
         self.readers: list[Reader] = []
 
-    def import_files(self, channels: Tensor, targets: Tensor, sources: Tensor) -> None:
+    def add(self, channels: Tensor, targets: Tensor, sources: Tensor) -> None:
         slots = []
         for is_clear in (targets[:, 0].amax(dim=(1, 2)) == 0).tolist():
             slots.append(is_clear * self.capacity + self.taken_in[is_clear] % self.capacity)
@@ -101,7 +103,7 @@ class Reader:
         self.difficulty.index_copy_(0, slots[clear], (false_scores[clear] + EASIEST).clamp(max=HARDEST))
 
     def stock(self) -> int:
-        """How many it has on its emptier capacity."""
+        """How many it has on its emptier shelf."""
         return int(self._usable().view(2, -1).sum(dim=1).min())
 
     def _usable(self) -> Tensor:
@@ -119,17 +121,17 @@ class SampleLoader:
         self, rng: np.random.Generator, fits: Sequence[Fit], device: torch.device, scenes: int, wanted: int
     ) -> None:
         """Each refresh brings the samples of `scenes` scenes. The largest fit holds the sequences of all the others."""
-        sequences, parts = list(max(fits, key=lambda fit: len(fit.sequences)).sequences), {fit.part for fit in fits}
+        sequences, data_model = list(max(fits, key=lambda fit: len(fit.sequences)).sequences), fits[0].preset.data_model
+        kinds, depth = {fit.sample_kind for fit in fits}, len(places_in_scene(data_model))
         capacity, feeders = CAPACITY_ON_CPU, 0
         if device.type == "cuda":
-            slot_bytes = 2 * len(NAMES) * sum(SIDES[part] ** 2 for part in parts)
+            slot_bytes = 2 * depth * sum(SIDES[kind] ** 2 for kind in kinds)
             capacity = min(CAPACITY_ON_GPU, int(SHARE_OF_GPU * torch.cuda.mem_get_info()[0]) // slot_bytes)
             feeders = usable_cores() - 1
         self._numbers, self._scenes, self._device = _numbers(sequences), scenes, device
-        self._pools = {part: Pool(SIDES[part], min(capacity, wanted), device) for part in parts}
-        feed = _Feed(
-            int(rng.integers(2**62)), sequences, parts, scenes, 0.5 if fits[0].is_tuning else 0.1, fits[0].sizing
-        )
+        self._pools = {kind: Pool(depth, SIDES[kind], min(capacity, wanted), device) for kind in kinds}
+        plain_share = 0.5 if fits[0].is_tuning else 0.1
+        feed = _Feed(int(rng.integers(2**62)), sequences, kinds, scenes, plain_share, fits[0].sizing, data_model)
         context = None
         if feeders:
             # Each feeder would otherwise import torch, one after another.
@@ -142,7 +144,7 @@ class SampleLoader:
     def reader(self, fit: Fit, size: int) -> Reader:
         allowed = torch.zeros(max(self._numbers.values()) + 1, dtype=torch.bool)
         allowed[[self._numbers[one.site, one.name] for one in fit.sequences]] = True
-        return Reader(self._pools[fit.part], allowed.to(self._device), size)
+        return Reader(self._pools[fit.sample_kind], allowed.to(self._device), size)
 
     def refresh(self) -> None:
         self._take_in()
@@ -161,5 +163,5 @@ class SampleLoader:
             raise InputError("These sequences are too short to learn from: a plume is known by how it changes.")
 
     def _take_in(self) -> None:
-        for part, samples in next(self._deliveries).items():
-            self._pools[part].import_files(*samples)
+        for kind, samples in next(self._deliveries).items():
+            self._pools[kind].add(*samples)

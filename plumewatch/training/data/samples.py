@@ -8,8 +8,16 @@ import numpy as np
 from numpy.random import Generator
 
 from plumewatch.training.augmentation.distractors import log_uniform
-from plumewatch.training.data.scenes import FEWEST_PIXELS, NAMES, WHOLE_FRAME, Scene, replay_altered, replay_as_filmed
-from plumewatch.vision.channels.data_models import working_pixels
+from plumewatch.training.data.scenes import (
+    FEWEST_PIXELS,
+    NAMES,
+    WHOLE_FRAME,
+    Scene,
+    replay_altered,
+    replay_as_filmed,
+    scene_model,
+)
+from plumewatch.vision.channels.data_models import DEFAULT_DATA_MODEL, working_pixels
 from plumewatch.vision.datasets.inputs import Sizing
 from plumewatch.vision.imaging.arrays import Channels, Plane
 from plumewatch.vision.imaging.boxes import Box
@@ -18,10 +26,10 @@ from plumewatch.vision.labels.frame_labels import CROP_MARGIN
 from plumewatch.vision.labels.records import LabelledSequence
 
 CELL_PX, CROP_PX, WINDOW_PX = 8, 160, 112
-SIDES = {"mosaic": CROP_PX, "yolo": WINDOW_PX}
+SIDES = {"crop": CROP_PX, "close-up": WINDOW_PX}
 TARGETS = 6
 CONCURRENT_REPLAYS = 8
-NEGATIVES_PER_SCENE = {"mosaic": 3, "yolo": 4}
+NEGATIVES_PER_SCENE = {"crop": 3, "close-up": 4}
 TRANSPLANTED_SHARE, AWAITED_SHARE = 0.6, 0.25
 HORIZON_WEIGHT = 6
 VISIBLE_FROM, PLAIN_FROM = 18, 45
@@ -36,7 +44,11 @@ class Sample:
 
 
 def scenes_of(
-    rng: Generator, sequences: Sequence[LabelledSequence], plain_share: float, sizing: Sizing = working_pixels
+    rng: Generator,
+    sequences: Sequence[LabelledSequence],
+    plain_share: float,
+    sizing: Sizing = working_pixels,
+    data_model: str = DEFAULT_DATA_MODEL,
 ) -> Iterator[Scene]:
     """Without end. `plain_share` of the replays are as filmed, with nothing drawn into them."""
     replays: list[Iterator[Scene]] = [iter(()) for _ in range(CONCURRENT_REPLAYS)]
@@ -47,25 +59,26 @@ def scenes_of(
                 continue
             host, donor = (sequences[index] for index in rng.integers(len(sequences), size=2))
             if rng.random() < plain_share:
-                replays[slot] = replay_as_filmed(rng, host, sizing)
+                replays[slot] = replay_as_filmed(rng, host, sizing, scene_model(data_model))
             else:
-                replays[slot] = replay_altered(rng, host, donor if rng.random() < TRANSPLANTED_SHARE else None)
+                lender = donor if rng.random() < TRANSPLANTED_SHARE else None
+                replays[slot] = replay_altered(rng, host, lender, scene_model(data_model))
 
 
-def samples_of(rng: Generator, scene: Scene, part: str) -> list[Sample]:
-    cut = cut_crop if part == "mosaic" else cut_close_up
-    return [cut(rng, scene, subject) for subject in _subjects(rng, scene, NEGATIVES_PER_SCENE[part])]
+def samples_of(rng: Generator, scene: Scene, kind: str) -> list[Sample]:
+    cut = cut_crop if kind == "crop" else cut_close_up
+    return [cut(rng, scene, subject) for subject in _subjects(rng, scene, NEGATIVES_PER_SCENE[kind])]
 
 
 def cut_crop(rng: Generator, scene: Scene, subject: Box) -> Sample:
-    """For the mosaic: a piece of the frame at its own scale, with the subject anywhere in it."""
+    """For a network that sees whole frames: a piece of the frame at its own scale, with the subject anywhere in it."""
     _, height, width = scene.channels.shape
     x, y = np.add(subject.centre, rng.uniform(-0.36, 0.36, 2) * CROP_PX / (width, height))
     return _cut(scene, square_at((x, y), CROP_PX, width, height), CROP_PX)
 
 
 def cut_close_up(rng: Generator, scene: Scene, subject: Box) -> Sample:
-    """For YOLO: the window that detection would cut, had the mosaic found the subject only roughly."""
+    """For the default's YOLO: the window that detection would cut, had the mosaic found the subject only roughly."""
     _, height, width = scene.channels.shape
     x, y = np.add(subject.centre, rng.normal(0, 0.2, 2) * (subject.width + 0.02, subject.height + 0.02))
     zoom = log_uniform(rng, 0.55, 1.5)

@@ -27,6 +27,15 @@ NAMES = DATA_MODELS[DEFAULT_DATA_MODEL]
 WHOLE_FRAME = Box(0, 0, 1, 1)
 
 
+def scene_model(data_model: str) -> str:
+    """The data model of the scenes for a network's. It begins with `NAMES`, which tell where smoke shows."""
+    return DEFAULT_DATA_MODEL if set(DATA_MODELS[data_model]) <= set(NAMES) else "change-temporal"
+
+
+def places_in_scene(data_model: str) -> list[int]:
+    return [DATA_MODELS[scene_model(data_model)].index(name) for name in DATA_MODELS[data_model]]
+
+
 @dataclass(frozen=True, slots=True)
 class Smoke:
     box: Box
@@ -49,14 +58,18 @@ class Scene:
     """Where smoke is yet to come. Unless these are seen clear too, a network learns the scenery."""
 
 
-def replay_as_filmed(rng: Generator, sequence: LabelledSequence, sizing: Sizing = working_pixels) -> Iterator[Scene]:
+def replay_as_filmed(
+    rng: Generator, sequence: LabelledSequence, sizing: Sizing = working_pixels, data_model: str = DEFAULT_DATA_MODEL
+) -> Iterator[Scene]:
     """One random stretch of a sequence, just as detection saw it."""
     stretch = replace(sequence, frames=tuple(sorted(stretch_of(rng, sequence), key=lambda frame: frame.time_s)))
-    for frame, channels in channels_of(stretch, DEFAULT_DATA_MODEL, sizing):
+    for frame, channels in channels_of(stretch, data_model, sizing):
         yield _shown(_as_labelled(channels, frame, sequence, lambda box: box))
 
 
-def replay_altered(rng: Generator, sequence: LabelledSequence, donor: LabelledSequence | None) -> Iterator[Scene]:
+def replay_altered(
+    rng: Generator, sequence: LabelledSequence, donor: LabelledSequence | None, data_model: str = DEFAULT_DATA_MODEL
+) -> Iterator[Scene]:
     """One random stretch of a sequence, as another camera might have seen it on another day."""
     frames = stretch_of(rng, sequence)
     fire = next(iter(sequence.nearest_boxes(0)), Box(0.5, 0.55, 0.5, 0.55))
@@ -80,7 +93,7 @@ def replay_altered(rng: Generator, sequence: LabelledSequence, donor: LabelledSe
             source = cv2.addWeighted(source, vividness, first, 1 - vividness, 0)
         image = framing.picture(source)
         added = stage.draw(image, index, minutes)
-        seen = observe(memory, sensor.record(rng, image), minutes * 60 * pace, DEFAULT_DATA_MODEL)
+        seen = observe(memory, sensor.record(rng, image), minutes * 60 * pace, data_model)
         memory, scene = seen.memory, _as_labelled(seen.channels, frame, sequence, framing.box)
         smoke = [
             Smoke(mark.box, age, real=False)

@@ -19,7 +19,7 @@ SEARCH_TRIALS = 10
 
 def multichannel_yolo(lab: Lab) -> list[Section]:
     sizes = "nsml" if lab.budget == "full" else "n"
-    papers = [name for name in DATA_MODELS if name != DEFAULT_DATA_MODEL]
+    papers = [name for name in DATA_MODELS if not name.startswith(DEFAULT_DATA_MODEL)]
     data_models = [name for name in papers if lab.has_distances or "distance" not in DATA_MODELS[name]]
     first = {(size, name): lab.model(f"yolov8{size}", name, augment=False) for size in sizes for name in data_models}
     best = max(data_models, key=lambda name: sum(lab.on_windows(first[size, name]).best.f1 for size in sizes))
@@ -38,11 +38,9 @@ def multichannel_yolo(lab: Lab) -> list[Section]:
     if len(data_models) < len(papers):
         text += " Those with distance are left out, since not every view has terrain and a calibration."
     return [
-        Section("Compositor 1: data models", text, on_windows(list(first.values()))),
-        Section(
-            "Compositor 2: augmentation", f"The best, {best}, against YOLOv8, 11 and 12 on RGB.", on_windows(second)
-        ),
-        replays({model.name: lab.replayed(model) for model in second}, "Compositor 3: replay"),
+        Section("Stage 1: data models", text, on_windows(list(first.values()))),
+        Section("Stage 2: augmentation", f"The best, {best}, against YOLOv8, 11 and 12 on RGB.", on_windows(second)),
+        replays({model.name: lab.replayed(model) for model in second}, "Stage 3: replay"),
         learning(second),
     ]
 

@@ -12,9 +12,9 @@ import torch
 from torch import nn
 
 from plumewatch.training.data.samples import SIDES, WINDOW_PX
-from plumewatch.training.data.scenes import NAMES
 from plumewatch.training.export.quantisation import calibration_samples, quantise
 from plumewatch.training.loop.trainer import load_network, write_weights
+from plumewatch.training.models.default.networks import Network
 from plumewatch.training.models.mosaic_efficientnet.network import SIZE
 from plumewatch.training.models.task import Fit
 from plumewatch.vision.channels.data_models import DATA_MODELS, DETAIL_PIXELS, ENLARGEMENT, SCREEN_PIXELS, pixels_for
@@ -22,7 +22,7 @@ from plumewatch.vision.inference.manifest import Manifest
 from plumewatch.vision.inference.presets import Family
 from plumewatch.vision.inference.training_footage import TrainingFootage
 
-CANDIDATES_FROM, PAPERS_CANDIDATES_FROM = 0.12, 0.02
+CANDIDATES_FROM, TEMPERED_CANDIDATES_FROM, PAPERS_CANDIDATES_FROM = 0.12, 0.35, 0.02
 ANY_SIZE = {2: "height", 3: "width"}
 
 
@@ -30,14 +30,14 @@ def export_model(fits: Sequence[Fit], folder: Path, **facts: Any) -> Manifest:
     """`facts` are the manifest's that no network knows. It is left to the caller to write."""
     folder.mkdir(parents=True, exist_ok=True)
     preset, files = fits[0].preset, {fit.part: {"file": f"{fit.part}.onnx", "output": fit.part} for fit in fits}
-    if preset.family is Family.DEFAULT:
-        _export_default(fits, folder)
-        screen, confirm = (files[part] | {"gpu_file": f"{part}-fp16.onnx"} for part in ("mosaic", "yolo"))
+    if not preset.follows_paper:
+        _export_in_int8_and_fp16(fits, folder)
+        screen, *confirm = (one | {"gpu_file": f"{part}-fp16.onnx"} for part, one in files.items())
         layout: dict[str, Any] = {
             "screen": screen,
-            "confirm": confirm | {"size": WINDOW_PX},
+            "confirm": confirm[0] | {"size": WINDOW_PX} if confirm else None,
             "learns_nuisances": True,
-            "candidate_threshold": CANDIDATES_FROM,
+            "candidate_threshold": CANDIDATES_FROM if confirm else TEMPERED_CANDIDATES_FROM,
             "grows_to_pixels": DETAIL_PIXELS,
             "enlarges": ENLARGEMENT,
         }
@@ -61,16 +61,18 @@ def _record_footage(fit: Fit, folder: Path) -> None:
     (footage + TrainingFootage.read(fit.start_from.parent) if fit.start_from else footage).write(folder)
 
 
-def _export_default(fits: Sequence[Fit], folder: Path) -> None:
-    """In int8 for a CPU, and in fp16 with any batch for a GPU."""
-    samples = calibration_samples(fits[0].sequences, [fit.part for fit in fits])
+def _export_in_int8_and_fp16(fits: Sequence[Fit], folder: Path) -> None:
+    """The first for a CPU, and the second, with any batch, for a GPU."""
+    data_model = fits[0].preset.data_model
+    samples = calibration_samples(fits[0].sequences, [fit.sample_kind for fit in fits], data_model)
     for fit in fits:
-        network, shape = load_network(fit, fit.weights).half(), (len(NAMES), SIDES[fit.part], SIDES[fit.part])
-        axes = ANY_SIZE if fit.part == "mosaic" else {}
+        network, side = load_network(fit, fit.weights).half(), SIDES[fit.sample_kind]
+        assert isinstance(network, Network)
+        shape, axes = (len(DATA_MODELS[data_model]), side, side), ANY_SIZE if fit.sample_kind == "crop" else {}
         write_weights(network.state_dict(), folder / f"{fit.part}.safetensors")
         export_network(network, shape, folder / f"{fit.part}-fp16.onnx", {0: "batch"} | axes)
         export_network(network.float(), shape, path := folder / f"{fit.part}.onnx", axes)
-        quantise(path, samples[fit.part])
+        quantise(path, samples[fit.sample_kind], network)
 
 
 def export_network(network: nn.Module, shape: tuple[int, ...], path: Path, free_axes: dict[int, str]) -> None:

@@ -1,4 +1,4 @@
-"""Turns one of the default detector's networks into int8, which a CPU runs about twice as fast."""
+"""Turns a network that learnt from scenes into int8, which a CPU runs about twice as fast."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -10,18 +10,20 @@ import onnx
 from onnxruntime.quantization import QuantType, quantize_static
 
 from plumewatch.training.data.samples import samples_of, scenes_of
-from plumewatch.training.data.scenes import NAMES
-from plumewatch.training.models.default.networks import CENTRE, SPREAD
+from plumewatch.training.data.scenes import NAMES, places_in_scene
+from plumewatch.training.models.default.networks import CENTRE, SPREAD, Network
 from plumewatch.vision.imaging.arrays import Channels
 from plumewatch.vision.labels.records import LabelledSequence
 
 CALIBRATION_SCENES, EVERY = 60, 4
 
 
-def calibration_samples(sequences: Sequence[LabelledSequence], parts: Sequence[str]) -> dict[str, list[Channels]]:
-    rng = np.random.default_rng(0)
-    scenes = list(islice(scenes_of(rng, sequences, 0.5), 0, CALIBRATION_SCENES * EVERY, EVERY))
-    return {part: [one.channels for scene in scenes for one in samples_of(rng, scene, part)] for part in parts}
+def calibration_samples(
+    sequences: Sequence[LabelledSequence], kinds: Sequence[str], data_model: str
+) -> dict[str, list[Channels]]:
+    rng, places = np.random.default_rng(0), places_in_scene(data_model)
+    scenes = list(islice(scenes_of(rng, sequences, 0.5, data_model=data_model), 0, CALIBRATION_SCENES * EVERY, EVERY))
+    return {kind: [one.channels[places] for scene in scenes for one in samples_of(rng, scene, kind)] for kind in kinds}
 
 
 class _Reader:
@@ -29,11 +31,12 @@ class _Reader:
         self.get_next = lambda: next(inputs, None)
 
 
-def quantise(path: Path, samples: Sequence[Channels]) -> None:
+def quantise(path: Path, samples: Sequence[Channels], network: Network) -> None:
     """In place. The head stays in floats, so that scores keep their fine steps."""
     model = onnx.load(path)
     nodes, source = list(model.graph.node), model.graph.input[0].name
-    stem, *_, head = (node for node in nodes if node.op_type == "Conv")
+    convolutions = [node for node in nodes if node.op_type == "Conv"]
+    stem, head, takes_bytes = convolutions[0], convolutions[-network.heads], network.names == NAMES
     trunk = [node.name for node in nodes[nodes.index(stem) : nodes.index(head)]]
     exactly = {"scale": np.array(1 / SPREAD, np.float32), "zero_point": np.array(CENTRE, np.uint8)}
     logging.disable(logging.WARNING)
@@ -42,17 +45,18 @@ def quantise(path: Path, samples: Sequence[Channels]) -> None:
             path,
             path,
             _Reader({source: channels[None]} for channels in samples),
-            op_types_to_quantize=["Conv", "Relu", "MaxPool", "Add", "Resize"],
+            op_types_to_quantize=["Conv", "Relu", "Clip", "MaxPool", "Add", "Resize", "Concat", "Split"],
             nodes_to_quantize=trunk,
             per_channel=True,
             # Without VNNI, sums of eight-bit products overflow.
             reduce_range=True,
             activation_type=QuantType.QUInt8,
-            extra_options={"TensorQuantOverrides": {stem.input[0]: [exactly]}},
+            extra_options={"TensorQuantOverrides": {stem.input[0]: [exactly]} if takes_bytes else {}},
         )
     finally:
         logging.disable(logging.NOTSET)
-    _feed_bytes_to_the_stem(path, stem.input[0])
+    if takes_bytes:
+        _feed_bytes_to_the_stem(path, stem.input[0])
 
 
 def _feed_bytes_to_the_stem(path: Path, levels: str) -> None:

@@ -15,15 +15,18 @@ from torch import Tensor, nn
 from plumewatch.core.errors import InputError, ModelError
 from plumewatch.core.files import replacing
 from plumewatch.training.models.default.task import DefaultTask
-from plumewatch.training.models.mosaic_efficientnet.task import MosaicTask
-from plumewatch.training.models.multichannel_yolo.task import YoloTask
+from plumewatch.training.models.mosaic_efficientnet.task import DenseEfficientNetTask, MosaicTask, PlainEfficientNetTask
+from plumewatch.training.models.multichannel_yolo.task import MultichannelYoloTask, YoloTask
 from plumewatch.training.models.task import Fit, TrainingTask, best_device
-from plumewatch.vision.inference.presets import Family
+from plumewatch.vision.inference.presets import BASELINES, MOSAICS, YOLOS
 
-LEARNERS: dict[Family, Callable[[Fit], TrainingTask]] = {
-    Family.DEFAULT: DefaultTask,
-    Family.YOLO: YoloTask,
-    Family.MOSAIC: MosaicTask,
+TASKS: dict[str, Callable[[Fit], TrainingTask]] = {
+    "default": DefaultTask,
+    "multichannel-yolo": MultichannelYoloTask,
+    "mosaic-efficientnet": DenseEfficientNetTask,
+    "plain-efficientnet": PlainEfficientNetTask,
+    **dict.fromkeys(YOLOS, YoloTask),
+    **dict.fromkeys(MOSAICS + BASELINES, MosaicTask),
 }
 PATIENCE_EPOCHS = 7
 CHECKPOINT_EVERY_S, POINTS_ON_CURVE = 20.0, 100
@@ -31,7 +34,7 @@ WARM_UP_STEPS = 3
 
 
 def task_for(fit: Fit) -> TrainingTask:
-    return LEARNERS[fit.preset.family](fit)
+    return TASKS[fit.preset.network](fit)
 
 
 def load_network(fit: Fit, weights: Path) -> nn.Module:

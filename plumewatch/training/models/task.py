@@ -14,7 +14,7 @@ from plumewatch.vision.channels.data_models import working_pixels
 from plumewatch.vision.datasets.inputs import Sizing
 from plumewatch.vision.imaging.arrays import Channels, Plane
 from plumewatch.vision.imaging.boxes import Box
-from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.inference.presets import Family, Preset
 from plumewatch.vision.labels.records import LabelledSequence
 
 
@@ -35,6 +35,13 @@ class Fit:
     distances: dict[str, Plane | None] = field(default_factory=dict)
     """By sequence."""
     sizing: Sizing = working_pixels
+    length: int = 1
+    """For a network that learns from scenes: how many times its preset's steps it takes."""
+
+    @property
+    def sample_kind(self) -> str:
+        """What is cut from scenes for it."""
+        return "close-up" if (self.preset.family, self.part) == (Family.DEFAULT, "yolo") else "crop"
 
     @property
     def checkpoint(self) -> Path:
@@ -99,6 +106,12 @@ def batch_of(inputs: list[Channels], device: torch.device) -> Tensor:
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def yolo_targets(boxes: Iterable[Sequence[Box]], device: torch.device) -> dict[str, Tensor]:

@@ -14,7 +14,7 @@ from plumewatch.vision.evaluation.replay import Replay, replay_all
 from plumewatch.vision.evaluation.thresholds import UNCALIBRATED, choose_threshold
 from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.manifest import MANIFEST, Manifest
-from plumewatch.vision.inference.presets import Family, Preset
+from plumewatch.vision.inference.presets import Preset
 from plumewatch.vision.inference.verifier import Head
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.tracking.policy import Policy
@@ -81,7 +81,7 @@ class FittingData:
             for one in self.unseen
         ]
         has_fires = any(one.sequence.first_seen_s is not None for one in replays)
-        return replace(policy, threshold=choose_threshold(replays, Family.DEFAULT)) if has_fires else policy
+        return replace(policy, threshold=choose_threshold(replays)) if has_fires else policy
 
 
 def calibrate_folds(

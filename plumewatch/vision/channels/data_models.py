@@ -3,8 +3,10 @@
 import math
 
 PAST = ("past-1", "past-2", "past-3", "past-4")
+_CHANGE = ("red", "green", "blue", "recent", "medium", "settled", "tint", "unrest", *PAST)
 DATA_MODELS: dict[str, tuple[str, ...]] = {
-    "change": ("red", "green", "blue", "recent", "medium", "settled", "tint", "unrest", *PAST),
+    "change": _CHANGE,
+    "change-temporal": (*_CHANGE, "short", "long"),
     "rgb": ("red", "green", "blue"),
     "temporal": ("blue", "short", "long"),
     "rgb-temporal": ("red", "green", "blue", "short", "long"),

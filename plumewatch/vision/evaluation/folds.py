@@ -35,12 +35,21 @@ class Fold:
 
 def a_third_held_out(sequences: Sequence[LabelledSequence]) -> list[Fold]:
     """One fold, or none if no site with a fire can be spared."""
-    counts, sites = Counter(one.site for one in sequences), list[str]()
-    for site in _largest_first(counts)[1::2]:
-        if 3 * sum(counts[one] for one in sites) < len(sequences):
-            sites.append(site)
-    fold = Fold.without(sites, sequences)
+    burning = {one.site for one in sequences if any(frame.marks for frame in one.frames)}
+    # Apart, or footage with no fire would be kept in the place of fires.
+    with_fire, without = (
+        Counter(one.site for one in sequences if (one.site in burning) is has) for has in (True, False)
+    )
+    fold = Fold.without(_a_third_of(with_fire) + _a_third_of(without), sequences)
     return [fold] if fold.has_fires else []
+
+
+def _a_third_of(counts: Counter[str]) -> list[str]:
+    sites = list[str]()
+    for site in _largest_first(counts)[1::2]:
+        if 3 * sum(counts[one] for one in sites) < counts.total():
+            sites.append(site)
+    return sites
 
 
 def folds_by_site(sequences: Sequence[LabelledSequence], count: int) -> list[Fold]:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from plumewatch.vision.evaluation.replay import Replay
 from plumewatch.vision.evaluation.report import false_alarm_figures, fire_figures
-from plumewatch.vision.inference.presets import Family
 
 UNCALIBRATED, PLATEAU = 0.5, 0.1
 MISS_COST, MINUTE_COST = 10.0, 0.2
 """In false alarms."""
 
 
-def choose_threshold(replays: Sequence[Replay], family: Family) -> float:
+def choose_threshold(replays: Sequence[Replay]) -> float:
     """The middle one of those at which missed fires, delays and false alarms cost about the least.
 
     A few hours of footage leave a wide plateau, and either end of it is next to a mistake.
@@ -26,7 +25,7 @@ def choose_threshold(replays: Sequence[Replay], family: Family) -> float:
     if any(one.policy.fitted for one in replays):
         percents = range(20, 81, 3)
     else:
-        percents = range(40, 71, 2) if family is Family.DEFAULT else range(4, 97, 4)
+        percents = range(40, 71, 2) if any(one.policy.learns_nuisances for one in replays) else range(4, 97, 4)
     costs = {percent / 100: cost(percent / 100) for percent in percents}
     least = min(costs.values())
     return statistics.median_low(one for one in costs if costs[one] < least + max(PLATEAU * least, 1))

@@ -111,7 +111,7 @@ class Manifest(_Strict):
     def _fits_together(self) -> Self:
         if self.verifier and not self.rule:
             raise ValueError("a verifier needs a rule")
-        if self.candidate_threshold > self.threshold:
+        if not self.rule and self.candidate_threshold > self.threshold:
             raise ValueError("candidate_threshold is above threshold")
         return self
 

@@ -20,11 +20,25 @@ class Family(StrEnum):
 YOLOS = [f"yolo{version}{size}" for version in ("v8", "11", "12") for size in "nsml"]
 MOSAICS = [f"mosaic-b{size}" for size in range(4)]
 BASELINES = ["plain-b2", "plain-inception", "plain-mobilenet"]
+ON_SCENES = {
+    "default": (DEFAULT_DATA_MODEL,),
+    "multichannel-yolo": ("rgb-temporal", "rgb"),
+    "mosaic-efficientnet": (DEFAULT_DATA_MODEL,),
+    "plain-efficientnet": (DEFAULT_DATA_MODEL,),
+}
+"""The networks that learn from drawn and grafted scenes, with their data models, the usual one first."""
 NETWORKS = (
-    {"default": Family.DEFAULT} | dict.fromkeys(YOLOS, Family.YOLO) | dict.fromkeys(MOSAICS + BASELINES, Family.MOSAIC)
+    {"default": Family.DEFAULT}
+    | dict.fromkeys(["multichannel-yolo", *YOLOS], Family.YOLO)
+    | dict.fromkeys(["mosaic-efficientnet", "plain-efficientnet", *MOSAICS, *BASELINES], Family.MOSAIC)
 )
-USUAL_DATA_MODELS = {Family.DEFAULT: DEFAULT_DATA_MODEL, Family.YOLO: "rgb-temporal", Family.MOSAIC: "rgb"}
 Budget = Literal["full", "small"]
+
+
+def data_models_of(network: str) -> list[str]:
+    """The usual one first."""
+    papers = dict.fromkeys(["rgb-temporal", *DATA_MODELS]) if network in YOLOS else ["rgb"]
+    return list(ON_SCENES.get(network, papers))
 
 
 class Tuning(BaseModel):
@@ -62,9 +76,14 @@ class Preset(BaseModel):
     def family(self) -> Family:
         return NETWORKS[self.network]
 
+    @property
+    def follows_paper(self) -> bool:
+        """Otherwise it learns as the default does, and gets a verifier."""
+        return self.network not in ON_SCENES
+
     @classmethod
     def of(cls, network: str = "default", data_model: str = "", **more: object) -> "Preset":
-        usual = USUAL_DATA_MODELS[NETWORKS.get(network, Family.DEFAULT)]
+        usual = data_models_of(network)[0]
         try:
             return cls.model_validate({"network": network, "data_model": data_model or usual} | more)
         except ValidationError as error:
@@ -74,9 +93,9 @@ class Preset(BaseModel):
     def _fits_together(self) -> Self:
         if self.network not in NETWORKS:
             raise ValueError(f"'{self.network}' is none of the networks: {', '.join(NETWORKS)}.")
-        allowed = list(DATA_MODELS) if self.family is Family.YOLO else [USUAL_DATA_MODELS[self.family]]
+        allowed = data_models_of(self.network)
         if self.data_model not in allowed:
             raise ValueError(f"{self.network} does not take '{self.data_model}'. It takes {', '.join(allowed)}.")
-        if self.trials and self.family is not Family.MOSAIC:
+        if self.trials and self.network not in MOSAICS + BASELINES:
             raise ValueError("Only paper B's networks have a search.")
         return self

@@ -18,25 +18,33 @@ CENTRE, SPREAD = 128, 64
 RARE_LOGIT = -4
 
 
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+def conv_layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     padding = kernel // 2 * dilation if kernel % 2 else 0
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
-def _head(inputs: int, outputs: int) -> nn.Conv2d:
+def smoke_head(inputs: int, outputs: int) -> nn.Conv2d:
     head = nn.Conv2d(inputs, outputs, 1)
     assert head.bias is not None
     nn.init.constant_(head.bias[:1], RARE_LOGIT)
     return head
 
 
-def _merged(fine: Tensor, coarse: Tensor) -> Tensor:
+def merged(fine: Tensor, coarse: Tensor) -> Tensor:
     return fine + functional.interpolate(coarse, size=fine.shape[2:])
 
 
 class Network(nn.Module):
     head: nn.Conv2d
+    heads = 1
+    """How many of its convolutions, counted from the last, stay in floats."""
+    names = NAMES
+    """Of its levels."""
+
+    def levels(self, channels: Tensor) -> Tensor:
+        """What the first convolution sees."""
+        return (channels.to(self.head.weight.dtype) - CENTRE) / SPREAD
 
     def features(self, levels: Tensor) -> Tensor:
         raise NotImplementedError
@@ -45,14 +53,17 @@ class Network(nn.Module):
         """What the manifest calls its output."""
         raise NotImplementedError
 
-    def cells(self, channels: Tensor) -> Tensor:
+    def cells(self, levels: Tensor) -> Tensor:
         """Each cell's logit of smoke, and then whatever else the network says of it."""
-        levels = (channels.to(self.head.weight.dtype) - CENTRE) / SPREAD
         cells: Tensor = self.head(self.features(levels)).float()
         return cells
 
+    def corners(self, cells: Tensor) -> Tensor:
+        """The x0, y0, x1, y1 of each cell's box, counted in cells."""
+        raise NotImplementedError
+
     def forward(self, channels: Tensor) -> Tensor:
-        return self.answer(self.cells(channels))
+        return self.answer(self.cells(self.levels(channels)))
 
 
 class DenseMosaic(Network):
@@ -60,16 +71,18 @@ class DenseMosaic(Network):
 
     def __init__(self) -> None:
         super().__init__()
-        self.to_fine = nn.Sequential(_conv(len(NAMES), 32, 4, 4), _conv(32, 32), _conv(32, 48, stride=2), _conv(48, 48))
-        self.to_coarse = nn.Sequential(
-            _conv(48, 64, stride=2), _conv(64, 64), _conv(64, 64, dilation=2), _conv(64, 48, 1)
+        self.to_fine = nn.Sequential(
+            conv_layer(len(NAMES), 32, 4, 4), conv_layer(32, 32), conv_layer(32, 48, stride=2), conv_layer(48, 48)
         )
-        self.merge, self.head = _conv(48, 32), _head(32, 1)
+        self.to_coarse = nn.Sequential(
+            conv_layer(48, 64, stride=2), conv_layer(64, 64), conv_layer(64, 64, dilation=2), conv_layer(64, 48, 1)
+        )
+        self.merge, self.head = conv_layer(48, 32), smoke_head(32, 1)
 
     def features(self, levels: Tensor) -> Tensor:
         fine = self.to_fine(levels)
-        merged: Tensor = self.merge(_merged(fine, self.to_coarse(fine)))
-        return merged
+        features: Tensor = self.merge(merged(fine, self.to_coarse(fine)))
+        return features
 
     def answer(self, cells: Tensor) -> Tensor:
         return cells[:, 0].sigmoid()
@@ -89,23 +102,28 @@ class WindowYolo(Network):
             extra = [0.3 * grey_filters[torch.randperm(len(grey_filters))] for _ in NAMES[3:]]
             stem.weight.copy_(torch.cat([colour_filters, torch.stack(extra, dim=1)], dim=1))
         self.to_fine = nn.Sequential(stem, donor.bn1, donor.act1, donor.maxpool, donor.layer1, donor.layer2)
-        self.to_coarse = nn.Sequential(donor.layer3[0], _conv(256, 64, 1))
-        self.lateral, self.merge, self.head = _conv(128, 64, 1), _conv(64, 64), _head(64, 5)
+        self.to_coarse = nn.Sequential(donor.layer3[0], conv_layer(256, 64, 1))
+        self.lateral, self.merge, self.head = conv_layer(128, 64, 1), conv_layer(64, 64), smoke_head(64, 5)
 
     def features(self, levels: Tensor) -> Tensor:
         fine = self.to_fine(levels)
-        merged: Tensor = self.merge(_merged(self.lateral(fine), self.to_coarse(fine)))
-        return merged
+        features: Tensor = self.merge(merged(self.lateral(fine), self.to_coarse(fine)))
+        return features
+
+    def corners(self, cells: Tensor) -> Tensor:
+        places, reach = centres_of(cells), 2 * functional.softplus(cells[:, 1:]) - 0.25
+        return torch.cat([places - reach[:, :2], places + reach[:, 2:]], dim=1)
 
     def answer(self, cells: Tensor) -> Tensor:
-        corners = CELL_PX * corners_of(cells).flatten(2)
-        first, last = corners[:, :2], corners[:, 2:]
-        return torch.cat([(first + last) / 2, last - first, cells[:, :1].flatten(2).sigmoid()], dim=1)
+        return rows_of(self.corners(cells), cells[:, :1])
 
 
-def corners_of(cells: Tensor) -> Tensor:
-    """The x0, y0, x1, y1 of each cell's box, counted in cells."""
-    centres = torch.arange(cells.shape[3], device=cells.device) + 0.5
-    places = torch.stack(torch.meshgrid(centres, centres, indexing="xy"))
-    reach = 2 * functional.softplus(cells[:, 1:]) - 0.25
-    return torch.cat([places - reach[:, :2], places + reach[:, 2:]], dim=1)
+def centres_of(cells: Tensor) -> Tensor:
+    """Each cell's x and y."""
+    down, across = (torch.arange(length, device=cells.device) + 0.5 for length in cells.shape[2:])
+    return torch.stack(torch.meshgrid(across, down, indexing="xy"))
+
+
+def rows_of(corners: Tensor, logits: Tensor) -> Tensor:
+    first, last = (CELL_PX * corners.flatten(2)).split(2, dim=1)
+    return torch.cat([(first + last) / 2, last - first, logits.flatten(2).sigmoid()], dim=1)

@@ -9,8 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from plumewatch.training.data.pool import Reader, SampleLoader
-from plumewatch.training.data.scenes import NAMES
-from plumewatch.training.models.default.networks import CENTRE, DenseMosaic, Network, WindowYolo, corners_of
+from plumewatch.training.models.default.networks import DenseMosaic, Network, WindowYolo
 from plumewatch.training.models.task import Fit, TrainingTask, best_device
 from plumewatch.vision.channels.data_models import COLOURS
 
@@ -29,7 +28,7 @@ class DefaultTask(TrainingTask):
     def __init__(self, fit: Fit) -> None:
         super().__init__(fit)
         steps = TUNING_STEPS if fit.is_tuning else STEPS[best_device().type][fit.preset.budget]
-        self.steps = fit.preset.steps or steps
+        self.steps = fit.length * (fit.preset.steps or steps)
         self.learning_rate = TUNING_RATE if fit.is_tuning else LATER_RATE if fit.start_from else FIRST_RATE
 
     def build(self, *, pretrained: bool) -> Network:
@@ -48,42 +47,45 @@ class DefaultTask(TrainingTask):
 
     def loss(self, network: Network, device: torch.device) -> Tensor:
         slots, channels, targets = self._reader.batch()
-        _scramble_scenery(channels, targets)
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
-            cells = network.cells(channels)
+        levels = network.levels(channels)
+        _scramble_scenery(levels, network.names, targets)
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.uses_bfloat16(device), cache_enabled=False):
+            cells = network.cells(levels)
         smoke, clear = targets[:, 0].flatten(1), targets[:, 1].flatten(1)
-        loss, false_scores = _smoke_loss(cells[:, 0].flatten(1), smoke, clear)
+        loss, false_scores = self.smoke_loss(cells[:, 0].flatten(1), smoke, clear)
         self._reader.note(slots, false_scores)
-        return loss if cells.shape[1] == 1 else loss + _box_loss(corners_of(cells), targets[:, 2:], smoke)
+        return loss if cells.shape[1] == 1 else loss + _box_loss(network.corners(cells), targets[:, 2:], smoke)
+
+    def uses_bfloat16(self, device: torch.device) -> bool:
+        return device.type == "cuda"
+
+    def smoke_loss(self, logits: Tensor, smoke: Tensor, clear: Tensor) -> tuple[Tensor, Tensor]:
+        """Also each sample's highest score where there is surely no smoke."""
+        per_cell = 0.5 * _on_plumes(functional.softplus(-logits), smoke)
+        per_cell = per_cell + (functional.softplus(logits) * clear).sum(dim=1).mean() / 16
+        # Detection acts on peaks, so train those directly: the best cell on smoke, the worst one off it.
+        best = logits.masked_fill(smoke == 0, -30).amax(dim=1)
+        worst = logits.masked_fill(clear == 0, -30).amax(dim=1)
+        per_peak = (functional.softplus(-best) * (smoke.sum(dim=1) > 0)).mean() + functional.softplus(worst).mean()
+        return per_cell + per_peak, worst.detach().sigmoid()
 
 
-def _scramble_scenery(channels: Tensor, targets: Tensor) -> None:
+def _scramble_scenery(levels: Tensor, names: Sequence[str], targets: Tensor) -> None:
     """In place. With few views to learn from, a network memorises their scenery and takes all that is new for smoke.
 
     So some samples without smoke, which come last, are turned over or darken where they brightened,
-    and some of either kind lose their colours.
+    and some of either kind lose their colours, if it has more to go on.
     """
-    count = max(round(len(channels) * SCRAMBLED_SHARE), 1)
+    count = max(round(len(levels) * SCRAMBLED_SHARE), 1)
     upended, toppled, negated = (slice(-count * (turn + 1), -count * turn or None) for turn in range(3))
-    for planes in (channels, targets):
+    for planes in (levels, targets):
         planes[upended] = planes[upended].flip(2)
         planes[toppled] = planes[toppled].transpose(2, 3).clone()
-    for index, name in enumerate(NAMES):
+    for index, name in enumerate(names if len(names) > len(COLOURS) else ()):
         if name in COLOURS:
-            channels[::COLOURLESS_EVERY, index] = CENTRE
+            levels[::COLOURLESS_EVERY, index] = 0
         elif name != "unrest":
-            channels[negated, index] = 255 - channels[negated, index]
-
-
-def _smoke_loss(logits: Tensor, smoke: Tensor, clear: Tensor) -> tuple[Tensor, Tensor]:
-    """Also each sample's highest score where there is surely no smoke."""
-    per_cell = 0.5 * _on_plumes(functional.softplus(-logits), smoke)
-    per_cell = per_cell + (functional.softplus(logits) * clear).sum(dim=1).mean() / 16
-    # Detection acts on peaks, so train those directly: the best cell on smoke, the worst one off it.
-    best = logits.masked_fill(smoke == 0, -30).amax(dim=1)
-    worst = logits.masked_fill(clear == 0, -30).amax(dim=1)
-    per_peak = (functional.softplus(-best) * (smoke.sum(dim=1) > 0)).mean() + functional.softplus(worst).mean()
-    return per_cell + per_peak, worst.detach().sigmoid()
+            levels[negated, index] *= -1
 
 
 def _box_loss(found: Tensor, wanted: Tensor, smoke: Tensor) -> Tensor:

@@ -11,7 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from plumewatch.core.sampling import evenly
-from plumewatch.training.models.mosaic_efficientnet.network import SIZE, Mosaic, cells_under
+from plumewatch.training.models.default.task import DefaultTask
+from plumewatch.training.models.mosaic_efficientnet.dense import DenseEfficientNet
+from plumewatch.training.models.mosaic_efficientnet.network import GRID, SIZE, Mosaic, cells_under
 from plumewatch.training.models.task import Fit, TrainingTask, batch_of
 from plumewatch.vision.channels.data_models import SCREEN_PIXELS
 from plumewatch.vision.channels.memory import observe
@@ -117,3 +119,22 @@ class MosaicTask(TrainingTask):
         is_smoke = [frame.has_smoke for frame, _ in self._validation]
         area, found = partial_auroc(scores, is_smoke) or 0, float(np.mean(np.array(scores)[is_smoke] >= 0.5))
         return {"pauroc": round(area, 4), "found": round(found, 4), "score": round(area + found / 2, 4)}
+
+
+class DenseEfficientNetTask(DefaultTask):
+    """The shipped mosaic, which learns from the default's scenes and with its loss."""
+
+    def build(self, *, pretrained: bool) -> DenseEfficientNet:
+        return DenseEfficientNet(GRID, pretrained=pretrained)
+
+
+class PlainEfficientNetTask(DefaultTask):
+    """The same network with one output. It is told whether a sample shows smoke, and not where."""
+
+    def build(self, *, pretrained: bool) -> DenseEfficientNet:
+        return DenseEfficientNet(1, pretrained=pretrained)
+
+    def smoke_loss(self, logits: Tensor, smoke: Tensor, clear: Tensor) -> tuple[Tensor, Tensor]:
+        has_smoke = smoke.sum(dim=1) > 0
+        best = logits.masked_fill((clear == 0) & ~has_smoke[:, None], -30).amax(dim=1)
+        return functional.binary_cross_entropy_with_logits(best, has_smoke.float()), best.detach().sigmoid()

@@ -11,9 +11,11 @@ from ultralytics.nn.tasks import DetectionModel, load_checkpoint
 from ultralytics.utils import LOGGER
 
 from plumewatch.core.errors import InputError, ModelError
+from plumewatch.training.models.default.task import DefaultTask
 from plumewatch.training.models.multichannel_yolo.augmentation import RUNS
+from plumewatch.training.models.multichannel_yolo.network import MultichannelYolo
 from plumewatch.training.models.multichannel_yolo.sampler import Window, count_windows, endless_windows
-from plumewatch.training.models.task import Fit, TrainingTask, batch_of, yolo_targets
+from plumewatch.training.models.task import Fit, TrainingTask, batch_of, has_bfloat16, yolo_targets
 from plumewatch.vision.channels.data_models import DATA_MODELS
 from plumewatch.vision.labels.records import Truth
 
@@ -79,7 +81,7 @@ class YoloTask(TrainingTask):
         del self._pool[:-SHUFFLED]
         batch = [self._pool[index] for index in self._rng.integers(len(self._pool), size=BATCH)]
         targets = yolo_targets((one.boxes for one in batch), device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
             predictions = network(batch_of([one.channels for one in batch], device))
         exact = {
             name: value.float() if isinstance(value, Tensor) else [part.float() for part in value]
@@ -89,7 +91,11 @@ class YoloTask(TrainingTask):
         return loss
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+class MultichannelYoloTask(DefaultTask):
+    """The shipped YOLO, which learns from the default's scenes and with its loss."""
+
+    def build(self, *, pretrained: bool) -> MultichannelYolo:
+        return MultichannelYolo(self.preset.data_model)
+
+    def uses_bfloat16(self, device: torch.device) -> bool:
+        return has_bfloat16(device)
