@@ -63,7 +63,7 @@ def test_fog_is_drawn_for_each_series_and_noise_for_each_frame():
     assert (35 < len(densities) < 65, max(densities) <= 0.15) == (True, True)
 
 
-@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "default"])
+@pytest.mark.parametrize("name", [name for name in NETWORKS if Preset.of(name).follows_paper])
 def test_every_network_builds_and_answers(sequence, tmp_path, name):
     preset = Preset.of(name)
     network = trainer.task_for(Fit("", preset, (sequence,), tmp_path)).build(pretrained=False).eval()
@@ -133,9 +133,7 @@ def test_the_search_stays_in_the_papers_ranges_repeats_itself_and_picks_the_best
     assert all(1e-6 <= one.learning_rate <= 1e-4 and one.batch in {8, 16, 32, 64, 128} for one in tried)
 
 
-@pytest.mark.parametrize(
-    ("paper", "shows"), [("a", ["Compositor 3: replay", "yolo12n_rgb"]), ("b", ["Rectified", "ROC"])]
-)
+@pytest.mark.parametrize(("paper", "shows"), [("a", ["Stage 3: replay", "yolo12n_rgb"]), ("b", ["Rectified", "ROC"])])
 def test_a_papers_experiments_end_in_a_report_and_are_not_run_twice(tmp_path, monkeypatch, paper, shows):
     from typer.testing import CliRunner
 

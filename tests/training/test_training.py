@@ -91,7 +91,7 @@ def test_short_plumes_at_the_frames_edges_give_samples(sequence, box):
     frames = tuple(one._replace(marks=(Mark(1, box),) * bool(one.marks)) for one in sequence.frames[:8])
     rng = np.random.default_rng(0)
     scenes = islice(scenes_of(rng, [replace(sequence, frames=frames), sequence], 0), 300)
-    assert sum(len(samples_of(rng, scene, "yolo")) for scene in scenes) > 300
+    assert sum(len(samples_of(rng, scene, "close-up")) for scene in scenes) > 300
 
 
 def test_a_fit_that_is_cut_off_goes_on_from_its_checkpoint(sequence, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from plumewatch.apps.jobs.api import STARTS_A_JOB, started
 from plumewatch.apps.registry import promotion, serializers, services
 from plumewatch.apps.registry.models import Deployment, Schedule, StoredModel
 from plumewatch.apps.registry.shadow import set_shadow
-from plumewatch.apps.registry.storage import archive_of, starting_model
+from plumewatch.apps.registry.storage import archive_of, register_installed
 from plumewatch.vision.inference.presets import Preset
 from plumewatch.vision.model_import.importer import HUB
 from plumewatch.web.api import AnyAccept, valid
@@ -31,7 +31,7 @@ class Models(viewsets.ReadOnlyModelViewSet[StoredModel]):
     spans_all_sites = True
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        starting_model()
+        register_installed()
         return super().filter_queryset(queryset)
 
     @extend_schema(request=serializers.TrainingSerializer, responses=STARTS_A_JOB)

@@ -16,7 +16,7 @@ from plumewatch.apps.registry.models import Provenance, StoredModel, storage_fol
 from plumewatch.core.database import MODELS_LOCK, exclusively
 from plumewatch.core.errors import InputError
 from plumewatch.core.storage import store
-from plumewatch.vision.inference.manifest import Manifest, digest_of_model, model_folder
+from plumewatch.vision.inference.manifest import Manifest, digest_of_model, model_folder, shipped_models
 from plumewatch.vision.model_import.importer import Claims, bring_in, copy_files
 
 
@@ -50,8 +50,15 @@ def starting_model() -> StoredModel:
     return register(model_folder(settings.MODEL), Provenance.STARTING)
 
 
-def find_model(name: str) -> StoredModel:
+def register_installed() -> None:
+    """The starting model and all that ship, so that any can be promoted by name."""
     starting_model()
+    for name in shipped_models():
+        register(model_folder(name), Provenance.STARTING)
+
+
+def find_model(name: str) -> StoredModel:
+    register_installed()
     if model := StoredModel.objects.filter(name__iexact=name).first():
         return model
     raise InputError(f"There is no model named '{name}'. `plumewatch models list` shows them.")

@@ -14,6 +14,7 @@ from plumewatch.apps.jobs.models import Job, Task
 from plumewatch.apps.registry import promotion, shadow, watching
 from plumewatch.apps.registry.models import Comparison, Deployment, Schedule
 from plumewatch.apps.registry.services import with_flags
+from plumewatch.apps.registry.storage import register_installed
 from plumewatch.core.storage import store
 from plumewatch.vision.channels.data_models import DATA_MODELS
 from plumewatch.vision.inference.presets import NETWORKS
@@ -27,6 +28,7 @@ ROLLED_BACK_SHOWN_FOR = timedelta(hours=1)
 
 @admins_only
 def model_list(request: HttpRequest) -> HttpResponse:
+    register_installed()
     watches, general = watching.watches(), watching.general_model()
     listed = Q(pk__in=Deployment.objects.standing().values("pk")[:5])
     listed |= Q(rolled_back_at__gte=timezone.now() - ROLLED_BACK_SHOWN_FOR)

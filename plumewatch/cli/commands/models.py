@@ -21,8 +21,10 @@ Name = Annotated[str, typer.Argument(help="As `models list` gives it.")]
 def list_models() -> None:
     """Every model, with the number of cameras that it watches, and its folder for `scan --model`."""
     from plumewatch.apps.registry.services import with_flags
+    from plumewatch.apps.registry.storage import register_installed
     from plumewatch.apps.registry.watching import watches
 
+    register_installed()
     watching = watches()
     live = {one.model: one.cameras for one in watching}
     rows = [

@@ -158,7 +158,9 @@ def _box_figures(frames: Sequence[ReplayedFrame]) -> BoxFigures:
     return box_figures((frame.label.boxes, frame.found) for frame in frames if frame.label.is_complete)
 
 
-def box_figures(pictures: Iterable[tuple[Sequence[Box], Sequence[Detection]]]) -> BoxFigures:
+def box_figures(
+    pictures: Iterable[tuple[Sequence[Box], Sequence[Detection]]], least_iou: float = MATCHING_IOU
+) -> BoxFigures:
     """From each picture's labels, and its detections with the best first."""
     scores, hits, positives = [], [], 0
     for boxes, detections in pictures:
@@ -166,7 +168,7 @@ def box_figures(pictures: Iterable[tuple[Sequence[Box], Sequence[Detection]]]) -
         positives += len(unmatched)
         for detection in detections:
             nearest = max(unmatched, key=detection.box.iou, default=None)
-            hit = nearest is not None and detection.box.iou(nearest) >= MATCHING_IOU
+            hit = nearest is not None and detection.box.iou(nearest) >= least_iou
             if nearest and hit:
                 unmatched.remove(nearest)
             scores.append(detection.score)

@@ -128,10 +128,13 @@ class Manifest(_Strict):
         (folder / MANIFEST).write_text(self.model_dump_json(indent=2, exclude_none=True) + "\n", encoding="utf-8")
 
 
+def shipped_models() -> list[str]:
+    return sorted(manifest.parent.name for manifest in SHIPPED_MODELS.glob(f"*/{MANIFEST}"))
+
+
 def model_folder(name_or_path: str) -> Path:
     """The folder of a shipped model's name, or of a path to a model or to one of its files."""
-    shipped = sorted(manifest.parent.name for manifest in SHIPPED_MODELS.glob(f"*/{MANIFEST}"))
-    if name_or_path in shipped:
+    if name_or_path in (shipped := shipped_models()):
         return SHIPPED_MODELS / name_or_path
     path = Path(name_or_path).expanduser()
     if not path.exists():

@@ -3,6 +3,9 @@
 const WIDEST_COMPARED = 1920;
 const CHANGE_GAIN = 5;
 const SCENE_TRACE = 0.2;
+const MOST_RULED_CELLS = 16;
+const CELL_PX = 192;
+const FIRING_FROM = 90;
 const OPAQUE = 0xff << 24;
 
 function pixelsOf(image, width, height) {
@@ -46,9 +49,29 @@ export function changeBetween(before, after) {
   return canvas;
 }
 
-/** The model's grey grid as a glow, from clear through yellow to red. */
-export function glowOf(grid) {
+/** A coarse grid ruled over the picture, with the score in each cell that fires. The plume must show through. */
+function ruled(cells, picture) {
+  const [across, down] = [CELL_PX, Math.round((CELL_PX * picture.height) / picture.width)];
+  const context = new OffscreenCanvas(across * cells.width, down * cells.height).getContext("2d");
+  context.font = "bold 24px system-ui";
+  for (let at = 0; at < cells.width * cells.height; at++) {
+    const [x, y, heat] = [across * (at % cells.width), down * Math.floor(at / cells.width), cells.data[4 * at]];
+    Object.assign(context, { strokeStyle: "#fff5", lineWidth: 1 }).strokeRect(x, y, across, down);
+    if (heat < FIRING_FROM) continue;
+    const colour = `255 ${230 - 0.8 * heat} 0`;
+    Object.assign(context, { fillStyle: `rgb(${colour} / 20%)` }).fillRect(x, y, across, down);
+    Object.assign(context, { strokeStyle: `rgb(${colour})`, lineWidth: 4 }).strokeRect(x + 2, y + 2, across - 4, down - 4);
+    const score = (heat / 255).toFixed(2);
+    Object.assign(context, { strokeStyle: "#000" }).strokeText(score, x + 10, y + 30);
+    Object.assign(context, { fillStyle: "#fff" }).fillText(score, x + 10, y + 30);
+  }
+  return context.canvas;
+}
+
+/** The model's grey grid over its picture: a fine one as a glow, from clear through yellow to red. */
+export function glowOf(grid, picture) {
   const { context, pixels } = pixelsOf(grid, grid.width, grid.height);
+  if (grid.width <= MOST_RULED_CELLS) return ruled(pixels, picture);
   for (let at = 0; at < pixels.data.length; at += 4) {
     const heat = pixels.data[at];
     pixels.data.set([255, 230 - 0.8 * heat, 0, Math.min(2 * heat, 170)], at);

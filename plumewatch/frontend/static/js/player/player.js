@@ -188,7 +188,7 @@ class FramePlayer extends HTMLElement {
     if (!picture) return [];
     if (this.#lens === "heat" && frame.heat) {
       const grid = await this.reel.load(frame.heat);
-      return grid ? [picture, glowOf(grid)] : [picture];
+      return grid ? [picture, glowOf(grid, picture)] : [picture];
     }
     const before = this.#lens === "change" && (await this.reel.picture(this.#before(frame)));
     if (!before) return [picture];
