@@ -97,3 +97,10 @@ def test_an_onset_with_no_box_is_a_fire_that_counts_from_there(detector, sequenc
     frames = tuple(one._replace(marks=(), truth=Truth.UNBOXED) if one.has_smoke else one for one in sequence.frames)
     outcome = replay(detector, replace(sequence, frames=frames)).outcome()
     assert (outcome.found, outcome.false_alarms, outcome.delay_s) == (True, 0, outcome.delay_from_onset_s)
+
+
+def test_footage_with_no_fire_does_not_push_more_fires_into_the_third():
+    fires = [burning(site, site) for site in "abcdef"]
+    clear = [LabelledSequence(site, site, (), (LabelledFrame("", 0, Truth.CLEAR),)) for site in "ghijklmno"]
+    [fold], [alone] = a_third_held_out(fires + clear), a_third_held_out(fires)
+    assert (fold.sites[:2], len(fold.sites)) == (alone.sites, 5)
