@@ -59,6 +59,7 @@ def test_an_install_outside_the_checkout_scans_and_demos_without_torch(tmp_path,
     if source == "wheel":
         subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)
         [target] = tmp_path.glob("*.whl")
+        assert target.stat().st_size < 70e6
     subprocess.run([programs / "pip", "uninstall", "--quiet", "--yes", "plumewatch"], check=True)
     pinned = ["--constraint", ROOT / "constraints.txt"]
     subprocess.run([programs / "pip", "install", "--quiet", "--no-compile", *pinned, target], check=True)

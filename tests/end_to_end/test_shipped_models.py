@@ -22,7 +22,7 @@ def test_each_raises_an_alarm_from_real_frames(shared_data, cluster):
             camera.post("frames/", **sent).raise_for_status()
         cluster.settle()
         [alarm] = eventually(lambda name=name: cluster.listed("alarms", camera=name))
-        assert (alarm["model"], alarm["state"]) == (name, "new")
+        assert (alarm["model"], alarm["state"]) == (name, "open")
     heat = next(one["heat"] for one in cluster.listed("frames", view=alarm["view"]) if one["smoke"])
     grid = cv2.imdecode(np.frombuffer(admin.get(cluster.url + heat).content, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert (grid.shape, grid.max() > 128) == ((7, 7), True)
