@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from plumewatch.training.augmentation.copy_paste import plume_clip
 from plumewatch.training.experiments.cross_validation import cross_validate
 from plumewatch.training.verifier.calibration import FittingData
-from plumewatch.training.verifier.examples import NEVER_RINGS, Example, truth_of
+from plumewatch.training.verifier.examples import NEVER_RINGS, Example, examples_of, truth_of
 from plumewatch.training.verifier.grafts import for_testing, for_training, refilmed
 from plumewatch.training.verifier.regression import Features, fit_head
 from plumewatch.vision.evaluation.replay import Replay, ReplayedFrame, replay
@@ -111,6 +112,17 @@ def test_footage_that_is_only_measured_teaches_no_weight(sequence):
     data = FittingData.gather({model_folder("default"): [sequence, measured]}, Preset(steps=2), quietly, [measured])
     assert {one.site for one in data.sequences} == {sequence.site}
     assert [one.sequence for one in data.unseen] == [sequence, measured]
+
+
+def test_a_night_in_the_footage_leaves_the_days_examples_as_they_were(sequence, tmp_path):
+    Image.new("RGB", footage.SIZE, (4, 4, 4)).save(dark := tmp_path / "night.jpg")
+    first, detector = sequence.frames[0], Detector().under(NEVER_RINGS)
+    night = first._replace(file=str(dark), time_s=first.time_s - 3600)
+    plain, with_night = (
+        examples_of(detector, [replay(detector, one)], quietly, most=0)[0].looks()
+        for one in (sequence, replace(sequence, frames=(night, *sequence.frames)))
+    )
+    assert len(with_night) == len(plain) > 0
 
 
 def test_footage_with_no_fire_gets_its_rate_and_its_grafts(sequence):

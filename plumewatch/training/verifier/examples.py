@@ -111,7 +111,9 @@ def _described(made: Replay) -> Replay:
     noted: dict[int, dict[Box, Vector]] = {}
     Example(replace(made, frames=tuple(map(recorded, made.frames))), True, True).looks()
     frames = (
-        replace(one, output=replace(one.output, describe=noted[one.label.at].__getitem__)) if one.output else one
+        replace(one, output=replace(one.output, describe=noted[one.label.at].__getitem__))
+        if one.output and one.output.describe
+        else one
         for one in made.frames
     )
     return replace(made, frames=tuple(frames))
