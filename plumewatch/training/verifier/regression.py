@@ -22,8 +22,8 @@ LOOKS_PER_TRACK = {True: 3, False: 12}
 REAL_HEAD_WEIGHT, REAL_RULE_WEIGHT = 1.5, 2.0
 BOUNDS = {"smallness": (-0.6, 0), "company": (-1, 0), "young": (-3, 0), "restless": (-0.5, 0), "habit": (-1, 0)}
 """Doubt is bounded, so that plain smoke rings in the most doubtful view. The other cues only speak for smoke."""
-VERIFIES_FROM = 0.37
-"""Lower finds no more, and takes up to five times the looks."""
+CLEAR_YES, WORTH_A_LOOK = 1.75, 0.7
+"""The verifier looks where those log-odds of its own would lift the score to that. More looks find no more."""
 
 
 class Features(NamedTuple):
@@ -83,7 +83,8 @@ def fit_rule(examples: Sequence[tuple[Example, Head]]) -> Rule | None:
     if _has_enough(is_smoke[is_filmed]):
         shift, _ = _logistic(cues[is_filmed, :0], is_smoke[is_filmed], np.ones(len(odds)), RULE_FREEDOM, offset=odds)
     named = dict(zip(Cues._fields, slopes.round(3).tolist(), strict=True))
-    return Rule(bias=round(bias + shift, 3), verifies_from=round(shifted(VERIFIES_FROM, shift), 3), **named)
+    verifies_from = shifted(WORTH_A_LOOK, shift - CLEAR_YES * named["verifier"])
+    return Rule(bias=round(bias + shift, 3), verifies_from=round(verifies_from, 3), **named)
 
 
 def _has_enough(is_smoke: Vector) -> bool:
