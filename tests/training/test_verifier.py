@@ -61,6 +61,12 @@ def test_a_fitted_policy_rings_for_smoke_alone_on_a_site_that_it_has_not_seen(da
     assert after.delay_s < before.delay_s
 
 
+def test_a_verifier_that_decides_is_asked_though_the_other_cues_doubt(data):
+    policy = data.policy()
+    doubting = policy.fitted.model_copy(update={"bias": policy.fitted.bias - 2})
+    assert scripted("new", "new", 99).under(replace(policy, fitted=doubting)).outcome().found
+
+
 def test_a_fold_has_no_say_in_its_own_head_rule_or_threshold(data):
     odd = [scripted("odd", "shared", 7, tells=1), scripted("a", "shared", 8, tells=1)]
     spoilt = material_of([*data.unseen, *odd])
