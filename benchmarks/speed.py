@@ -24,6 +24,7 @@ from benchmarks.rivals import bare_rate, export_yolo, quantise_yolo
 from benchmarks.throughput import FRAMES, MANY_VIEWS, Speed, platform_speed
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.inference.detector import Detector
+from plumewatch.vision.inference.manifest import DEFAULT_MODEL, shipped_models
 from plumewatch.vision.inference.runtimes import usable_cores
 
 ROUNDS = int(os.environ.get("ROUNDS", 1))
@@ -40,10 +41,10 @@ def decoding_rate(folder: Path) -> float:
         return done / (time.perf_counter() - started)
 
 
-def scan_speed(folder: Path) -> Speed:
+def scan_speed(folder: Path, model: str = DEFAULT_MODEL) -> Speed:
     """Of the whole command, with its peak memory."""
     started = time.perf_counter()
-    command = [sys.executable, "-m", "plumewatch", "scan", folder.name, "--jsonl", "lines.jsonl"]
+    command = [sys.executable, "-m", "plumewatch", "scan", folder.name, "--model", model, "--jsonl", "lines.jsonl"]
     process = subprocess.Popen(command, cwd=folder.parent, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
@@ -75,6 +76,9 @@ def main() -> None:
                 for kind, measure in [("scan", scan_speed), ("platform", platform_speed)]:
                     speeds[name := f"{kind}, {count} views"].append(speed := measure(folder))
                     rates[name].append(speed.rate)
+            for model in sorted({*shipped_models()} - {DEFAULT_MODEL}):
+                speeds[name := f"scan, {model}"].append(speed := scan_speed(loads[1], model))
+                rates[name].append(speed.rate)
     sys.exit(not report({name: statistics.median(one) for name, one in rates.items()}, speeds))
 
 
