@@ -114,6 +114,9 @@ class OpenVinoNetwork:
         model, cores, idle = self._model.clone(), usable_cores(), queue.LifoQueue[Any]()
         model.reshape([1, *shape])
         config = {"NUM_STREAMS": str(cores), "INFERENCE_NUM_THREADS": cores, "ENABLE_CPU_PINNING": False}
+        if any(node.get_type_name() == "Log" for node in model.get_ops()):
+            # Faint smoke is a small difference between logarithms, which the usual bf16 rounds away.
+            config["INFERENCE_PRECISION_HINT"] = "f32"
         compiled = openvino_core().compile_model(model, "CPU", config | {"ENABLE_HYPER_THREADING": True})
         for _ in range(cores):
             idle.put(compiled.create_infer_request())

@@ -225,7 +225,7 @@ def test_an_overturned_verdict_flags_a_model_and_those_tuned_from_it(alarm, adop
     adopt(model_folder("default"), {"parent": first}, name="second", threshold=0.6)
     call("post", "reviews", "curator", alarms=[alarm.pk], answer="smoke")
     flags = {one["name"]: one["overturned"] for one in call("get", "models")["results"]}
-    assert flags == {"first": 1, "second": 1, "default": 0}
+    assert {name: count for name, count in flags.items() if count} == {"first": 1, "second": 1}
 
 
 def test_the_schedule_starts_one_job_when_it_is_due_and_there_is_news(alarm, call):

@@ -125,5 +125,5 @@ def centres_of(cells: Tensor) -> Tensor:
 
 
 def rows_of(corners: Tensor, logits: Tensor) -> Tensor:
-    first, last = (CELL_PX * corners.flatten(2)).split(2, dim=1)
+    first, last = torch.split(CELL_PX * corners.flatten(2), 2, dim=1)
     return torch.cat([(first + last) / 2, last - first, logits.flatten(2).sigmoid()], dim=1)

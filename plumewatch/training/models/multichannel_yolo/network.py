@@ -68,7 +68,7 @@ class MultichannelYolo(Network):
         if not self._has_memory:
             return colours
         # In logarithms, a change of exposure is the same everywhere.
-        blue, short, long = ((CENTRE + DARK) * (halved[:, 2:] + DARK).log()).split(1, dim=1)
+        blue, short, long = torch.split((CENTRE + DARK) * (halved[:, 2:] + DARK).log(), 1, dim=1)
         change = torch.cat([blue - short, blue - long, SLOWNESS * (short - long)], dim=1)
         return torch.cat([colours, 2.5 * functional.softsign((change - _lighting(change)) / FAINT)], dim=1)
 
@@ -80,7 +80,7 @@ class MultichannelYolo(Network):
 
     def corners(self, cells: Tensor) -> Tensor:
         """Each side's distance is the mean of a distribution over whole cells, as in Ultralytics' own head."""
-        sides = [side.softmax(dim=1) for side in cells[:, 1:].split(self.box_head.out_channels // 4, dim=1)]
+        sides = [side.softmax(dim=1) for side in torch.split(cells[:, 1:], self.box_head.out_channels // 4, dim=1)]
         steps = torch.arange(self.box_head.out_channels // 4, device=cells.device).view(-1, 1, 1)
         reach, places = torch.stack([(side * steps).sum(dim=1) for side in sides], dim=1), centres_of(cells)
         return torch.cat([places - reach[:, :2], places + reach[:, 2:]], dim=1)

@@ -1,6 +1,6 @@
 """How well fires are placed, in simulation: the real detector's source point, through the real geometry.
 
-    .venv/bin/python -m benchmarks.placing
+    .venv/bin/python -m benchmarks.simulated.placing
 
 The cameras' poses and the terrain are exact, so this is the error that the software adds, and no more.
 """
