@@ -24,7 +24,10 @@ def test_a_token_is_printed_alone_stored_hashed_and_can_be_revoked(installation)
 
 
 def test_each_installation_makes_its_own_private_key(installation, tmp_path):
-    keys = [one.folder / "data/secret-key" for one in (installation, Installation(tmp_path))]
+    both = Installation(tmp_path, cameras=""), installation
+    for one in both:
+        one.command("user", "list")
+    keys = [one.folder / "data/secret-key" for one in both]
     assert keys[0].read_text() != keys[1].read_text()
     assert {stat.S_IMODE(path.stat().st_mode) for path in (keys[0], keys[0].with_name("plumewatch.sqlite3"))} == {0o600}
 

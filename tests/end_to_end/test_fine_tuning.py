@@ -30,7 +30,7 @@ def test_one_button_fine_tunes_through_a_crash_and_the_result_goes_live_and_back
     cluster.send(range(7, 10))
     cluster.settle()
     page.get_by_role("link", name="Open").click(timeout=240_000)
-    assert len(cluster.listed("models")) == 2
+    assert sum(one["name"].startswith("default") for one in cluster.listed("models")) == 2
 
     expect(page.get_by_text("Not compared", exact=True)).to_be_visible()
     page.get_by_role("button", name="Promote").click()

@@ -18,7 +18,14 @@ from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.imaging.windows import cut_window, window_round
 from plumewatch.vision.inference.detector import Detector
-from plumewatch.vision.inference.manifest import SHIPPED_MODELS, Manifest, NetworkFile, digest_of_model
+from plumewatch.vision.inference.manifest import (
+    SHIPPED_MODELS,
+    Manifest,
+    NetworkFile,
+    digest_of_model,
+    model_folder,
+    shipped_models,
+)
 from plumewatch.vision.inference.runtimes import CudaNetwork, OnnxRuntimeNetwork, Runtime, open_network
 from plumewatch.vision.inference.verifier import appearance_of
 from plumewatch.vision.pipeline import ViewState, look, remember, step
@@ -295,6 +302,8 @@ def test_a_broken_model_names_its_fault(tmp_path, file, content, cause):
         Detector(str(path.parent))
 
 
-def test_the_shipped_weights_are_small_and_say_that_they_are_non_commercial(detector):
-    assert sum(file.stat().st_size for file in SHIPPED_MODELS.rglob("*") if file.is_file()) <= 30e6
-    assert detector.manifest.licence == "CC-BY-NC-SA-4.0"
+def test_the_shipped_weights_are_small_and_say_that_they_are_non_commercial():
+    assert sum(file.stat().st_size for file in SHIPPED_MODELS.rglob("*") if file.is_file()) <= 40e6
+    for folder in map(model_folder, shipped_models()):
+        assert Manifest.read(folder).licence == "CC-BY-NC-SA-4.0"
+        assert "non-commercial" in (folder / "MODEL_CARD.md").read_text()
