@@ -170,6 +170,8 @@ if "sqlite" in database["ENGINE"]:
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
     options |= {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}
 else:
+    if "postgresql" in database["ENGINE"]:
+        database["ENGINE"] = "plumewatch.platform.postgresql"
     # Or a server that vanishes without a word would hold each thread for many minutes.
     for name, value in {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}.items():
         options.setdefault(name, value)
