@@ -1,6 +1,5 @@
 """Takes a box's health, and answers with what the box should know."""
 
-import functools
 import hashlib
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -18,10 +17,11 @@ from plumewatch.apps.edge.models import EdgeBox, EdgeCamera, LiveRequest
 from plumewatch.apps.edge.protocol import FIRST_TRACK, CameraReport, CameraSetup, Orders, Report
 from plumewatch.apps.registry.detectors import promoted_for
 from plumewatch.apps.registry.models import storage_folder
+from plumewatch.apps.registry.storage import installed_digest
 from plumewatch.apps.sources.models import FETCHED, Connection, Source
 from plumewatch.core.errors import InputError
 from plumewatch.core.storage import store
-from plumewatch.vision.inference.manifest import digest_of_model, model_folder
+from plumewatch.vision.inference.manifest import model_folder
 
 SITE_FIELDS = ("latitude", "longitude", "elevation_m", "timezone")
 CAMERA_FIELDS = ("azimuth", "fov", "clock_timezone", "footage", "patrols_itself", "sensitivity")
@@ -86,7 +86,7 @@ def _setup(camera: Camera) -> CameraSetup:
         camera=_values(camera, CAMERA_FIELDS),
         connection=_connection(camera),
         masks=masks,
-        model=promoted_for(camera.pk) or _installed_digest(settings.MODEL),
+        model=promoted_for(camera.pk) or installed_digest(settings.MODEL),
     )
 
 
@@ -98,11 +98,6 @@ def _connection(camera: Camera) -> dict[str, Any] | None:
     except InputError:
         # The secret key has changed. The box goes on with what it has.
         return None
-
-
-@functools.cache
-def _installed_digest(model: str) -> str:
-    return digest_of_model(model_folder(model))
 
 
 def _values(record: Model, names: tuple[str, ...]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def latest_comparison(candidate: StoredModel, live: StoredModel) -> Comparison |
     return candidate.comparisons.filter(live=live).order_by("id").last()
 
 
-def doubts(candidate: StoredModel, cameras: Sequence[Camera] = ()) -> list[str]:
+def doubts(candidate: StoredModel, cameras: Sequence[int] = ()) -> list[str]:
     watching, found = live_models(cameras), []
     if unable := len(terrain_faults(candidate, [camera for some in watching.values() for camera in some])):
         text = ngettext(
@@ -63,15 +63,16 @@ def promote(
 ) -> Deployment:
     model.check_files()
     try_out(model.folder)
+    ids = [camera.pk for camera in cameras]
     with exclusively(MODELS_LOCK):
-        if set(assigned_models(cameras)) == {model}:
+        if set(assigned_models(ids)) == {model}:
             raise InputError(_("%(model)s is live there already.") % {"model": model})
-        if (against := " ".join(doubts(model, cameras))) and not insist:
+        if (against := " ".join(doubts(model, ids))) and not insist:
             raise ConflictError(_("%(doubts)s To promote it anyway, you must insist.") % {"doubts": against})
-        return _deploy(model, cameras, against, user)
+        return _deploy(model, ids, against, user)
 
 
-def _deploy(model: StoredModel, cameras: Sequence[Camera], against: str, user: User | None) -> Deployment:
+def _deploy(model: StoredModel, cameras: Sequence[int], against: str, user: User | None) -> Deployment:
     deployment = Deployment.objects.create(model=model, is_for_all=not cameras, overruled=against, created_by=user)
     deployment.cameras.add(*cameras)
     StoredModel.objects.filter(pk=model.pk).update(shadow_since=None)

@@ -1,5 +1,6 @@
 """Takes a model's folder into the registry."""
 
+import functools
 import shutil
 from itertools import count
 from pathlib import Path
@@ -23,11 +24,10 @@ from plumewatch.vision.model_import.importer import Claims, bring_in, copy_files
 def register(source: Path, provenance: Provenance, **fields: Any) -> StoredModel:
     """A model that is known already is not added again, but gets its files back if it has lost them."""
     manifest, digest = Manifest.read(source), digest_of_model(source)
-    same = StoredModel.objects.filter(digest=digest)
-    if (known := same.first()) and known.has_files:
-        return known
+    if intact := _intact(digest):
+        return intact
     with exclusively(MODELS_LOCK), TemporaryDirectory() as scratch:
-        if (known := same.first()) and known.has_files:
+        if (known := StoredModel.objects.filter(digest=digest).first()) and known.has_files:
             return known
         names = (manifest.name if number == 1 else f"{manifest.name[:90]} ({number})" for number in count(1))
         name = known.name if known else next(one for one in names if not StoredModel.objects.filter(name__iexact=one))
@@ -45,16 +45,30 @@ def register(source: Path, provenance: Provenance, **fields: Any) -> StoredModel
     return model
 
 
+def _intact(digest: str) -> StoredModel | None:
+    known = StoredModel.objects.filter(digest=digest).first()
+    return known if known and known.has_files else None
+
+
+@functools.cache
+def installed_digest(name_or_path: str) -> str:
+    """Once in a process, as its detector is loaded once."""
+    return digest_of_model(model_folder(name_or_path))
+
+
+def _installed(name_or_path: str) -> StoredModel:
+    return _intact(installed_digest(name_or_path)) or register(model_folder(name_or_path), Provenance.STARTING)
+
+
 def starting_model() -> StoredModel:
     """The one that the settings name. It watches every camera that no promotion covers."""
-    return register(model_folder(settings.MODEL), Provenance.STARTING)
+    return _installed(settings.MODEL)
 
 
 def register_installed() -> None:
     """The starting model and all that ship, so that any can be promoted by name."""
-    starting_model()
-    for name in shipped_models():
-        register(model_folder(name), Provenance.STARTING)
+    for name in dict.fromkeys([settings.MODEL, *shipped_models()]):
+        _installed(name)
 
 
 def find_model(name: str) -> StoredModel:

@@ -1,4 +1,7 @@
-"""Which model each camera was given, and which really watches it."""
+"""Which model each camera was given, and which really watches it.
+
+Cameras go by their ids here, since a network has too many to build a record of each.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,7 +20,7 @@ from plumewatch.apps.registry.storage import starting_model
 @dataclass(frozen=True)
 class Watch:
     model: StoredModel
-    cameras: list[Camera]
+    cameras: list[int]
     unable: dict[str, list[Camera]]
     """By cause, those that it was promoted for and cannot watch. The installed model does."""
 
@@ -32,39 +35,41 @@ def general_model() -> StoredModel:
     return general.model if general else starting_model()
 
 
-def assigned_models(cameras: Sequence[Camera] = ()) -> dict[StoredModel, list[Camera]]:
+def assigned_models(cameras: Sequence[int] = ()) -> dict[StoredModel, list[int]]:
     """With the cameras that each was given, of these or of all that are not archived."""
     general, special = general_model(), dict[int, StoredModel]()
     for deployment in Deployment.objects.standing().select_related("model").prefetch_related("cameras"):
         if deployment.is_for_all:
             break
         special = {camera.pk: deployment.model for camera in deployment.cameras.all()} | special
-    assigned: dict[StoredModel, list[Camera]] = {} if cameras else {general: []}
-    for camera in cameras or Camera.objects.filter(archived_at=None).only("name").order_by("name"):
-        assigned.setdefault(special.get(camera.pk, general), []).append(camera)
+    assigned: dict[StoredModel, list[int]] = {} if cameras else {general: []}
+    for camera in cameras or Camera.objects.filter(archived_at=None).values_list("pk", flat=True):
+        assigned.setdefault(special.get(camera, general), []).append(camera)
     return assigned
 
 
-def watches(cameras: Sequence[Camera] = ()) -> list[Watch]:
+def watches(cameras: Sequence[int] = ()) -> list[Watch]:
     installed, assigned, found = starting_model(), assigned_models(cameras), []
     for model, given in assigned.items():
         if model != installed:
-            causes, unable = _failures(model) | terrain_faults(model, given), defaultdict(list)
-            for camera in given:
-                unable[causes.get(camera.pk, "")].append(camera)
-            found.append(Watch(model, unable.pop("", []), dict(unable)))
-    standing_in = [camera for watch in found for some in watch.unable.values() for camera in some]
+            causes = _failures(model) | terrain_faults(model, given)
+            faulty = Camera.objects.only("name").in_bulk([camera for camera in given if camera in causes])
+            unable = defaultdict(list)
+            for camera in sorted(faulty.values(), key=str):
+                unable[causes[camera.pk]].append(camera)
+            found.append(Watch(model, [camera for camera in given if camera not in causes], dict(unable)))
+    standing_in = [camera.pk for watch in found for some in watch.unable.values() for camera in some]
     if standing_in or installed in assigned:
         found.append(Watch(installed, assigned.get(installed, []) + standing_in, {}))
     return found
 
 
-def live_models(cameras: Sequence[Camera] = ()) -> dict[StoredModel, list[Camera]]:
+def live_models(cameras: Sequence[int] = ()) -> dict[StoredModel, list[int]]:
     """With the cameras that each really watches. One that can watch none of its own is left out."""
     return {one.model: one.cameras for one in watches(cameras) if one.is_live}
 
 
-def terrain_faults(model: StoredModel, cameras: Sequence[Camera]) -> dict[int, str]:
+def terrain_faults(model: StoredModel, cameras: Sequence[int]) -> dict[int, str]:
     """By camera, what keeps it from giving the distance to the ground, if the model needs that."""
     if not model.manifest.needs_distances:
         return {}
@@ -78,7 +83,7 @@ def terrain_faults(model: StoredModel, cameras: Sequence[Camera]) -> dict[int, s
             faults[view.camera_id] = uncalibrated
         else:
             faults.setdefault(view.camera_id, "")
-    return {one.pk: fault for one in cameras if (fault := faults.get(one.pk, uncalibrated))}
+    return {camera: fault for camera in cameras if (fault := faults.get(camera, uncalibrated))}
 
 
 def _covers(file: TerrainFile, latitude: float, longitude: float) -> bool:

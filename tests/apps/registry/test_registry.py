@@ -1,5 +1,6 @@
 import shutil
 from datetime import timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,11 +16,11 @@ from plumewatch.apps.health.models import Notice
 from plumewatch.apps.jobs.models import Job
 from plumewatch.apps.maps.terrain import add_terrain
 from plumewatch.apps.notifications.models import Delivery, Rule
-from plumewatch.apps.registry import promotion, shadow, watching
+from plumewatch.apps.registry import promotion, shadow, storage, watching
 from plumewatch.apps.registry.detectors import stored_detector
 from plumewatch.apps.registry.models import Deployment, Provenance, Schedule, StoredModel
 from plumewatch.apps.registry.services import keep_schedule
-from plumewatch.apps.registry.storage import archive_of, register, starting_model
+from plumewatch.apps.registry.storage import archive_of, find_model, register, starting_model
 from plumewatch.vision.inference.manifest import model_folder
 from plumewatch.vision.inference.training_footage import TRAINING_FOOTAGE, TrainingFootage
 from plumewatch.vision.model_import.importer import Claims, bring_in
@@ -120,13 +121,13 @@ def test_a_model_that_needs_terrain_is_said_to_watch_only_the_cameras_that_have_
         one.views.create()
     assert "2 cameras lack, so default would" in call("post", "promotions", "admin", 409, model=needy.pk)["detail"]
     call("post", "promotions", "admin", model=needy.pk, insist=True)
-    assert watching.live_models() == {needy: [calibrated], starting_model(): [camera, rough]}
+    assert watching.live_models() == {needy: [calibrated.pk], starting_model(): [camera.pk, rough.pk]}
     for address in ("/models/", needy.get_absolute_url()):
         page = signed_in("admin").get(address).text
         assert "none under the mast" in page
         assert "only a calibrated view" in page
     watch([-4], camera=calibrated)
-    assert (Notice.objects.count(), watching.live_models()[needy]) == (0, [calibrated])
+    assert (Notice.objects.count(), watching.live_models()[needy]) == (0, [calibrated.pk])
 
 
 def test_a_model_is_not_said_to_watch_a_camera_while_it_fails_there(blind, camera, call, watch, signed_in, monkeypatch):
@@ -134,17 +135,17 @@ def test_a_model_is_not_said_to_watch_a_camera_while_it_fails_there(blind, camer
     with monkeypatch.context() as broken:
         broken.setattr(stored_detector(blind.digest), "detect", lambda *given: 1 / 0)
         watch([-4, -3, -2])
-    assert watching.live_models() == {starting_model(): [camera]}
+    assert watching.live_models() == {starting_model(): [camera.pk]}
     assert "It fails: division by zero" in signed_in("admin").get("/models/").text
     watch([-1])
-    assert watching.live_models() == {blind: [camera]}
+    assert watching.live_models() == {blind: [camera.pk]}
 
 
 def test_an_archived_camera_is_not_counted_as_watched(blind, camera, call):
     other = camera.site.cameras.create(name="other")
     call("post", "promotions", "admin", model=blind.pk, cameras=[other.pk], insist=True)
     Camera.objects.filter(pk=other.pk).update(archived_at=timezone.now())
-    assert watching.live_models() == {starting_model(): [camera]}
+    assert watching.live_models() == {starting_model(): [camera.pk]}
 
 
 @pytest.mark.parametrize("is_for_all", [True, False])
@@ -176,6 +177,28 @@ def test_a_model_is_never_left_both_live_and_in_shadow(blind, camera, call, sign
     assert "live on every camera" in call("post", f"models/{default.pk}/shadow", "admin", 400, on=True)["detail"]
     StoredModel.objects.filter(pk=default.pk).update(shadow_since=timezone.now())
     assert "Stop the shadow" in signed_in("admin").get(default.get_absolute_url()).text
+
+
+@pytest.mark.parametrize("is_promoted", [False, True])
+def test_a_models_page_builds_no_record_of_a_camera_that_is_watched(
+    blind, twin, camera, signed_in, monkeypatch, is_promoted
+):
+    Camera.objects.bulk_create(Camera(site=camera.site, name=f"more-{number}") for number in range(30))
+    if is_promoted:
+        promotion.promote(twin, insist=True, user=None)
+    browser, built = signed_in("admin"), Mock(wraps=Camera.from_db)
+    monkeypatch.setattr(Camera, "from_db", built)
+    assert browser.get(blind.get_absolute_url()).text.count('name="cameras"') == 31
+    assert "watches 31 cameras" in browser.get("/models/").text
+    assert built.call_count == 0
+
+
+def test_installed_models_are_hashed_no_more_once_registered_but_get_lost_files_back(db, monkeypatch):
+    default, hashed = find_model("default"), Mock(wraps=storage.digest_of_model)
+    monkeypatch.setattr(storage, "digest_of_model", hashed)
+    assert (find_model("default"), starting_model(), hashed.call_count) == (default, default, 0)
+    shutil.rmtree(default.folder)
+    assert starting_model().has_files
 
 
 @pytest.mark.parametrize("has_record", [True, False])
@@ -265,7 +288,7 @@ def test_the_schedule_promotes_for_all_and_leaves_a_camera_its_own_model(twin, b
     call("post", "promotions", "admin", model=blind.pk, cameras=[other.pk], insist=True)
     compared(twin)
     assert promotion.promote_if_better(twin)
-    assert (watching.general_model(), watching.live_models()) == (twin, {twin: [camera], blind: [other]})
+    assert (watching.general_model(), watching.live_models()) == (twin, {twin: [camera.pk], blind: [other.pk]})
 
 
 def test_importing_again_gives_a_model_its_files_back(twin, adopt):
