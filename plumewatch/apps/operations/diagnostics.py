@@ -22,6 +22,7 @@ from plumewatch.apps.jobs.models import Status as JobStatus
 from plumewatch.apps.membership.member import key_mark
 from plumewatch.apps.membership.models import PAGES, Kind, Process
 from plumewatch.apps.notifications.models import Event, Rule
+from plumewatch.apps.operations.models import Retention
 from plumewatch.apps.operations.status import IS_BLIND, Status, current_status, overdue_messages
 from plumewatch.apps.sources.models import Connection
 from plumewatch.core.database import write_refusal
@@ -258,3 +259,7 @@ def _precautions() -> Iterator[Finding]:
     if settings.BUCKET and not settings.BUCKET_BYTES:
         what = _("Nothing is deleted early if the bucket fills.")
         yield Finding(Severity.ADVICE, what, _("Set PLUMEWATCH_BUCKET_GB, unless it has no limit."))
+    if not Retention.current().deletes_rejected:
+        what = _("Frames of rejected alarms are all kept, until an admin agrees that old ones are deleted.")
+        fix = _("Unless you mean to keep them, agree on the Storage page or with `plumewatch retention`.")
+        yield Finding(Severity.ADVICE, what, fix)

@@ -5,6 +5,7 @@ import pytest
 from django.apps import apps
 from django.db import connection
 from django.db.models import F
+from django.urls import reverse
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.audit.models import Entry
@@ -15,6 +16,7 @@ from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
 from plumewatch.apps.frames.usage import usage
 from plumewatch.apps.operations import rejected_frames, retention
+from plumewatch.apps.operations.diagnostics import Severity, diagnose
 from tests.support import footage
 
 STORED = 81
@@ -114,8 +116,11 @@ def test_an_upgraded_installation_deletes_none_until_an_admin_agrees(answer, lef
     step.keep_until_agreed(apps, connection.schema_editor())
     assert left_after(400) == STORED
     assert "in 1 sequence." in signed_in("admin").get("/setup/storage/").text
+    assert [one.severity for one in diagnose() if "until an admin agrees" in one.what] == [Severity.ADVICE]
+    assert "until an admin agrees" in signed_in("admin").get(reverse("system")).text
     call("post", "retention", "admin", 400)
     assert call("post", "retention", "admin", deletes_rejected=True)["deletes_rejected"]
+    assert not [one for one in diagnose() if "until an admin agrees" in one.what]
     assert left_after(0) == 1
     assert "kept for ever → thinned, then deleted" in Entry.objects.latest("id").detail
 
