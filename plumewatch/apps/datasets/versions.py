@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from celery.utils.functional import chunks
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -115,7 +116,7 @@ def cut_version(
 
 
 def _are_stored(frame_ids: list[int]) -> bool:
-    parts = (frame_ids[first : first + COUNTED_AT_ONCE] for first in range(0, len(frame_ids), COUNTED_AT_ONCE))
+    parts = chunks(iter(frame_ids), COUNTED_AT_ONCE)
     return all(Frame.objects.filter(pk__in=part).count() == len(part) for part in parts)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
+from celery.utils.functional import chunks
 from django.db import transaction
 from django.db.models import Case, F, QuerySet, When
 from django.utils import timezone
@@ -83,8 +84,8 @@ def _thin(turn: Turn, progress: Progress, frames: list[Waiting], waited_s: float
     so_far = Case(When(skipped_at__gte=now - SKIPS_SHOWN_FOR, then=F("skipped_lately")), default=0)
     with transaction.atomic():
         turn.renew()
-        for first in range(0, len(spare), SKIPPED_AT_ONCE):
-            Frame.objects.filter(pk__in=spare[first : first + SKIPPED_AT_ONCE]).update(status=FrameStatus.SKIPPED)
+        for batch in chunks(iter(spare), SKIPPED_AT_ONCE):
+            Frame.objects.filter(pk__in=batch).update(status=FrameStatus.SKIPPED)
         View.objects.filter(pk=view.pk).update(
             skipped_frames=F("skipped_frames") + len(spare), skipped_lately=so_far + len(spare), skipped_at=now
         )

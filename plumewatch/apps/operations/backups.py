@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from celery.utils.functional import chunks
 from django.conf import settings
 from django.db import DataError, IntegrityError, connections, transaction
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery, Sum
@@ -179,7 +179,7 @@ def _copy_files(source: Store, target: Store, progress: Progress) -> Moved:
 
     frames, names, done = Frame.objects.using(ARCHIVE).count(), _file_names(source), 0
     with ThreadPoolExecutor(TRANSFERS_AT_ONCE) as threads:
-        while batch := list(islice(names, FILES_AT_ONCE)):
+        for batch in chunks(names, FILES_AT_ONCE):
             there = target.present(batch) if isinstance(target, Folder) else set()
             list(threads.map(copy, set(batch) - there))
             progress("Copying files", done := done + len(batch), max(frames, done))

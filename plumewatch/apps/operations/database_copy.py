@@ -3,10 +3,10 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from celery.utils.functional import chunks
 from django.apps import apps
 from django.core.management import call_command
 from django.core.management.color import no_style
@@ -91,7 +91,7 @@ def copy_rows(
             table = database.ops.quote_name(model._meta.db_table)
             insert = f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
             rows = rows_of(model).order_by().values_list(*(field.attname for field in fields)).iterator(ROWS_AT_ONCE)
-            while batch := [list(row) for row in islice(rows, ROWS_AT_ONCE)]:
+            for batch in chunks(map(list, rows), ROWS_AT_ONCE):
                 for index, field in enumerate(fields):
                     if field.name.startswith("encrypted_"):
                         for row in batch:

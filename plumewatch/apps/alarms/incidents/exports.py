@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
+from celery.utils.functional import chunks
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
@@ -40,7 +41,7 @@ def _each(incidents: QuerySet[Incident], scope: Scope) -> Iterator[tuple[Inciden
     """With its alarms. A prefetch would build a query set for every incident."""
     seen = scope.of(Alarm.objects.select_related("view__camera__site").only(*OF_ALARMS).order_by("id"))
     remaining = incidents.select_related("owner").order_by("id").iterator(INCIDENTS_AT_ONCE)
-    while batch := list(islice(remaining, INCIDENTS_AT_ONCE)):
+    for batch in chunks(remaining, INCIDENTS_AT_ONCE):
         alarms = defaultdict(list)
         for alarm in seen.filter(incident__in=[one.pk for one in batch]):
             alarms[alarm.incident_id].append(alarm)
