@@ -111,17 +111,17 @@ class WindowYolo(Network):
         return features
 
     def corners(self, cells: Tensor) -> Tensor:
-        places, reach = centres_of(cells), 2 * functional.softplus(cells[:, 1:]) - 0.25
-        return torch.cat([places - reach[:, :2], places + reach[:, 2:]], dim=1)
+        return corners_of(2 * functional.softplus(cells[:, 1:]) - 0.25)
 
     def answer(self, cells: Tensor) -> Tensor:
         return rows_of(self.corners(cells), cells[:, :1])
 
 
-def centres_of(cells: Tensor) -> Tensor:
-    """Each cell's x and y."""
-    down, across = (torch.arange(length, device=cells.device) + 0.5 for length in cells.shape[2:])
-    return torch.stack(torch.meshgrid(across, down, indexing="xy"))
+def corners_of(reach: Tensor) -> Tensor:
+    """From how far each cell's box reaches from the cell's centre: left, up, right and down."""
+    down, across = (torch.arange(length, device=reach.device) + 0.5 for length in reach.shape[2:])
+    centres = torch.stack(torch.meshgrid(across, down, indexing="xy"))
+    return torch.cat([centres - reach[:, :2], centres + reach[:, 2:]], dim=1)
 
 
 def rows_of(corners: Tensor, logits: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from ultralytics.nn.modules import Conv
 from ultralytics.nn.tasks import DetectionModel, yaml_model_load
 from ultralytics.utils import LOGGER
 
-from plumewatch.training.models.default.networks import CENTRE, RARE_LOGIT, SPREAD, Network, centres_of, rows_of
+from plumewatch.training.models.default.networks import CENTRE, RARE_LOGIT, SPREAD, Network, corners_of, rows_of
 from plumewatch.vision.channels.data_models import COLOURS, DATA_MODELS
 from plumewatch.vision.inference.detector import OVERCONFIDENCE
 
@@ -82,8 +82,7 @@ class MultichannelYolo(Network):
         """Each side's distance is the mean of a distribution over whole cells, as in Ultralytics' own head."""
         sides = [side.softmax(dim=1) for side in torch.split(cells[:, 1:], self.box_head.out_channels // 4, dim=1)]
         steps = torch.arange(self.box_head.out_channels // 4, device=cells.device).view(-1, 1, 1)
-        reach, places = torch.stack([(side * steps).sum(dim=1) for side in sides], dim=1), centres_of(cells)
-        return torch.cat([places - reach[:, :2], places + reach[:, 2:]], dim=1)
+        return corners_of(torch.stack([(side * steps).sum(dim=1) for side in sides], dim=1))
 
     def answer(self, cells: Tensor) -> Tensor:
         return rows_of(self.corners(cells), cells[:, :1] / OVERCONFIDENCE)
