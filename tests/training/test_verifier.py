@@ -8,7 +8,7 @@ from PIL import Image
 
 from plumewatch.training.augmentation.copy_paste import plume_clip
 from plumewatch.training.experiments.cross_validation import cross_validate
-from plumewatch.training.verifier.calibration import FittingData
+from plumewatch.training.verifier.calibration import FittingData, refit_run
 from plumewatch.training.verifier.examples import NEVER_RINGS, Example, examples_of, truth_of
 from plumewatch.training.verifier.grafts import for_testing, for_training, refilmed
 from plumewatch.training.verifier.regression import Features, fit_head
@@ -17,9 +17,11 @@ from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.manifest import Manifest, model_folder
 from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.inference.training_footage import TrainingFootage
 from plumewatch.vision.inference.verifier import FEATURES
 from plumewatch.vision.labels.records import LabelledFrame, LabelledSequence, Mark, Negative, Truth
 from plumewatch.vision.tracking.alarm_decision import NetworkOutput
+from plumewatch.vision.tracking.policy import Policy
 from tests.support import footage
 from tests.support.processes import run
 
@@ -150,6 +152,20 @@ def test_going_on_from_a_model_keeps_its_kind(tmp_path, is_first_release):
     assert Detector(str(tmp_path / "more")).manifest.model_dump(include=kind) == Manifest.read(start).model_dump(
         include=kind
     )
+
+
+def test_footage_that_a_verifier_is_refitted_on_is_known_beside_what_the_networks_trained_on(
+    sequence, tmp_path, monkeypatch
+):
+    shutil.copytree(model_folder("default"), folder := tmp_path / "run")
+    before, policy = TrainingFootage.of_model(folder), Policy.of(Manifest.read(folder), folder)
+    # One sequence is too little to fit a head on.
+    monkeypatch.setattr(FittingData, "policy", lambda data: policy)
+    shutil.copytree(folder, fold := tmp_path / "fold")
+    refit_run(folder, {fold: [sequence]}, Preset(steps=1), quietly, ())
+    after, of_fold = TrainingFootage.of_model(folder), TrainingFootage.of_model(fold)
+    assert [one.has_part_of(sequence) for one in (before, after, of_fold)] == [False, True, False]
+    assert set(TrainingFootage.read(folder).sites) == {*TrainingFootage.read(fold).sites, sequence.site}
 
 
 def test_refitting_keeps_the_networks_and_tests_on_clear_footage(tmp_path):

@@ -15,6 +15,7 @@ from plumewatch.vision.evaluation.thresholds import UNCALIBRATED, choose_thresho
 from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.manifest import MANIFEST, Manifest
 from plumewatch.vision.inference.presets import Preset
+from plumewatch.vision.inference.training_footage import TrainingFootage
 from plumewatch.vision.inference.verifier import Head
 from plumewatch.vision.labels.records import LabelledSequence
 from plumewatch.vision.tracking.policy import Policy
@@ -113,7 +114,9 @@ def refit_run(
 
 def _rewrite(folder: Path, data: FittingData) -> None:
     policy, manifest = data.policy(), Manifest.read(folder)
-    with_policy(manifest.having_learnt(data.sequences if policy.head else ()), folder, policy).write(folder)
+    if learnt := data.sequences if policy.head else []:
+        (TrainingFootage.read(folder) + TrainingFootage.of_sequences(learnt)).write(folder)
+    with_policy(manifest.having_learnt(learnt), folder, policy).write(folder)
 
 
 def with_policy(manifest: Manifest, folder: Path, policy: Policy) -> Manifest:
