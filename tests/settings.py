@@ -18,5 +18,5 @@ from plumewatch.platform.settings import *  # noqa: E402, F403
 
 RESERVE_BYTES = 0
 # It would list every static file for each new test client. The end-to-end tests have it.
-MIDDLEWARE = [name for name in MIDDLEWARE if not name.startswith("servestatic.")]  # noqa: F405
+MIDDLEWARE = [name for name in MIDDLEWARE if not name.endswith(".static_files")]  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

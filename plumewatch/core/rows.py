@@ -2,14 +2,26 @@
 
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
-from functools import cache, cached_property
-from typing import Any, Generic, TypeVar
+from functools import cache, cached_property, lru_cache
+from operator import itemgetter
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model, QuerySet
-from django.db.models.query import get_related_populators
+from django.db.models import FloatField, Model, QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.query import (
+    FlatValuesListIterable,
+    ModelIterable,
+    NamedValuesListIterable,
+    get_related_populators,
+)
+from django.db.models.utils import create_namedtuple_class
 
 Row = TypeVar("Row", bound=Model)
+Result = TypeVar("Result")
+Values = ParamSpec("Values")
+Plain = int | float | str | datetime
+MOST_SHAPES = 64
 
 
 class Prepared(Generic[Row]):
@@ -87,3 +99,85 @@ def update_rows(
                 for pk, values in rows
             ],
         )
+
+
+def save_row(row: Model) -> None:
+    """As `Model.save`, for a row with plain values."""
+    row._prepare_related_fields_for_save("save")  # type: ignore[attr-defined]
+    if row._state.adding:
+        return insert_row(row)
+    _, fields = _insertion(type(row))
+    return update_rows(type(row), [(row.pk, {one.attname: getattr(row, one.attname) for one in fields})])
+
+
+def prepared(build: Callable[Values, "QuerySet[Any, Result]"]) -> Callable[Values, list[Result]]:
+    """Runs the query that a function describes, and builds its SQL only once.
+
+    The function gets a stand-in for each number, text or time, and for each list of them, also within a named tuple.
+    It may only pass those on to the query, and must not read the clock. Any other argument, such as None or a scope,
+    makes a query of its own.
+    """
+    describe: Any = build
+    compiled = lru_cache(MOST_SHAPES)(lambda shapes: _Compiled(describe(*map(_stand_in, shapes))))
+
+    def run(*arguments: object) -> list[Result]:
+        values: list[object] = []
+        return compiled(tuple(_shape(one, values) for one in arguments)).rows(values)
+
+    return cast("Callable[Values, list[Result]]", run)
+
+
+class _Place(int):
+    """Of a value, among those of a call."""
+
+
+def _shape(argument: Any, values: list[object]) -> object:
+    """Moves the argument's values to `values`, and leaves a range of their places."""
+    if isinstance(argument, tuple):
+        return cast("Any", argument)._make([_shape(one, values) for one in argument])
+    if isinstance(argument, list):
+        # A few lengths serve for all. Nothing equals NULL.
+        given = argument + (argument[-1:] or [None]) * (2 ** (len(argument) - 1).bit_length() - len(argument))
+    elif isinstance(argument, Plain) and not isinstance(argument, bool):
+        given = [argument]
+    else:
+        return argument
+    values += given
+    return range(len(values) - len(given), len(values))
+
+
+def _stand_in(shape: Any) -> object:
+    if isinstance(shape, range):
+        return RawSQL(", ".join(["%s"] * len(shape)), list(map(_Place, shape)), FloatField())
+    return cast("Any", shape)._make(map(_stand_in, shape)) if isinstance(shape, tuple) else shape
+
+
+class _Compiled:
+    def __init__(self, rows: Any) -> None:
+        self._compiler = compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        self._sql, self._parameters = compiler.as_sql()
+        self._converters = compiler.get_converters([column for column, *_ in compiler.select])
+        self._result: Callable[[Any], Any] = tuple
+        if rows._iterable_class is ModelIterable:
+            self._names = [compiler.select[index][0].target.attname for index in compiler.klass_info["select_fields"]]
+            # The stubs describe a later Django.
+            self._related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+            self._result = self._instance
+        elif rows._iterable_class is FlatValuesListIterable:
+            self._result = itemgetter(0)
+        elif rows._iterable_class is NamedValuesListIterable:
+            self._result = create_namedtuple_class(*rows._fields)._make
+
+    def rows(self, values: list[object]) -> list[Any]:
+        database = connections[DEFAULT_DB_ALIAS]
+        given = list(map(database.ops.adapt_unknown_value, values))
+        with database.cursor() as cursor:
+            cursor.execute(self._sql, [given[one] if isinstance(one, _Place) else one for one in self._parameters])
+            rows = cursor.fetchall()
+        return list(map(self._result, self._compiler.apply_converters(rows, self._converters)))
+
+    def _instance(self, row: Any) -> Any:
+        instance = self._compiler.query.model.from_db(DEFAULT_DB_ALIAS, self._names, row[: len(self._names)])
+        for relation in self._related:
+            relation.populate(row, instance)
+        return instance

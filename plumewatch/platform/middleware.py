@@ -4,10 +4,12 @@ from contextlib import suppress
 from datetime import UTC, tzinfo
 from urllib.parse import unquote
 
+from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.gzip import GZipMiddleware
 from django.utils import timezone
+from servestatic.middleware import ServeStaticMiddleware
 
 from plumewatch.apps.membership.member import member
 from plumewatch.core.database import DATABASE_OUTAGES
@@ -18,6 +20,12 @@ from plumewatch.core.zones import find_zone
 Respond = Callable[[HttpRequest], HttpResponse]
 NO_DATABASE = "The database is unavailable."
 COMPRESSED_TYPES = ("text/html", "application/json", "application/geo+json")
+
+
+def static_files(respond: Respond) -> Respond:
+    """ServeStatic is asynchronous, so a request that passed through it would cross to an event loop and back."""
+    serve: Respond = async_to_sync(ServeStaticMiddleware(sync_to_async(respond)))
+    return lambda request: (serve if request.path_info.startswith(settings.STATIC_URL) else respond)(request)
 
 
 class Compression(GZipMiddleware):

@@ -116,7 +116,7 @@ INSTALLED_APPS = [
     "plumewatch.apps.console",
 ]
 MIDDLEWARE = [
-    "servestatic.middleware.ServeStaticMiddleware",
+    "plumewatch.platform.middleware.static_files",
     "plumewatch.platform.middleware.Compression",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",

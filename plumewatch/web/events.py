@@ -14,13 +14,14 @@ GROUP = "console"
 
 def publish(event: dict[str, Any], site_id: int | None = None) -> None:
     """Once the transaction commits. A person who is limited to some sites hears only of those."""
-
     message = {"type": "forward", "event": event, "site": site_id}
+    transaction.on_commit(lambda: through_broker(lambda: send_to_group(GROUP, message)), robust=True)
 
-    def send() -> None:
-        through_broker(lambda: async_to_sync(get_channel_layer().group_send)(GROUP, message))
 
-    transaction.on_commit(send, robust=True)
+def send_to_group(group: str, message: dict[str, Any]) -> None:
+    """A layer that never waits has `send_at_once`, which spares a thread and an event loop for each message."""
+    layer = get_channel_layer()
+    (getattr(layer, "send_at_once", None) or async_to_sync(layer.group_send))(group, message)
 
 
 class InProcessChannelLayer(InMemoryChannelLayer):  # type: ignore[misc]
@@ -40,6 +41,6 @@ class InProcessChannelLayer(InMemoryChannelLayer):  # type: ignore[misc]
         await super().group_discard(group, channel)
         self.channels.pop(channel, None)
 
-    async def group_send(self, group: str, message: dict[str, Any]) -> None:
-        if self._loop and self._loop.is_running():
+    def send_at_once(self, group: str, message: dict[str, Any]) -> None:
+        if self._loop and self._loop.is_running() and self.groups.get(group):
             asyncio.run_coroutine_threadsafe(super().group_send(group, message), self._loop)

@@ -11,8 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
-from asgiref.sync import async_to_sync
-from channels.layers import get_channel_layer
 from django.conf import settings
 from django.db import connection
 
@@ -22,6 +20,7 @@ from plumewatch.core import metrics
 from plumewatch.core.database import DATABASE_OUTAGES, best_effort
 from plumewatch.core.queue import passing_on, run_here
 from plumewatch.vision.inference.runtimes import usable_cores
+from plumewatch.web.events import send_to_group
 from plumewatch.workers.pipe import EVENT, TASK, Pipe
 from plumewatch.workers.takeover import free_work_of
 
@@ -129,7 +128,7 @@ class Child:
                 if kind == TASK:
                     run_here(*content)
                 elif kind == EVENT:
-                    async_to_sync(get_channel_layer().group_send)(*content)
+                    send_to_group(*content)
 
     def _set_up(self, is_up: bool) -> None:
         metrics.DETECTION_PROCESSES_DOWN.inc(self._is_up - is_up)

@@ -22,7 +22,7 @@ class ParentsChannelLayer:
     def __init__(self, pipe: Pipe) -> None:
         self._pipe = pipe
 
-    async def group_send(self, group: str, message: dict[str, Any]) -> None:
+    def send_at_once(self, group: str, message: dict[str, Any]) -> None:
         self._pipe.send(EVENT, group, message)
 
 

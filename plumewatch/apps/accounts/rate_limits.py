@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 import time
 from typing import Any
 
@@ -26,7 +27,29 @@ RATES: dict[str, RateLimitItem] = {
     "unknown token": RateLimitItemPerMinute(1200),
     "sign-in": RateLimitItemPerMinute(60),
 }
-counts = MemoryStorage()
+SWEPT_EVERY_S = 60
+
+
+class _Counts(MemoryStorage):
+    """The stock one starts a thread to sweep all its keys at nearly every request."""
+
+    _counting, _swept_at = threading.Lock(), 0.0
+
+    def incr(self, key: str, expiry: float, amount: int = 1) -> int:
+        with self._counting:
+            now = time.time()
+            if now - self._swept_at > SWEPT_EVERY_S:
+                self._swept_at = now
+                # Reading a key drops it if its window has ended.
+                for known in list(self.expirations):
+                    self.get(known)
+            if not self.get(key):
+                self.expirations[key] = now + expiry
+            self.storage[key] += amount
+            return self.storage[key]
+
+
+counts = _Counts()
 _limiter = FixedWindowRateLimiter(counts)
 
 

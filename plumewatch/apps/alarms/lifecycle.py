@@ -1,9 +1,10 @@
 """Decides whether a plume rings, stays quiet, or rings again. Call these inside `alarms_lock`."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,15 +15,17 @@ from plumewatch.apps.alarms.incidents.grouping import regroup
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, OVER_STAGES, Incident, Stage
 from plumewatch.apps.alarms.incidents.state import absorb, refresh
 from plumewatch.apps.alarms.locks import is_locked
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State, members
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.alarms.suppression.rules import MARKED_GROWTH, find_suppression, is_seen_from_elsewhere
+from plumewatch.apps.alarms.surroundings import Surroundings, surroundings_of
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.audit.services import log
 from plumewatch.apps.frames.services import keep_around
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.services import notify
 from plumewatch.core.database import alarms_lock, best_effort
+from plumewatch.core.rows import prepared
 
 logger = logging.getLogger(__name__)
 
@@ -85,10 +88,10 @@ def ring(alarm: Alarm, user: User | None = None) -> None:
     log(Action.RANG_AGAIN if has_rung else Action.RAISED, f"{alarm.view}{why}", user=user, alarm=alarm)
     with best_effort():
         regroup(alarm)
-    if alarm.track is not None:
+    if alarm.track is not None and (earlier := _open_before(alarm.view_id, alarm.track, alarm.pk)):
         with best_effort():
-            for earlier in alarm.view.alarms.filter(track=alarm.track, state=State.OPEN, pk__lt=alarm.pk):
-                _supersede(earlier, alarm, user)
+            for one in earlier:
+                _supersede(one, alarm, user)
     with best_effort():
         notify(Event.RAISED, alarm)
         notify(Event.UNACKNOWLEDGED, alarm)
@@ -154,14 +157,24 @@ def _is_held(alarm: Alarm) -> bool:
 
 def _ring_suppressed_elsewhere(alarm: Alarm) -> None:
     """At once, and not on their next frame, which a patrol may take minutes to bring."""
-    still_showing = Q(heard_at__gte=alarm.heard_at - STILL_SHOWING, track__isnull=False)
-    is_quiet = Q(state__in=[State.QUIETED, State.REJECTED])
-    suppressed = alarm.contemporaries().filter(Q(state=State.QUIETED, track=None) | still_showing, is_quiet)
-    for near in suppressed[:MOST_RECONSIDERED].members():
+    around = surroundings_of(alarm)
+    for near in members(_quiet_but_showing(around, alarm.heard_at - STILL_SHOWING)) if around else ():
         if near.sighting and is_locked(near.sighting.sight.mast) and alarm.could_be_same_fire(near):
             other = Alarm.objects.select_related("view__camera__site").get(pk=near.pk)
             if not other.view.alarms.filter(track=other.track, pk__gt=other.pk).exclude(track=None).exists():
                 reconsider(other)
+
+
+@prepared
+def _open_before(view_id: int, track: int, alarm_id: int) -> QuerySet[Alarm]:
+    return Alarm.objects.filter(view=view_id, track=track, state=State.OPEN, pk__lt=alarm_id)
+
+
+@prepared
+def _quiet_but_showing(near: Surroundings, since: datetime) -> QuerySet[Alarm, Any]:
+    showing = Q(state=State.QUIETED, track=None) | Q(heard_at__gte=since, track__isnull=False)
+    quiet = near.alarms().filter(showing, state__in=[State.QUIETED, State.REJECTED])
+    return quiet.for_members()[:MOST_RECONSIDERED]
 
 
 def _successor(alarm: Alarm) -> Alarm:

@@ -1,4 +1,4 @@
-import math
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -10,11 +10,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import User
-from plumewatch.apps.cameras.models import Footage, Site, View, view_ids
+from plumewatch.apps.cameras.models import Site, View, view_ids
 from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
 from plumewatch.apps.frames.services import pause_retention
+from plumewatch.core.rows import prepared, save_row
 from plumewatch.core.scope import Scope
-from plumewatch.vision.geometry.association import MASTS_OF_A_FIRE_M, SEEN_TOGETHER_S, Sighting, could_be_one_fire
+from plumewatch.vision.geometry.association import Sighting, could_be_one_fire
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.triangulation import Sight
 from plumewatch.vision.imaging.arrays import Vector
@@ -94,13 +95,16 @@ class Member(NamedTuple):
 
 
 class Alarms(models.QuerySet["Alarm"]):
-    def members(self) -> list[Member]:
-        """A tenth of the cost of whole alarms with their masts."""
+    def for_members(self) -> "models.QuerySet[Alarm, Any]":
         own = ["pk", "incident_id", "state", "view_id", "first_seen_at", "last_seen_at", "misaim", "elevation"]
         sight = ["bearing", "bearing_error", "range_m", "range_error_m"]
         mast = [f"view__camera__site__{name}" for name in ("latitude", "longitude", "elevation_m")]
-        rows = self.values_list(*own, *sight, *mast, named=True)
-        return [Member(row[0], row[1], row[2], _sighting(row, *row[-3:])) for row in rows]
+        return self.values_list(*own, *sight, *mast, named=True)
+
+
+def members(rows: Iterable[Any]) -> list[Member]:
+    """From the rows of `for_members`, at a tenth of the cost of whole alarms with their masts."""
+    return [Member(row[0], row[1], row[2], _sighting(row, *row[-3:])) for row in rows]
 
 
 def _sighting(alarm: Any, latitude: float | None, longitude: float | None, eye_m: float | None) -> Sighting | None:
@@ -110,15 +114,6 @@ def _sighting(alarm: Any, latitude: float | None, longitude: float | None, eye_m
     slope = None if eye_m is None or alarm.elevation is None else (eye_m, alarm.elevation)
     seen = alarm.first_seen_at.timestamp(), alarm.last_seen_at.timestamp()
     return Sighting(alarm.pk, alarm.view_id, sight, *seen, slope)
-
-
-def within(place: Place, distance_m: float, path: str = "") -> models.Q:
-    """A bounding box, for rows that have a latitude and a longitude at the end of `path`."""
-    (latitude, longitude), (north, east) = place, place.degrees_round(distance_m)
-    sides = (longitude - east, longitude + east) if abs(longitude) + east < 180 else (-180, 180)
-    return models.Q(
-        (f"{path}latitude__range", (latitude - north, latitude + north)), (f"{path}longitude__range", sides)
-    )
 
 
 class Alarm(Boxed):
@@ -194,7 +189,10 @@ class Alarm(Boxed):
 
     def save(self, *arguments: Any, **options: Any) -> None:
         pause_retention([self.view_id])
-        super().save(*arguments, **options)
+        if arguments or options:
+            super().save(*arguments, **options)
+        else:
+            save_row(self)
 
     def get_absolute_url(self) -> str:
         return reverse("alarm", args=[self.pk])
@@ -236,25 +234,8 @@ class Alarm(Boxed):
         else:
             self.lesson = Lesson.NEGATIVE if self.is_reviewed else Lesson.NONE
 
-    def contemporaries(self) -> Alarms:
-        """Alarms near enough in time and place to be the same fire, those of the nearest masts first."""
-        margin, place = timedelta(seconds=SEEN_TOGETHER_S), self.view.camera.site.place
-        if not place:
-            return Alarm.objects.none()
-        together = models.Q(
-            last_seen_at__gte=self.first_seen_at - margin, first_seen_at__lte=self.last_seen_at + margin
-        )
-        if self.view.camera.footage == Footage.LIVE:
-            # By arrival too, since either camera's clock may be wrong.
-            together |= models.Q(heard_at__range=(self.heard_at - margin, self.heard_at + margin))
-        views = View.objects.filter(within(place, MASTS_OF_A_FIRE_M, "camera__site__"))
-        others = Alarm.objects.filter(together, view__in=views, bearing__isnull=False).exclude(pk=self.pk)
-        north, east = (models.F(f"view__camera__site__{name}") - own for name, own in place._asdict().items())
-        distance = north * north + east * east * math.cos(math.radians(place.latitude)) ** 2
-        return others.select_related("view__camera__site").order_by(distance, "-heard_at")
-
     def could_be_same_fire(self, other: "Alarm | Member") -> bool:
-        """For one of its contemporaries."""
+        """For one in its surroundings."""
         return bool(self.sighting and other.sighting and could_be_one_fire(self.sighting.sight, other.sighting.sight))
 
     def later_alarms(self) -> list["Alarm"]:
@@ -271,6 +252,11 @@ class Alarm(Boxed):
 
     def rises_from(self, box: Box) -> bool:
         return box.grown(NEAR, NEAR).holds(self.source_x, self.source_y)
+
+
+@prepared
+def with_their_masts(alarm_ids: list[int]) -> models.QuerySet[Alarm]:
+    return Alarm.objects.filter(pk__in=alarm_ids).select_related("view__camera__site").order_by("id")
 
 
 class Detection(Boxed):

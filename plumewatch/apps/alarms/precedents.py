@@ -1,12 +1,15 @@
 """What the standing verdicts teach. Nothing is kept apart from them, so an undo unlearns at once."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import GLOW_MODELS, Alarm, Reason, State, unpacked
 from plumewatch.apps.cameras.models import View
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import Scope
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.tracking.precedents import FADES_S, Likeness, Precedent, Precedents, Verdicts
@@ -17,11 +20,6 @@ REMEMBERED_FOR, MOST_REMEMBERED, PICTURES_SHOWN = timedelta(seconds=3 * FADES_S)
 def standing_precedents() -> Precedents:
     """Of every camera. A known burn was smoke that nobody wants to hear of, so it teaches neither way."""
     now = timezone.now()
-    answered = Alarm.objects.filter(state__in=[State.CONFIRMED, State.REJECTED], raised_at__gte=now - REMEMBERED_FOR)
-    teaching = answered.exclude(reason=Reason.KNOWN_BURN).exclude(state=State.REJECTED, model="").order_by("-raised_at")
-    rows = teaching.exclude(model__in=GLOW_MODELS).values_list(
-        "pk", "state", "raised_at", "largest_area", "appearance", "view", "view__moved_at", "x0", "y0", "x1", "y1"
-    )
     return Precedents(
         [
             Precedent(
@@ -32,9 +30,18 @@ def standing_precedents() -> Precedents:
                 unpacked(appearance),
                 None if moved_at and moved_at > raised_at else (view, Box(*box)),
             )
-            for pk, state, raised_at, area, appearance, view, moved_at, *box in rows[:MOST_REMEMBERED]
+            for pk, state, raised_at, area, appearance, view, moved_at, *box in _teaching(now - REMEMBERED_FOR)
         ]
     )
+
+
+@prepared
+def _teaching(since: datetime) -> QuerySet[Alarm, Any]:
+    answered = Alarm.objects.filter(state__in=[State.CONFIRMED, State.REJECTED], raised_at__gte=since)
+    teaching = answered.exclude(reason=Reason.KNOWN_BURN).exclude(state=State.REJECTED, model="").order_by("-raised_at")
+    return teaching.exclude(model__in=GLOW_MODELS).values_list(
+        "pk", "state", "raised_at", "largest_area", "appearance", "view", "view__moved_at", "x0", "y0", "x1", "y1"
+    )[:MOST_REMEMBERED]
 
 
 def verdicts_for(view: View) -> Verdicts:

@@ -5,6 +5,7 @@ from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 
 from plumewatch.apps.audit.changes import differences
 from plumewatch.apps.audit.models import Action, Entry
+from plumewatch.core.rows import save_row
 from plumewatch.web.events import publish
 
 Actor = AbstractBaseUser | AnonymousUser | None
@@ -13,7 +14,7 @@ Actor = AbstractBaseUser | AnonymousUser | None
 
 def log(action: Action, detail: object = "", *, user: Actor = None, **subjects: Any) -> None:
     """Record an action on an `alarm`, an `incident` or neither, and tell every console."""
-    entry = Entry.objects.create(action=action, detail=str(detail), user_id=user.pk if user else None, **subjects)
+    save_row(entry := Entry(action=action, detail=str(detail), user_id=user.pk if user else None, **subjects))
     publish({"type": "logged", "action": action.value, "alarm": entry.alarm_id, "incident": entry.incident_id})
 
 

@@ -9,12 +9,14 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.alarms.incidents.models import Incident
-from plumewatch.apps.alarms.models import Alarm, State
+from plumewatch.apps.alarms.models import Alarm, State, with_their_masts
 from plumewatch.apps.audit.models import Action
 from plumewatch.apps.cameras.models import Camera, Footage
 from plumewatch.apps.delivery.pictures import Snapshot
 from plumewatch.apps.health.models import Notice
 from plumewatch.apps.notifications.models import Delivery, Event
+from plumewatch.core.rows import prepared
+from plumewatch.core.scope import Scope
 from plumewatch.vision.geometry import notation
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.web.filters import compass, distance
@@ -46,8 +48,8 @@ def compose(delivery: Delivery) -> Message:
         return _of_notice(delivery, delivery.notice)
     incident = delivery.alarm.incident if delivery.alarm else delivery.incident
     incident = (incident.merged_into or incident) if incident else None
-    alarms = delivery.rule.scope.of(incident.live_alarms()) if incident else Alarm.objects.none()
-    alarm = delivery.alarm or alarms.first()
+    are_old = dict(_live_alarms(incident.pk, delivery.rule.scope)) if incident else {}
+    alarm = delivery.alarm or next(iter(with_their_masts(list(are_old)[:1])), None)
     subject = delivery.alarm or incident
     link = _link(delivery, subject)
 
@@ -55,7 +57,7 @@ def compose(delivery: Delivery) -> Message:
     lines = [] if subject else [_("This is a test of the rule “%(rule)s”. There is no fire.") % {"rule": delivery.rule}]
     if alarm:
         title = f"{title}: {alarm.view.camera.site} {compass(alarm.bearing)}".strip()
-        if alarm.is_old and all(other.is_old for other in alarms):
+        if alarm.is_old and all(are_old.values()):
             title = f"[{_('Old pictures').upper()}] {title}"
             last_seen = _spelt(alarm.last_seen_at.astimezone(alarm.view.camera.site.zone))
             lines.append(_("Found in old pictures, last at %(time)s. It may still be burning.") % {"time": last_seen})
@@ -64,7 +66,7 @@ def compose(delivery: Delivery) -> Message:
         if alarm.state == State.REJECTED:
             lines.append(_("Rejected as: %(reason)s") % {"reason": alarm.get_reason_display() or _("no reason given")})
             lines += [_("Only that alarm was rejected. The incident stands:")] * bool(incident and incident.is_open)
-        lines += _other_sightings(alarms.exclude(pk=alarm.pk))
+        lines += _other_sightings([pk for pk in are_old if pk != alarm.pk])
     elif incident:
         title = f"{_('Fire phoned in') if delivery.event == Event.RAISED else title}: {incident}"
         lines += incident.entries.filter(action=Action.REPORTED).values_list("detail", flat=True)
@@ -113,12 +115,14 @@ def _sighting(alarm: Alarm) -> str:
     }
 
 
-def _other_sightings(alarms: QuerySet[Alarm]) -> list[str]:
-    if not (keys := list(alarms.values_list("pk", flat=True))):
-        return []
-    listed = Alarm.objects.filter(pk__in=keys[:MOST_LISTED]).select_related("view__camera__site").order_by("id")
+@prepared
+def _live_alarms(incident_id: int, scope: Scope) -> QuerySet[Alarm, tuple[int, bool]]:
+    return scope.of(Incident(pk=incident_id).live_alarms()).values_list("pk", "is_old")
+
+
+def _other_sightings(keys: list[int]) -> list[str]:
     more = [_("Further sightings: %(count)s") % {"count": len(keys) - MOST_LISTED}] * (len(keys) > MOST_LISTED)
-    return [*map(_sighting, listed), *more]
+    return [*map(_sighting, with_their_masts(keys[:MOST_LISTED])), *more]
 
 
 def _about(incident: Incident) -> list[str]:

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import DatabaseError, transaction
 from django.db.models import BigIntegerField, BooleanField, ExpressionWrapper, Q, QuerySet
@@ -27,6 +28,7 @@ from plumewatch.core.encryption import decrypt
 from plumewatch.core.errors import InputError
 from plumewatch.core.lease import IS_LEASED, Lease
 from plumewatch.core.queue import MESSAGES, enqueue
+from plumewatch.core.rows import prepared
 from plumewatch.web.events import publish
 
 logger = logging.getLogger(__name__)
@@ -63,8 +65,7 @@ def deliver_for(rule_id: int) -> datetime | None:
 def _take_next(rule_id: int) -> tuple[Delivery, Lease] | None:
     with _choosing[rule_id]:
         while free := _free_to_go(rule_id):
-            related = Delivery.objects.select_related(*IN_A_MESSAGE)
-            if (delivery := related.filter(pk=free[0]).first()) and (lease := _take(delivery)):
+            if (delivery := next(iter(_for_sending(free[0])), None)) and (lease := _take(delivery)):
                 # After an outage one task finds the whole backlog, and must not work through it alone.
                 if len(free) > 1:
                     enqueue(MESSAGES, SEND_TASK, rule_id)
@@ -77,18 +78,33 @@ def _free_to_go(rule_id: int) -> list[int]:
 
     The area with the fewest waiting comes first, so that a storm does not hold up the news of a fire elsewhere.
     """
-    waiting = Delivery.objects.filter(status=Outcome.WAITING, due_at__lte=timezone.now(), rule=rule_id).order_by("id")
-    fire, mast = Coalesce("incident", "alarm__incident", 0, output_field=BigIntegerField()), "alarm__view__camera__site"
-    # In one query, since another task may take a message between two.
-    is_taken = ExpressionWrapper(IS_LEASED, BooleanField())
-    rows = waiting.values_list("pk", fire, is_taken, f"{mast}__latitude", f"{mast}__longitude")[:CHOSEN_AMONG]
     being_sent, areas, oldest = set(), Counter[int](), dict[int, tuple[int, int]]()
-    for pk, fire_id, is_leased, latitude, longitude in rows:
+    for pk, fire_id, is_leased, latitude, longitude in _waiting(rule_id, timezone.now()):
         areas[area := square_of(latitude or 0, longitude or 0)] += 1
         oldest.setdefault(fire_id, (pk, area))
         being_sent |= {fire_id} if is_leased else set()
     free = sorted((areas[area], pk) for fire_id, (pk, area) in oldest.items() if fire_id not in being_sent)
     return [pk for _waiting, pk in free[: max(SENT_AT_ONCE - len(being_sent), 0)]]
+
+
+@prepared
+def _waiting(rule_id: int, now: datetime) -> QuerySet[Delivery, Any]:
+    waiting = Delivery.objects.filter(status=Outcome.WAITING, due_at__lte=now, rule=rule_id).order_by("id")
+    fire, mast = Coalesce("incident", "alarm__incident", 0, output_field=BigIntegerField()), "alarm__view__camera__site"
+    # In one query, since another task may take a message between two.
+    is_taken = ExpressionWrapper(IS_LEASED, BooleanField())
+    return waiting.values_list("pk", fire, is_taken, f"{mast}__latitude", f"{mast}__longitude")[:CHOSEN_AMONG]
+
+
+@prepared
+def _for_sending(delivery_id: int) -> QuerySet[Delivery]:
+    return Delivery.objects.select_related(*IN_A_MESSAGE).filter(pk=delivery_id)
+
+
+@prepared
+def _sent_later(delivery_id: int, rule_id: int, alarm_id: int | None, incident_id: int | None) -> QuerySet[Delivery]:
+    same_subject = Delivery.objects.filter(rule=rule_id, alarm=alarm_id, incident=incident_id, pk__gt=delivery_id)
+    return same_subject.filter(status=Outcome.SENT).exclude(event=Event.UNACKNOWLEDGED)[:1]
 
 
 def _take(delivery: Delivery) -> Lease | None:
@@ -140,9 +156,8 @@ def _is_stale(delivery: Delivery) -> bool:
         is_cancel = delivery.event in CANCELLING
         if not replaced_by(delivery).exists() if is_cancel else alarm.state == State.REJECTED:
             return True
-    same_subject = delivery.rule.deliveries.filter(alarm=alarm, incident=delivery.incident, pk__gt=delivery.pk)
-    overtaken = same_subject.filter(status=Outcome.SENT).exclude(event=Event.UNACKNOWLEDGED)
-    if delivery.event not in {Event.TEST, Event.UNACKNOWLEDGED} and overtaken.exists():
+    may_be_overtaken = delivery.event not in {Event.TEST, Event.UNACKNOWLEDGED}
+    if may_be_overtaken and _sent_later(delivery.pk, delivery.rule_id, delivery.alarm_id, delivery.incident_id):
         return True
     still_true = {
         Event.UNACKNOWLEDGED: alarm and alarm.is_new,

@@ -6,12 +6,14 @@ import json
 from typing import Any
 
 import httpx
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from standardwebhooks import Webhook
 
 from plumewatch.apps.alarms.incidents.models import Incident
 from plumewatch.apps.alarms.incidents.serializers import IncidentSerializer
+from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.alarms.serializers import alarm_as_json
 from plumewatch.apps.delivery.cap import as_cap
 from plumewatch.apps.delivery.faults import SendError, answered, cause_of
@@ -20,6 +22,7 @@ from plumewatch.apps.notifications import body_templates
 from plumewatch.apps.notifications.models import Channel, Delivery
 from plumewatch.core.encryption import decrypt
 from plumewatch.core.errors import InputError
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import Scope
 
 TIMEOUT_S = 15
@@ -28,9 +31,14 @@ NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.
 _ssl_context = functools.cache(httpx.create_ssl_context)
 
 
+@prepared
+def _alarms_of(incident_id: int, scope: Scope) -> QuerySet[Alarm, int]:
+    return scope.of(Alarm.objects.filter(incident=incident_id)).order_by("id").values_list("pk", flat=True)
+
+
 class _IncidentSerializer(IncidentSerializer):
     def get_alarms(self, incident: Incident) -> list[int]:
-        return sorted(self.context["scope"].of(incident.alarms.all()).values_list("pk", flat=True))
+        return _alarms_of(incident.pk, self.context["scope"])
 
 
 @functools.lru_cache

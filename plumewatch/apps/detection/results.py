@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 import cv2
+from django.db.models import QuerySet
 
 from plumewatch.apps.alarms.events import announce
 from plumewatch.apps.alarms.incidents.models import OVER_STAGES
@@ -17,7 +18,7 @@ from plumewatch.apps.frames.age import is_old
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.services import LEAD_IN, LEAD_OUT, keep_around
 from plumewatch.apps.frames.sweeps import as_seen_from, sweep_of
-from plumewatch.core.rows import update_rows
+from plumewatch.core.rows import prepared, update_rows
 from plumewatch.vision.imaging.arrays import Vector
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.pipeline import Decision
@@ -80,12 +81,30 @@ def _follow_alarms(frame: Frame, decision: Decision, tracker: Tracker, model: st
             score = max(found.score for found in decision.detections if found.alarm == track.alarm)
             sighting = _Sighting(frame, track, score, source, decision.appearances.get(track.alarm))
             with alarms_lock_near(frame.view.camera.site):
-                if not (alarm := frame.view.alarms.filter(track=track.alarm).order_by("id").last()):
+                if not (alarm := _alarm_of(frame.view, track.alarm)):
                     alarm = _open(sighting, model)
                 elif track.last_seen_s == frame.captured_at.timestamp():
                     alarm = _extend(alarm, sighting)
             alarms[track.alarm] = alarm
     return alarms
+
+
+def _alarm_of(view: View, track: int) -> Alarm | None:
+    for alarm in _latest_on_track(view.pk, track):
+        alarm.view = view
+        return alarm
+    return None
+
+
+@prepared
+def _latest_on_track(view_id: int, track: int) -> QuerySet[Alarm]:
+    alarms = Alarm.objects.select_related("sequence", "acknowledged_by")
+    return alarms.filter(view=view_id, track=track).order_by("-id")[:1]
+
+
+@prepared
+def _raised_by_hand(view_id: int, seen_since: datetime) -> QuerySet[Alarm]:
+    return Alarm.objects.filter(view=view_id, track=None, state__in=LIVE_STATES, last_seen_at__gte=seen_since)
 
 
 def count_fresh_start(view: View, *, is_fresh: bool = True) -> None:
@@ -111,9 +130,9 @@ def _open(sighting: _Sighting, model: str) -> Alarm:
             return twin
     if twin := _in_next_sector(sighting):
         return twin
-    by_hand = frame.view.alarms.filter(track=None, state__in=LIVE_STATES, last_seen_at__gte=frame.captured_at - LEAD_IN)
+    by_hand = _raised_by_hand(frame.view_id, frame.captured_at - LEAD_IN)
     if marked := next((alarm for alarm in by_hand if alarm.rises_from(Box.around([track.origin, track.box]))), None):
-        marked.track = track.alarm
+        marked.view, marked.track = frame.view, track.alarm
         return _extend(marked, sighting)
     first_seen_at = min(datetime.fromtimestamp(track.first_seen_s, UTC), frame.captured_at)
     alarm = Alarm(

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.frames.models import Frame, FrameStatus, Sequence
+from plumewatch.core.rows import prepared, save_row
 
 LEAD_IN, LEAD_OUT = timedelta(minutes=30), timedelta(minutes=10)
 
@@ -23,12 +24,17 @@ def pause_retention(view_ids: Collection[int]) -> None:
 def keep_around(*, view: View, first: datetime, last: datetime) -> Sequence:
     """A sequence for smoke seen between two times. Plumes that overlap in time share one."""
     pause_retention([view.pk])
-    early_enough = (last + LEAD_OUT - Sequence.LONGEST, first - LEAD_IN)
-    sequence = view.sequences.filter(starts_at__range=early_enough, ends_at__gte=first).last()
-    if not sequence:
-        return view.sequences.create(starts_at=first - LEAD_IN, ends_at=last + LEAD_OUT)
-    sequence.reach(last + LEAD_OUT)
+    if found := _latest_sequence(view.pk, last + LEAD_OUT - Sequence.LONGEST, first - LEAD_IN, first):
+        found[0].reach(last + LEAD_OUT)
+        return found[0]
+    save_row(sequence := Sequence(view=view, starts_at=first - LEAD_IN, ends_at=last + LEAD_OUT))
     return sequence
+
+
+@prepared
+def _latest_sequence(view_id: int, earliest: datetime, latest: datetime, lasts_until: datetime) -> QuerySet[Sequence]:
+    sequences = Sequence.objects.filter(view=view_id, starts_at__range=(earliest, latest), ends_at__gte=lasts_until)
+    return sequences.order_by("-id")[:1]
 
 
 def pending_frames() -> QuerySet[Frame]:

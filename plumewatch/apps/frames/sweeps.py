@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from plumewatch.apps.cameras.models import Camera, View
 from plumewatch.apps.frames.models import Frame, Sweep
 from plumewatch.core.errors import PictureError
+from plumewatch.core.rows import prepared
 from plumewatch.vision.geometry.earth import turn
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.imaging.pictures import Picture
@@ -44,8 +46,13 @@ def picture_of(frame: Frame | None) -> Picture | None:
 
 def sweep_of(view: View) -> Sweep | None:
     """For the view that takes a sweep's pictures, or one of its sectors."""
-    sweep = Sweep.objects.select_related("view__camera").filter(view__camera=view.camera_id).first()
+    sweep = next(iter(_sweep_of_camera(view.camera_id)), None)
     return sweep if sweep and (sweep.view_id == view.pk or sweep.sectors.filter(view=view).exists()) else None
+
+
+@prepared
+def _sweep_of_camera(camera_id: int) -> QuerySet[Sweep]:
+    return Sweep.objects.select_related("view__camera").filter(view__camera=camera_id).order_by("pk")[:1]
 
 
 def as_seen_from(sweep: Sweep, view_id: int, other_id: int, box: Box) -> Box | None:

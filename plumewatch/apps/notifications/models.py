@@ -17,6 +17,7 @@ from plumewatch.apps.cameras.models import Site
 from plumewatch.core.encryption import decrypt, encrypt
 from plumewatch.core.errors import InputError
 from plumewatch.core.lease import Leasable
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import EVERYWHERE, Scope
 from plumewatch.web.validators import printable
 
@@ -145,7 +146,8 @@ class Rule(models.Model):
 
     @cached_property
     def scope(self) -> Scope:
-        own = Scope(frozenset(site.pk for site in self.sites.all()) or None)
+        is_prefetched = "sites" in getattr(self, "_prefetched_objects_cache", ())
+        own = Scope(frozenset((site.pk for site in self.sites.all()) if is_prefetched else _sites_of(self.pk)) or None)
         return own.within(self.user.scope) if self.user else own
 
     def applies(self, site: Site | None, time: datetime) -> bool:
@@ -171,6 +173,9 @@ class RuleSite(models.Model):
 
     def __str__(self) -> str:
         return f"{self.rule} at {self.site}"
+
+
+_sites_of = prepared(lambda rule_id: RuleSite.objects.filter(rule=rule_id).values_list("site", flat=True))
 
 
 class Outcome(models.TextChoices):

@@ -16,6 +16,7 @@ from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.notifications.models import Delivery, Event, Outcome, Rule
 from plumewatch.core.errors import ConflictError, InputError
 from plumewatch.core.queue import MESSAGES, enqueue
+from plumewatch.core.rows import prepared, save_row
 
 SEND_TASK = "plumewatch.send_messages"
 
@@ -24,6 +25,7 @@ class Subject(Protocol):
     """An alarm, an incident or a notice. A delivery has a field named for each."""
 
     _meta: ClassVar[Any]
+    pk: Any
 
     def sites_to_notify(self) -> Sequence[Site | None]: ...
 
@@ -31,15 +33,24 @@ class Subject(Protocol):
 def notify(event: Event, subject: Subject) -> None:
     """An escalation waits in the outbox for its time, and is dropped if someone has acknowledged by then."""
     events = [event, Event.GLOW] if event == Event.RAISED and getattr(subject, "is_glow", False) else [event]
-    enabled = Rule.objects.filter(enabled=True)
     # A rule that chose both hears once.
-    rules = {rule: chosen[0] for rule in enabled if (chosen := [one for one in events if one in rule.events])}
+    rules = {rule: chosen[0] for rule in _enabled_rules() if (chosen := [one for one in events if one in rule.events])}
     sites, about = subject.sites_to_notify() if rules else [], {subject._meta.model_name: subject}
     for rule, told in rules.items():
         due_at = timezone.now() + timedelta(minutes=rule.escalate_after_min if event == Event.UNACKNOWLEDGED else 0)
         if any(rule.applies(site, due_at) for site in sites):
-            rule.deliveries.filter(event=told, status=Outcome.WAITING, attempts=0, **about).delete()
+            if _untried(rule.pk, told, type(subject), subject.pk):
+                _untried_deliveries(rule.pk, told, type(subject), subject.pk).delete()
             post(rule, told, due_at=due_at, **about)
+
+
+def _untried_deliveries(rule_id: int, event: Event, kind: type[Subject], subject_id: int) -> QuerySet[Delivery]:
+    about = {kind._meta.model_name: subject_id}
+    return Delivery.objects.filter(rule=rule_id, event=event, status=Outcome.WAITING, attempts=0, **about)
+
+
+_untried = prepared(_untried_deliveries)
+_enabled_rules = prepared(lambda: Rule.objects.filter(enabled=True))
 
 
 def correct(mistaken: list[Event], correction: Event, subject: Subject) -> None:
@@ -51,7 +62,7 @@ def correct(mistaken: list[Event], correction: Event, subject: Subject) -> None:
 
 
 def post(rule: Rule, event: Event, **fields: object) -> Delivery:
-    delivery = Delivery.objects.create(rule=rule, event=event, **fields)
+    save_row(delivery := Delivery(rule=rule, event=event, **fields))
     enqueue(MESSAGES, SEND_TASK, rule.pk, eta=delivery.due_at if event == Event.UNACKNOWLEDGED else None)
     return delivery
 

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,7 @@ SIGMAS_95 = 2.448
 """The radius, in standard deviations, that holds 95% of a two-dimensional normal."""
 
 
-@dataclass(frozen=True)
-class Sight:
+class Sight(NamedTuple):
     """Each error is one standard deviation."""
 
     mast: Place

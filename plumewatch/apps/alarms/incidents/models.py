@@ -8,8 +8,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plumewatch.apps.accounts.models import Role, User
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Alarms, State
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, Alarms, Member, State, members
 from plumewatch.apps.cameras.models import Site, sites_near
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import EVERYWHERE, Scope
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.triangulation import Fix
@@ -152,12 +153,20 @@ class Incident(models.Model):
         live = Alarm.objects.filter(incident=self.pk, state__in=LIVE_STATES)
         return live.select_related("view__camera__site", "frame").order_by("id")
 
+    def live_members(self) -> list[Member]:
+        return members(_live_members(self.pk))
+
     def possible_owners(self) -> models.QuerySet[User]:
         """A phoned-in fire shows to its owner wherever their sites are."""
         runners = User.objects.filter(is_active=True, role__in=[Role.OPERATOR, Role.ADMIN]).order_by("username")
         sites = self.alarms.values("view__camera__site")
         sees_it = models.Q(role=Role.ADMIN) | models.Q(site_access=None) | models.Q(site_access__site__in=sites)
         return runners if self.is_reported else runners.filter(sees_it).distinct()
+
+
+@prepared
+def _live_members(incident_id: int) -> models.QuerySet[Alarm, Any]:
+    return Incident(pk=incident_id).live_alarms().for_members()
 
 
 class Merge(models.Model):

@@ -10,6 +10,7 @@ from plumewatch.apps.audit.services import log
 from plumewatch.apps.frames.services import pause_retention
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.services import correct
+from plumewatch.core.rows import save_row
 from plumewatch.vision.geometry.association import from_each_mast
 from plumewatch.vision.geometry.notation import decimal
 from plumewatch.vision.geometry.triangulation import range_find, triangulate
@@ -23,14 +24,14 @@ MERGE_PRECEDENCE = (Stage.DISPATCHED, Stage.CONFIRMED, Stage.CONTAINED, Stage.SU
 
 def refresh(incident: Incident, *, was_split: bool = False) -> None:
     """`was_split` says that one of its alarms has turned out to be another fire."""
-    alarms = incident.live_alarms().members()
+    alarms = incident.live_members()
     if incident.state in VERDICT_STAGES:
         is_confirmed = any(alarm.state == State.CONFIRMED for alarm in alarms)
         stands = alarms or incident.is_reported or incident.alarms.filter(state=State.QUIETED).exists()
         incident.state = Stage.CONFIRMED if is_confirmed else Stage.SUSPECTED if stands else Stage.DISMISSED
     if incident.method != Method.PINNED:
         _place(incident, alarms, was_split=was_split)
-    incident.save()
+    save_row(incident)
 
 
 def unplace(incident: Incident) -> None:
@@ -69,7 +70,7 @@ def absorb(target: Incident, other: Incident, user: User | None = None) -> None:
             setattr(target, name, getattr(other, name))
     before, target.state = target.state, next(one for one in MERGE_PRECEDENCE if one in {target.state, other.state})
     other.state, other.merged_into = Stage.MERGED, target
-    other.save()
+    save_row(other)
     log(Action.MERGED, other, user=user, incident=target)
     if before in OVER_STAGES and target.state != before:
         target.is_arranged = True

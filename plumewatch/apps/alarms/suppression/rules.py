@@ -1,14 +1,17 @@
 """Whether a plume stays quiet. Nothing here stops the search, and everything here can give way."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 import shapely
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State
+from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, GaveWay, State, members
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
+from plumewatch.apps.alarms.surroundings import Surroundings, surroundings_of
 from plumewatch.apps.cameras.models import SITE_REACH_M
+from plumewatch.core.rows import prepared
 from plumewatch.vision.geometry.association import GATE
 
 MARKED_GROWTH = 3.0
@@ -23,9 +26,9 @@ def find_suppression(alarm: Alarm) -> tuple[Suppression | None, str]:
     """What suppresses the plume; or None, and why what covers it gave way."""
     now = timezone.now()
     # A burn must be on by the camera's clock and by ours: either may be wrong, or the frame late.
-    burning = Q(kind=Kind.BURN, starts_at__lte=min(alarm.last_seen_at, now), ends_at__gt=max(alarm.last_seen_at, now))
-    in_view = Q(view=alarm.view) & (Q(ends_at=None) | Q(ends_at__gt=now))
-    suppressions = list(Suppression.objects.filter(in_view | burning).select_related("alarm").order_by("-id"))
+    suppressions = _in_force(alarm.view_id, now, min(alarm.last_seen_at, now), max(alarm.last_seen_at, now))
+    if not suppressions:
+        return None, ""
     masked = shapely.union_all(
         [shapely.Polygon(suppression.outline) for suppression in suppressions if suppression.kind == Kind.MASK]
     )
@@ -44,10 +47,21 @@ def find_suppression(alarm: Alarm) -> tuple[Suppression | None, str]:
 
 def is_seen_from_elsewhere(alarm: Alarm) -> bool:
     """For one that is held. Two masts that both hold a fire back are each other's witness."""
-    others = alarm.contemporaries().filter(
-        Q(state__in=LIVE_STATES) | Q(state=State.QUIETED, is_look_alike=True, quieted_by=None)
-    )
-    return any(map(alarm.could_be_same_fire, others[:MOST_WITNESSES].members()))
+    near = surroundings_of(alarm)
+    return bool(near and any(map(alarm.could_be_same_fire, members(_live_or_held(near)))))
+
+
+@prepared
+def _in_force(view_id: int, now: datetime, lit_by: datetime, lit_until: datetime) -> QuerySet[Suppression]:
+    burning = Q(kind=Kind.BURN, starts_at__lte=lit_by, ends_at__gt=lit_until)
+    in_view = Q(view=view_id) & (Q(ends_at=None) | Q(ends_at__gt=now))
+    return Suppression.objects.filter(in_view | burning).select_related("alarm").order_by("-id")
+
+
+@prepared
+def _live_or_held(near: Surroundings) -> QuerySet[Alarm, Any]:
+    is_held = Q(state=State.QUIETED, is_look_alike=True, quieted_by=None)
+    return near.alarms().filter(Q(state__in=LIVE_STATES) | is_held).for_members()[:MOST_WITNESSES]
 
 
 def _covers(suppression: Suppression, alarm: Alarm) -> bool:
@@ -92,6 +106,11 @@ def _has_grown(alarm: Alarm, suppression: Suppression) -> bool:
 
 def _further_mast_sees(alarm: Alarm, suppression: Suppression) -> bool:
     """A mast that was ringing when someone quieted this one is no news, or two masts could never both be answered."""
-    others = alarm.contemporaries().filter(state__in=LIVE_STATES).exclude(gave_way=GaveWay.FURTHER_MAST)
-    witnesses = others.filter(rang_at__gt=suppression.created_at) if suppression.alarm else others
-    return any(map(alarm.could_be_same_fire, witnesses[:MOST_WITNESSES].members()))
+    near, since = surroundings_of(alarm), suppression.created_at if suppression.alarm else None
+    return bool(near and any(map(alarm.could_be_same_fire, members(_witnesses(near, since)))))
+
+
+@prepared
+def _witnesses(near: Surroundings, since: datetime | None) -> QuerySet[Alarm, Any]:
+    others = near.alarms().filter(state__in=LIVE_STATES).exclude(gave_way=GaveWay.FURTHER_MAST)
+    return (others.filter(rang_at__gt=since) if since else others).for_members()[:MOST_WITNESSES]
