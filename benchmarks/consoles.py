@@ -44,10 +44,11 @@ class Console:
                     while True:
                         heard.append(json.loads(self._socket.recv(0)))
                 if topics := FOLLOWED & {topic for message in heard for topic in message["changed"]}:
-                    asked = {"Plumewatch-Changed": " ".join(topics), "Plumewatch-Change": heard[-1].get("change", "")}
-                    self._show(self._get(self._path, asked).text, topics)
+                    change = {"Plumewatch-Change": heard[-1].get("change", "")}
+                    parts = self._get(self._path, change | {"Plumewatch-Changed": " ".join(topics)})
+                    self._show(parts.text, topics, change)
 
-    def _show(self, html: str, topics: set[str]) -> None:
+    def _show(self, html: str, topics: set[str], change: dict[str, str] | None = None) -> None:
         if self._path == "/" and (staged := re.search(r'data-address="([^"]+)"', html)):
             self._path, self._reel = staged[1], re.findall(r'src="(/api/v1/frames/\?sequence=\d+)', html)[0]
         wanted = re.findall(r'<img class="picture" src="([^"]+)"', html)
@@ -56,7 +57,7 @@ class Console:
                 self._rows[row] = time.monotonic()
                 wanted.append(picture)
         if self._reel and "pictures" in topics:
-            frames = self._get(f"{self._reel}&page_size=20").json()["results"]
+            frames = self._get(f"{self._reel}&page_size=20", change).json()["results"]
             wanted += [f"{frame['image']}?size=large" for frame in frames]
         for picture in set(wanted) - self._pictures:
             self._pictures.add(picture)

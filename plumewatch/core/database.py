@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from psycopg.errors import LockNotAvailable
 logger = logging.getLogger(__name__)
 
 ALARMS_LOCK, JOBS_LOCK, MODELS_LOCK, SCHEMA_LOCK = range(0x706C756D, 0x706C756D + 4)
-WRITE_LOCK_AWAITED_MS = 4000
+WRITE_LOCK_AWAITED_MS, SQLITE_RETRIES_WITHIN_S = 4000, 0.11
 LONGEST_IDLE_MS, LONGEST_WAIT_MS = 12_000, 2000
 """The first is for when no take-over comes, so it is a little longer than that takes."""
 
@@ -68,6 +69,12 @@ def _wait_for_alarms_lock(parts: Collection[int]) -> bool:
             raise
         return False
     return True
+
+
+def let_others_write() -> None:
+    """Between the transactions of a long task. SQLite keeps no queue: whoever waits for it only tries again."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(SQLITE_RETRIES_WITHIN_S)
 
 
 @contextmanager

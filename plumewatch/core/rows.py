@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
+from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import FloatField, Model, QuerySet
 from django.db.models.expressions import RawSQL
@@ -21,7 +22,7 @@ Row = TypeVar("Row", bound=Model)
 Result = TypeVar("Result")
 Values = ParamSpec("Values")
 Plain = int | float | str | datetime
-MOST_SHAPES = 64
+MOST_SHAPES = 256
 
 
 class Prepared(Generic[Row]):
@@ -155,7 +156,10 @@ def _stand_in(shape: Any) -> object:
 class _Compiled:
     def __init__(self, rows: Any) -> None:
         self._compiler = compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        self._sql, self._parameters = compiler.as_sql()
+        try:
+            self._sql, self._parameters = compiler.as_sql()
+        except EmptyResultSet:
+            self._sql = ""
         self._converters = compiler.get_converters([column for column, *_ in compiler.select])
         self._result: Callable[[Any], Any] = tuple
         if rows._iterable_class is ModelIterable:
@@ -169,6 +173,8 @@ class _Compiled:
             self._result = create_namedtuple_class(*rows._fields)._make
 
     def rows(self, values: list[object]) -> list[Any]:
+        if not self._sql:
+            return []
         database = connections[DEFAULT_DB_ALIAS]
         given = list(map(database.ops.adapt_unknown_value, values))
         with database.cursor() as cursor:

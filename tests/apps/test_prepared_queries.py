@@ -6,7 +6,7 @@ import pytest
 from plumewatch.apps.cameras.models import Site
 from plumewatch.apps.frames.models import Sequence
 from plumewatch.core.rows import prepared, save_row
-from plumewatch.core.scope import EVERYWHERE, Scope
+from plumewatch.core.scope import EVERYWHERE, NOWHERE, Scope
 from tests.support.footage import NOON
 
 
@@ -39,7 +39,8 @@ def test_it_is_built_once_for_each_kind_of_question_and_answers_each_by_its_own_
     assert latitudes(Band(0, 0), EVERYWHERE) == [0]
     assert latitudes(Band(4, None), EVERYWHERE) == [4, 5]
     assert latitudes(Band(1, 5), Scope(frozenset([sites[3].pk]))) == [3]
-    assert len(built) == 3
+    assert latitudes(Band(1, 5), NOWHERE) == []
+    assert len(built) == 4
 
 
 def test_a_saved_row_is_read_back_with_its_times_and_relations(camera):

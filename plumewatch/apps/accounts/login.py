@@ -16,6 +16,7 @@ from django.views.decorators.cache import cache_control, never_cache
 
 from plumewatch.apps.accounts import services, two_step
 from plumewatch.apps.accounts.models import LoginLink, User
+from plumewatch.apps.accounts.sessions import BACKEND
 
 CAME_BY_LINK, HALF_WAY = "came_by_link", "half_way"
 CODE_DUE_WITHIN_S = 600
@@ -84,7 +85,7 @@ def turn_away(request: HttpRequest, why: str) -> HttpResponse:
 
 
 def _sign_in(request: HttpRequest, user: User, then: str, *, by_link: bool) -> HttpResponse:
-    auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
+    auth.login(request, user, BACKEND)
     request.session[CAME_BY_LINK] = by_link
     if user.subject:
         request.session.set_expiry(timezone.now() + PROVIDER_ASKED_EVERY)

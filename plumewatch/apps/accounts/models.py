@@ -13,7 +13,7 @@ from django_otp.models import Device, ThrottlingMixin
 from django_otp.oath import TOTP
 
 from plumewatch.core.encryption import decrypt, encrypt
-from plumewatch.core.rows import Prepared
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import EVERYWHERE, Scope
 
 
@@ -42,7 +42,7 @@ class User(AbstractUser):
 
     @cached_property
     def scope(self) -> Scope:
-        sites = frozenset(() if self.is_admin else self.site_access.values_list("site", flat=True))
+        sites = frozenset(() if self.is_admin else _sites_of(self.pk))
         return Scope(sites, self.pk) if sites else EVERYWHERE
 
     @property
@@ -74,6 +74,9 @@ class SiteAccess(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} at {self.site}"
+
+
+_sites_of = prepared(lambda user_id: SiteAccess.objects.filter(user=user_id).values_list("site", flat=True))
 
 
 def digest_of(secret: str) -> str:
@@ -114,7 +117,7 @@ class Token(models.Model):
         return None
 
 
-_tokens_by_digest = Prepared(lambda: Token.objects.select_related("camera__site").filter(digest=""))
+_tokens_by_digest = prepared(lambda digest: Token.objects.select_related("camera__site").filter(digest=digest))
 
 
 class LoginLink(models.Model):

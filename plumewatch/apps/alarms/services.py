@@ -1,6 +1,5 @@
 """What people do to an alarm."""
 
-from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
@@ -10,10 +9,10 @@ from django.utils.translation import gettext as _
 from plumewatch.apps.accounts.models import User
 from plumewatch.apps.alarms.bearings import set_bearing
 from plumewatch.apps.alarms.events import announce
-from plumewatch.apps.alarms.incidents.grouping import regroup, regroup_without
+from plumewatch.apps.alarms.incidents.grouping import regroup
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, OVER_STAGES, Incident
 from plumewatch.apps.alarms.incidents.proximity import open_fire_doubled_by
-from plumewatch.apps.alarms.incidents.state import reopen
+from plumewatch.apps.alarms.incidents.state import refresh, reopen
 from plumewatch.apps.alarms.lifecycle import ring, ring_again
 from plumewatch.apps.alarms.models import NEAR, REPEAT_WITHIN, SEEN_LATELY, Alarm, Decision, State, Verdict
 from plumewatch.apps.alarms.suppression.models import Kind
@@ -29,6 +28,7 @@ from plumewatch.core.errors import ConflictError, InputError, NeedsConfirmationE
 from plumewatch.vision.imaging.boxes import Box
 
 HISTORY_AFTER = timedelta(hours=12)
+_RELATED = ("view__camera__site", "view__latest_frame", "frame", "incident")
 
 
 @alarms_lock()
@@ -65,17 +65,6 @@ def give_verdict(
     verdict = _record_verdict(alarm, user, decision, reason)
     _apply_verdict(alarm, verdict)
     return verdict
-
-
-@alarms_lock()
-def reject_many(*, alarm_ids: Collection[int], user: User, reason: str = "") -> list[Verdict]:
-    """Only those that still need a verdict, so that a fire which someone has just confirmed stands."""
-    unanswered = _alarms().filter(pk__in=alarm_ids, state__in=[State.OPEN, State.QUIETED]).order_by("id")
-    verdicts = [_record_verdict(alarm, user, Decision.REJECTED, reason) for alarm in unanswered]
-    for verdict in verdicts:
-        _apply_verdict(verdict.alarm, verdict, regroups=False)
-    regroup_without([verdict.alarm for verdict in verdicts])
-    return verdicts
 
 
 @alarms_lock()
@@ -159,6 +148,17 @@ def mark_source(*, alarm_id: int, x: float, y: float, user: User) -> Alarm:
     return alarm
 
 
+def reject_all(alarms: QuerySet[Alarm], user: User, reason: str) -> list[Verdict]:
+    """Inside `alarms_lock`. Each of their incidents is refreshed once, and regrouping is left to the caller."""
+    verdicts = [_record_verdict(one, user, Decision.REJECTED, reason) for one in alarms.select_related(*_RELATED)]
+    for verdict in verdicts:
+        _apply_verdict(verdict.alarm, verdict, regroups=False)
+    theirs = [one.alarm.incident_id for one in verdicts if one.alarm.incident_id]
+    for incident in Incident.objects.filter(pk__in=theirs, state__in=OPEN_STAGES):
+        refresh(incident)
+    return verdicts
+
+
 def take_back(alarm: Alarm, verdict: Verdict, user: User) -> None:
     """Inside `alarms_lock`. If that leaves the alarm open, the caller has it ring again."""
     _check_may_overturn(user, verdict)
@@ -179,11 +179,7 @@ def _check_may_overturn(user: User, verdict: Verdict) -> None:
 
 def _current(alarm_id: int) -> Alarm:
     """Read under the lock, since a worker or another operator may just have changed it."""
-    return _alarms().get(pk=alarm_id)
-
-
-def _alarms() -> QuerySet[Alarm]:
-    return Alarm.objects.select_related("view__camera__site", "view__latest_frame", "frame", "incident")
+    return Alarm.objects.select_related(*_RELATED).get(pk=alarm_id)
 
 
 def _record_verdict(alarm: Alarm, user: User, decision: str, reason: str) -> Verdict:

@@ -3,8 +3,9 @@ from typing import Any
 from django.http import HttpRequest
 
 from plumewatch.apps.cameras.models import Camera, Footage
-from plumewatch.apps.console.parts import access_of, lazily, shared
+from plumewatch.apps.console.parts import access_of, lazily
 from plumewatch.apps.operations.status import alarm_counts, current_status
+from plumewatch.web.sharing import shared
 from plumewatch.web.site_filter import scope_of
 
 

@@ -1,11 +1,10 @@
 """Answers an open page with the parts of it that a change touches, each rendered once for all who see it alike."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,11 +14,10 @@ from django.utils.html import format_html
 
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.console.changes import Topic
+from plumewatch.web.sharing import shared
 from plumewatch.web.site_filter import scope_of
 
-Value = TypeVar("Value")
-CHANGED, CHANGE = "Plumewatch-Changed", "Plumewatch-Change"
-MOST_SHARED = 128
+CHANGED = "Plumewatch-Changed"
 
 
 @dataclass(frozen=True)
@@ -30,23 +28,6 @@ class Part:
     follows: set[Topic]
     about: Hashable = None
     """All that it depends on, but for the reader's role, sites, language and time zone."""
-
-
-@lru_cache(MOST_SHARED)
-def _slot(key: Hashable) -> tuple[threading.Lock, list[Any]]:
-    return threading.Lock(), []
-
-
-def shared(request: HttpRequest, name: Hashable, make: Callable[[], Value]) -> Value:
-    """Made once for all with the same sites who were told of the same change, and so after that change."""
-    if not (change := request.headers.get(CHANGE)):
-        return make()
-    lock, made = _slot((change, scope_of(request), name))
-    with lock:
-        if not made:
-            made.append(make())
-    value: Value = made[0]
-    return value
 
 
 def lazily(**makers: Callable[[], object]) -> dict[str, Any]:

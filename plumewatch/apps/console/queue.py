@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.lookups import IsNull
 from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm, State
 from plumewatch.apps.alarms.precedents import likeness_of, standing_precedents
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import Scope
 from plumewatch.vision.inference.odds import log_odds
 from plumewatch.vision.tracking.policy import FITTED_LEVEL
@@ -20,6 +21,17 @@ from plumewatch.vision.tracking.precedents import Precedents
 SHOWN_ALARMS = Alarm.objects.select_related(
     "view__camera__site", "view__latest_frame", "frame", "incident", "acknowledged_by", "quieted_by"
 ).order_by("-raised_at")
+FOR_ROWS = (
+    Alarm.objects.select_related("view__camera__site", "frame", "incident", "acknowledged_by")
+    .only(
+        *("state", "reason", "score", "model", "bearing", "misaim", "x0", "y0", "x1", "y1", "appearance"),
+        *("raised_at", "rang_at", "last_seen_at", "acknowledged_at", "is_old", "is_look_alike"),
+        *("view__preset", "view__looks_like", "view__picture_fault", "view__camera__name", "view__camera__site__name"),
+        *("frame__width", "frame__height", "incident__state", "acknowledged_by__username"),
+    )
+    .order_by("-raised_at")
+)
+"""With only what the queue and the wall show, or are sorted by."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +74,17 @@ def alarms_beyond(scope: Scope, most: int) -> int:
     return max(scope.of(Alarm.objects.filter(state=State.OPEN)).count() - most, 0)
 
 
-def _waiting(scope: Scope) -> list[Any]:
+@prepared
+def _waiting(scope: Scope) -> QuerySet[Alarm, Any]:
     order = IsNull(F("acknowledged_at"), False), "is_old", F("score").desc(nulls_first=True), "-rang_at"
     waiting = scope.of(Alarm.objects.filter(state=State.OPEN)).order_by(*order)
     fields = "pk", "incident", "incident__state", "acknowledged_by", "rang_at", "raised_at"
-    return list(waiting.values_list(*fields, named=True))
+    return waiting.values_list(*fields, named=True)
+
+
+@prepared
+def _still_open(alarm_ids: list[int]) -> QuerySet[Alarm]:
+    return FOR_ROWS.filter(pk__in=alarm_ids, state=State.OPEN)
 
 
 def _mark(one: Any) -> str:
@@ -81,8 +99,7 @@ def _most_urgent(waiting: list[Any], most: int) -> list[Alarm]:
     # A fire's score starts low, and must not keep it off a full screen.
     newest = sorted((one for one in waiting if not one.acknowledged_by), key=_rang_at, reverse=True)[: most // 2]
     chosen = list(dict.fromkeys(one.pk for one in [*newest, *waiting]))[:most]
-    shown = Alarm.objects.select_related("view__camera__site", "frame", "incident", "acknowledged_by")
-    alarms = list(shown.filter(pk__in=chosen, state=State.OPEN))
+    alarms = _still_open(chosen)
     precedents = standing_precedents() if alarms else Precedents([])
     for alarm in alarms:
         alarm.likeness = likeness_of(alarm, precedents)

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.utils import timezone
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import status, viewsets
@@ -23,7 +24,8 @@ from plumewatch.apps.frames.panoramas import panorama_at
 from plumewatch.apps.frames.serializers import FrameSerializer, UploadSerializer
 from plumewatch.web.api import AnyAccept
 from plumewatch.web.downloads import CACHED
-from plumewatch.web.site_filter import SiteFilter
+from plumewatch.web.sharing import shared
+from plumewatch.web.site_filter import SiteFilter, scope_of
 from plumewatch.web.validators import plausible_day
 
 # Shared, since a serializer builds its fields afresh each time that one is made.
@@ -67,6 +69,11 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
     ordering, ordering_fields = ["-id"], ["id", "captured_at"]
     writers = [CAMERA]
 
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        # Every console that plays an alarm asks for the same.
+        listing, asked = super().list, (request.build_absolute_uri(), timezone.get_current_timezone_name())
+        return Response(shared(request, asked, lambda: listing(request, *args, **kwargs).data))
+
     @extend_schema(request=UploadSerializer, responses={201: FrameSerializer, 200: FrameSerializer})
     def create(self, request: Request) -> Response:
         """Upload a frame. 201 means that it is safely stored, and 200 that it already was."""
@@ -84,13 +91,13 @@ class Frames(viewsets.ReadOnlyModelViewSet[Frame]):
         return Response(_RECEIPT.to_representation(frame), status.HTTP_201_CREATED if is_new else status.HTTP_200_OK)
 
     @extend_schema(
-        parameters=[OpenApiParameter("size", enum=list(SIZES), description="Leave out for the bytes as uploaded.")],
+        parameters=[OpenApiParameter("size", enum=[*SIZES], description="Leave out for the bytes as uploaded.")],
         responses={(200, "image/*"): bytes},
     )
     @action(detail=True, content_negotiation_class=AnyAccept, queryset=Frame.objects.all())
     def image(self, request: Request, **kwargs: Any) -> HttpResponse:
         """The frame's picture."""
-        return image_response(self.get_object(), request.query_params.get("size", ""))
+        return image_response(kwargs["pk"], scope_of(request), request.query_params.get("size", ""))
 
     @extend_schema(responses={(200, "image/png"): bytes})
     @action(detail=True, content_negotiation_class=AnyAccept, queryset=Frame.objects.exclude(heat=None))

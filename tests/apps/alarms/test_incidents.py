@@ -4,7 +4,7 @@ import pytest
 
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident
 from plumewatch.apps.alarms.models import Alarm
-from plumewatch.apps.alarms.services import reject_many
+from plumewatch.apps.alarms.selections import reject
 from plumewatch.apps.cameras.models import Camera, Site
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.maps.terrain import add_terrain
@@ -54,7 +54,7 @@ def test_two_plumes_in_a_view_get_their_own_verdicts_and_the_false_one_places_no
 def test_a_selection_is_rejected_at_once_but_for_a_fire_confirmed_meanwhile(west, east, call, user):
     real, cloud, far, dust = west.sees(), west.sees(OTHER_FIRE, track=2), east.sees(), east.sees(OTHER_FIRE, track=2)
     call("post", "verdicts", alarm=real.pk, decision="confirmed")
-    verdicts = reject_many(alarm_ids=[real.pk, cloud.pk, dust.pk], user=user("operator"), reason="cloud")
+    verdicts = reject(alarm_ids=[real.pk, cloud.pk, dust.pk], user=user("operator"), reason="cloud")
     assert [(one.alarm, one.alarm.state, one.reason) for one in verdicts] == [
         (alarm, "rejected", "cloud") for alarm in (cloud, dust)
     ]

@@ -3,6 +3,7 @@
 import pytest
 from django.utils import timezone
 
+from plumewatch.apps.alarms import selections
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.vision.geometry.earth import Place
 from tests.support.scenes.masts import Mast
@@ -45,6 +46,21 @@ def test_an_alarm_with_news_since_it_was_seen_is_left(west, east, call, acts, st
         call("post", path.replace("1", str(ids[1])), role="admin", **body | alarm)
     answer = call("post", "alarms/reject", alarms=[ids[1]], reason="cloud", seen_at=seen_at)
     assert (answer, states()[0]) == ({"verdicts": [], "left": [ids[1]]}, state)
+
+
+def test_a_large_selection_goes_fire_by_fire_and_leaves_one_that_is_confirmed_meanwhile(west, east, call, monkeypatch):
+    first, far, second = west.sees(), Mast("Far", Place(45, 0)).sees(), east.sees()
+    between = []
+
+    def confirm_the_far_one():
+        between.append(states())
+        call("post", "verdicts", role="admin", alarm=far.pk, decision="confirmed")
+
+    monkeypatch.setattr(selections, "REJECTED_AT_ONCE", 1)
+    monkeypatch.setattr(selections, "let_others_write", confirm_the_far_one)
+    assert call("post", "alarms/reject", alarms=[first.pk, far.pk, second.pk], reason="fog")["left"] == [far.pk]
+    assert between == [["rejected", "open", "rejected"]]
+    assert states() == ["rejected", "confirmed", "rejected"]
 
 
 def test_undoing_leaves_what_another_has_decided(west, east, call):

@@ -11,7 +11,7 @@ from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from plumewatch.apps.cameras.models import View
+from plumewatch.apps.cameras.models import Site, View
 from plumewatch.apps.console.changes import MARKS, Topic
 from plumewatch.apps.notifications.models import Rule
 
@@ -85,6 +85,40 @@ def test_a_shared_rendering_does_not_open_another_sites_alarm(person, west, east
     address, asked = east.sees().get_absolute_url(), {"Plumewatch-Changed": "record", "Plumewatch-Change": "known"}
     browsers = person("ana"), person("lena", "operator", west.camera.site), Client()
     assert [one.get(address, headers=asked).status_code for one in browsers] == [200, 404, 302]
+
+
+def test_players_share_a_list_of_frames_only_for_one_change_and_the_same_sites(person, west, east):
+    def listed(browser, change):
+        answer = browser.get("/api/v1/frames/", headers={"Plumewatch-Change": change})
+        return [one["camera"] for one in answer.json()["results"]]
+
+    ana, ben, lena = person("ana"), person("ben"), person("lena", "operator", west.camera.site)
+    change = secrets.token_hex()
+    east.sees()
+    assert listed(ana, change) == ["east"]
+    west.sees()
+    assert [listed(ben, change), listed(lena, change)] == [["east"], ["west"]]
+    assert listed(ben, secrets.token_hex()) == listed(ben, "") == ["west", "east"]
+
+
+def test_a_row_is_rendered_anew_when_anything_in_it_changes_and_reads_no_more_than_the_queue_loaded(person, west, call):
+    alarm, ana = west.sees(), person("ana")
+
+    def row():
+        with CaptureQueriesContext(connection) as queries:
+            html = parts(ana, alarm.get_absolute_url(), "pictures")
+        # Such a query fetches one field that was left out.
+        assert not [one for one in queries if re.match(r'SELECT \S+"id", \S+ FROM .* LIMIT 21$', one["sql"])]
+        return re.search(r'<a class="alarm-row.*?</a>', html, re.DOTALL)[0]
+
+    assert "West" in row()
+    Site.objects.filter(name="West").update(name="Crag")
+    assert "Crag" in row()
+    assert f"/frames/{west.sees(minute=1).frame_id}/" in row()
+    call("post", f"alarms/{alarm.pk}/acknowledge")
+    assert "With operator" in row()
+    call("post", "verdicts", alarm=alarm.pk, decision="rejected", reason="fog")
+    assert "Fog" in row()
 
 
 def test_pages_and_lists_are_compressed_but_no_picture_and_nothing_with_a_secret(signed_in, west):

@@ -12,7 +12,7 @@ from django.utils import timezone
 from plumewatch.apps.alarms.bearings import set_bearing
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident, Method, Stage
 from plumewatch.apps.alarms.incidents.state import absorb, refresh
-from plumewatch.apps.alarms.locks import is_locked, square_of
+from plumewatch.apps.alarms.locks import is_locked
 from plumewatch.apps.alarms.models import (
     LIVE_STATES,
     Alarm,
@@ -74,16 +74,6 @@ def regroup(alarm: Alarm) -> None:
             refresh(incident, was_split=any(old_pk == incident.pk for old_pk, _ in moves))
     # Its incident may have changed, or been merged with all its alarms into another.
     alarm.incident = next(iter(_incident_of(alarm.pk)), None)
-
-
-def regroup_without(rejected: list[Alarm]) -> None:
-    """Each of their incidents is refreshed once, and each square degree regrouped once."""
-    their_incidents = [one.incident_id for one in rejected if one.incident_id]
-    for incident in Incident.objects.filter(pk__in=their_incidents, state__in=OPEN_STAGES):
-        refresh(incident)
-    squares = {square_of(*mast): one for one in rejected if (mast := one.view.camera.site.place)}
-    for alarm in squares.values():
-        regroup(alarm)
 
 
 def joinable_incidents(alarm: Alarm) -> tuple[dict[int, Incident], bool]:

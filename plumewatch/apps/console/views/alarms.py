@@ -2,6 +2,7 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
@@ -15,12 +16,14 @@ from plumewatch.apps.alarms.services import may_overturn
 from plumewatch.apps.alarms.suppression.models import Kind
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.console.changes import Topic
-from plumewatch.apps.console.parts import Part, lazily, page_or_parts, shared
-from plumewatch.apps.console.queue import SHOWN_ALARMS, queue_of
+from plumewatch.apps.console.parts import Part, lazily, page_or_parts
+from plumewatch.apps.console.queue import FOR_ROWS, SHOWN_ALARMS, queue_of
 from plumewatch.apps.console.situation import situation
 from plumewatch.apps.health.models import Notice
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import Scope
 from plumewatch.web.pages import Excerpt, excerpt_of
+from plumewatch.web.sharing import shared
 from plumewatch.web.site_filter import scope_of, visible_or_404
 
 QUEUE_SHOWN, OTHERS_SHOWN, VIEWS_SHOWN, ALARMS_PER_PAGE = 100, 6, 12, 50
@@ -64,12 +67,8 @@ def pulse(request: HttpRequest) -> HttpResponse:
 
 def _beside_the_queue(scope: Scope) -> dict[str, Any]:
     def quieted() -> Excerpt:
-        lately = SHOWN_ALARMS.filter(state=State.QUIETED, heard_at__gte=timezone.now() - QUIETED_SHOWN_FOR)
+        lately = FOR_ROWS.filter(state=State.QUIETED, heard_at__gte=timezone.now() - QUIETED_SHOWN_FOR)
         return excerpt_of(scope.of(lately), OTHERS_SHOWN)
-
-    def answered() -> list[Alarm]:
-        recent = scope.of(Alarm.objects.order_by("-id")).values_list("pk", flat=True)[:200]
-        return list(SHOWN_ALARMS.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN])
 
     def notices() -> Excerpt:
         lately = Notice.objects.filter(created_at__gte=timezone.now() - NOTICE_SHOWN_FOR).order_by("-id")
@@ -77,11 +76,17 @@ def _beside_the_queue(scope: Scope) -> dict[str, Any]:
 
     return lazily(
         quieted=quieted,
-        answered=answered,
+        answered=lambda: _last_answered(scope),
         notices=notices,
         fires=lambda: excerpt_of(scope.of(Incident.objects.standing()), FIRES_SHOWN),
         reasons=lambda: Reason.choices,
     )
+
+
+@prepared
+def _last_answered(scope: Scope) -> QuerySet[Alarm]:
+    recent = scope.of(Alarm.objects.order_by("-id")).values_list("pk", flat=True)[:200]
+    return FOR_ROWS.filter(pk__in=recent, state__in=[State.CONFIRMED, State.REJECTED])[:OTHERS_SHOWN]
 
 
 def _first_views(scope: Scope) -> list[View]:

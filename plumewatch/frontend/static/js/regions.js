@@ -27,6 +27,8 @@ const hasRegions = Boolean(main.querySelector("[data-live]"));
 const follows = hasParts ? main.dataset.follows.split(" ") : hasRegions || main.querySelector("frame-player") ? ["record", "clock"] : [];
 /** The topics to fetch next, and the server's name for their latest change. With no name, nothing shared will do. */
 let due = { topics: new Set(), change: undefined };
+/** The server's name for the change that was last shown, if it has one. Pages that give it share their answers. */
+export let shownChange;
 let restsUntil = 0;
 let resting = null;
 
@@ -87,8 +89,10 @@ export function readJson(selector, index = 0) {
   return JSON.parse(document.querySelectorAll(`${selector} script`)[index].textContent);
 }
 
+export const naming = (change) => (change ? { "Plumewatch-Change": change } : {});
+
 async function fetchPage(address, { topics, change }) {
-  const headers = change ? { "Plumewatch-Change": change } : {};
+  const headers = naming(change);
   if (hasParts || address === document.body.dataset.pulse) headers["Plumewatch-Changed"] = [...topics].join(" ");
   const response = await fetch(address, { headers, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (GONE.includes(response.status)) return null;
@@ -137,6 +141,7 @@ async function fetchRegions(asked) {
   if (!isGone && accessOf(page) !== access) return location.reload();
   [main.hidden, document.querySelector("#gone").hidden] = [isGone, !isGone];
   for (const fresh of page.querySelectorAll("[data-live]")) replace(document.getElementById(fresh.id), fresh);
+  shownChange = asked.change;
   document.dispatchEvent(new CustomEvent("refreshed", { detail: asked.topics }));
 }
 

@@ -3,13 +3,13 @@
 const FILES_KEPT = 80;
 const DECODED_KEPT = 14;
 
-async function getOk(address) {
-  const response = await fetch(address);
+async function getOk(address, headers) {
+  const response = await fetch(address, { headers });
   if (!response.ok) throw new Error(`The server answered ${response.status}`);
   return response;
 }
 
-export const getJson = async (address) => (await getOk(address)).json();
+export const getJson = async (address, headers) => (await getOk(address, headers)).json();
 
 export class Reel {
   /** In capture order. */
@@ -25,12 +25,12 @@ export class Reel {
   }
 
   /** Fetches, newest first, until it meets frames that it already has in their final state. */
-  async update() {
+  async update(headers) {
     const pending = this.frames.filter((frame) => frame.status === "pending").map((frame) => frame.id);
     const settled = Math.min(...pending, Math.max(0, ...this.#byId.keys()) + 1);
     let next = `${this.address}&page_size=${this.latest || (this.frames.length ? 20 : 1000)}`;
     while (next) {
-      const page = await getJson(next);
+      const page = await getJson(next, headers);
       for (const frame of page.results) this.#byId.set(frame.id, { ...frame, time: new Date(frame.captured_at) });
       // Relative, since behind a proxy the server may not know its own scheme.
       next = page.next && !this.latest && page.results.at(-1).id > settled && page.next.replace(/^\w+:\/\/[^/]+/, "");

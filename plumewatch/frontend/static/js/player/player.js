@@ -3,6 +3,7 @@
 import { changeBetween, glowOf } from "./overlays.js";
 import { Reel } from "./frames.js";
 import { ALARM_COLOUR, GUIDE_COLOUR, drawPicture, drawTimeline, surroundings } from "./canvas.js";
+import { naming, shownChange } from "../regions.js";
 import { formatTime } from "../times.js";
 import { Viewport } from "./viewport.js";
 
@@ -48,7 +49,7 @@ class FramePlayer extends HTMLElement {
     };
     this.resizing = new ResizeObserver(() => this.#draw());
     this.resizing.observe(this);
-    this.update = ({ detail: topics }) => (topics.has("pictures") || topics.has("clock") ? this.#update() : this.#draw()).catch(() => {});
+    this.update = ({ detail: topics }) => (topics.has("pictures") || topics.has("clock") ? this.#update(shownChange) : this.#draw()).catch(() => {});
     document.addEventListener("refreshed", this.update);
     this.loaded = this.#update().catch(() => {});
   }
@@ -122,8 +123,8 @@ class FramePlayer extends HTMLElement {
     this.#draw();
   }
 
-  async #update() {
-    await this.reel.update();
+  async #update(change) {
+    await this.reel.update(naming(change));
     if (!this.isConnected) return;
     this.#loaded = true;
     const { frames, latest } = this.reel;
