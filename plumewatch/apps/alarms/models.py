@@ -30,6 +30,11 @@ REPEAT_WITHIN = timedelta(minutes=1)
 """The same request from the same person, this soon, is a double click or a retry."""
 GLOW_MODEL, HEAT_MODEL = GLOW_MODELS = "Glow at night", "Heat on a thermal camera"
 """What stands for the model in an alarm that no smoke raised."""
+SIGHTED = (
+    *("first_seen_at", "last_seen_at", "misaim", "elevation"),
+    *("bearing", "bearing_error", "range_m", "range_error_m"),
+)
+"""The fields that make an alarm's `sighting`, with its view and its mast."""
 
 
 def packed(appearance: Vector) -> bytes:
@@ -96,10 +101,8 @@ class Member(NamedTuple):
 
 class Alarms(models.QuerySet["Alarm"]):
     def for_members(self) -> "models.QuerySet[Alarm, Any]":
-        own = ["pk", "incident_id", "state", "view_id", "first_seen_at", "last_seen_at", "misaim", "elevation"]
-        sight = ["bearing", "bearing_error", "range_m", "range_error_m"]
         mast = [f"view__camera__site__{name}" for name in ("latitude", "longitude", "elevation_m")]
-        return self.values_list(*own, *sight, *mast, named=True)
+        return self.values_list("pk", "incident_id", "state", "view_id", *SIGHTED, *mast, named=True)
 
 
 def members(rows: Iterable[Any]) -> list[Member]:

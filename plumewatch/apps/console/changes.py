@@ -31,7 +31,7 @@ from plumewatch.web.events import GROUP
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_S, EVERYTHING_EVERY_S = 5, 60
-SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.05, 2
+SHORTEST_PAUSE_S, LONGEST_PAUSE_S, CALM_AFTER_S = 0.05, 2, 0.5
 PICTURES_S_PER_PAGE, PICTURES_AT_LEAST_EVERY_S = 0.6, 30
 
 
@@ -80,6 +80,22 @@ MARKS = {Topic.RECORD: _record, Topic.STATUS: _status, Topic.PICTURES: _pictures
 """For each topic, a value that changes with it."""
 
 
+class Pace:
+    """The first news goes out at once. The longer that more keeps coming, the more of it goes together."""
+
+    def __init__(self) -> None:
+        self._began_at = self._heard_at = -math.inf
+
+    def hear(self, now: float) -> None:
+        if now - self._heard_at > CALM_AFTER_S:
+            self._began_at = now
+        self._heard_at = now
+
+    def pause_s(self, now: float) -> float:
+        lasted_s = 0 if now - self._heard_at > CALM_AFTER_S else now - self._began_at
+        return min(max(lasted_s / 2, SHORTEST_PAUSE_S), LONGEST_PAUSE_S)
+
+
 class Watcher:
     """It runs for as long as a page is open."""
 
@@ -89,7 +105,7 @@ class Watcher:
 
     def add(self, page: Page) -> None:
         if not self._pages:
-            self._woken = asyncio.Event()
+            self._woken, self._pace = asyncio.Event(), Pace()
             self._marks: dict[Topic, object] = {}
             self._looked_at = dict.fromkeys(Topic, -math.inf)
             self._tasks = [asyncio.create_task(self._watch()), asyncio.create_task(self._listen())]
@@ -101,7 +117,7 @@ class Watcher:
             self._tasks.pop().cancel()
 
     async def _watch(self) -> None:
-        told_all_at = calm_at = time.monotonic()
+        told_all_at = time.monotonic()
         while True:
             self._woken.clear()
             if time.monotonic() - told_all_at > EVERYTHING_EVERY_S:
@@ -109,13 +125,9 @@ class Watcher:
                 self._marks, self._looked_at = {}, dict.fromkeys(Topic, -math.inf)
                 told_all_at = time.monotonic()
             await self._tell_pages()
-            # The first news goes out at once. The longer that more keeps coming, the more of it goes together.
-            pause_s = min(max((time.monotonic() - calm_at) / 2, SHORTEST_PAUSE_S), LONGEST_PAUSE_S)
-            await asyncio.sleep(pause_s)
-            if not self._woken.is_set():
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._woken.wait(), HEARTBEAT_S - pause_s)
-                calm_at = time.monotonic()
+            await asyncio.sleep(pause_s := self._pace.pause_s(time.monotonic()))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), HEARTBEAT_S - pause_s)
 
     async def _tell_pages(self) -> None:
         try:
@@ -159,6 +171,7 @@ class Watcher:
                 kind = (await layer.receive(channel))["event"]["type"]
                 # An alarm is updated by each frame that shows it. What people do to it is logged too.
                 if kind != "delivery" and (kind != "alarm.updated" or self._is_due(Topic.PICTURES)):
+                    self._pace.hear(time.monotonic())
                     self._woken.set()
         finally:
             with suppress(Exception):

@@ -1,13 +1,16 @@
 """The fires and burns that the map draws."""
 
-from django.db.models import Prefetch, Q
+from collections import defaultdict
+
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.alarms.incidents.models import OPEN_STAGES, Incident
-from plumewatch.apps.alarms.models import LIVE_STATES, Alarm, State
+from plumewatch.apps.alarms.models import LIVE_STATES, SIGHTED, Alarm, State
 from plumewatch.apps.alarms.suppression.models import Kind, Suppression
 from plumewatch.apps.maps.geojson import BEARING_DRAWN_M, Json, collection, ellipse, feature, line, point
+from plumewatch.core.rows import prepared
 from plumewatch.core.scope import Scope
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.triangulation import Fix
@@ -17,15 +20,13 @@ INCIDENTS_DRAWN, BURNS_DRAWN = 25, 100
 
 def situation(scope: Scope, *, incident: Incident | None = None, alarm: Alarm | None = None) -> Json:
     """Open incidents and planned burns. The incident and alarm that a page is about are marked as its `focus`."""
-    live = scope.of(Alarm.objects.filter(state__in=LIVE_STATES)).select_related("view__camera__site").order_by("id")
-    is_ringing = Q(pk__in=Alarm.objects.filter(state=State.OPEN).values("incident"))
-    newest = scope.of(Incident.objects.filter(Q(state__in=OPEN_STAGES) | is_ringing)).order_by("-id")
-    shown = list(newest.values_list("pk", flat=True)[:INCIDENTS_DRAWN])
-    incidents = Incident.objects.filter(pk__in=shown + ([incident.pk] if incident else []))
-    features = []
-    for one in incidents.prefetch_related(Prefetch("alarms", live, "live")):
+    shown = _newest_open(scope) + ([incident.pk] if incident else [])
+    live, features = defaultdict(list), []
+    for member in _live_alarms(shown, scope):
+        live[member.incident_id].append(member)
+    for one in _incidents(shown):
         is_focus = one == incident and (not alarm or alarm.state in LIVE_STATES)
-        for member in one.live:
+        for member in live[one.pk]:
             features += _bearing(member, one.place, focus=is_focus)
         label = _("%(incident)s (last known)") % {"incident": one} if one.is_position_stale else one
         marks = {"focus": is_focus, "stale": one.is_position_stale}
@@ -40,6 +41,24 @@ def situation(scope: Scope, *, incident: Incident | None = None, alarm: Alarm | 
             circle = Fix(burn.place, burn.radius_m, burn.radius_m, 0)
             features.append(feature("burn", ellipse(circle), burn, url=reverse("suppressions")))
     return collection(features)
+
+
+@prepared
+def _newest_open(scope: Scope) -> QuerySet[Incident, int]:
+    is_ringing = Q(pk__in=Alarm.objects.filter(state=State.OPEN).values("incident"))
+    newest = scope.of(Incident.objects.filter(Q(state__in=OPEN_STAGES) | is_ringing)).order_by("-id")
+    return newest.values_list("pk", flat=True)[:INCIDENTS_DRAWN]
+
+
+@prepared
+def _incidents(keys: list[int]) -> QuerySet[Incident]:
+    return Incident.objects.filter(pk__in=keys).order_by("id")
+
+
+@prepared
+def _live_alarms(incident_ids: list[int], scope: Scope) -> QuerySet[Alarm]:
+    live = scope.of(Alarm.objects.filter(incident__in=incident_ids, state__in=LIVE_STATES))
+    return live.select_related("view__camera__site").only("incident", *SIGHTED, "view__camera__site").order_by("id")
 
 
 def _bearing(alarm: Alarm, fire: Place | None, *, focus: bool) -> list[Json]:

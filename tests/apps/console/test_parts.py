@@ -12,7 +12,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from plumewatch.apps.cameras.models import Site, View
-from plumewatch.apps.console.changes import MARKS, Topic
+from plumewatch.apps.console.changes import MARKS, Pace, Topic
 from plumewatch.apps.notifications.models import Rule
 
 GZIP = {"Accept-Encoding": "gzip"}
@@ -44,6 +44,18 @@ def test_each_change_moves_only_its_own_topic(west, store, call):
     assert moved_by(lambda: west.sees(minute=1)) == {Topic.PICTURES}
     assert moved_by(lambda: call("post", f"alarms/{alarm.pk}/acknowledge")) == {Topic.RECORD}
     assert moved_by(lambda: View.objects.update(heard_at=F("heard_at") - timedelta(hours=1))) == {Topic.STATUS}
+
+
+@pytest.mark.parametrize(
+    ("apart_s", "lasting_s", "since_s", "pause_s"),
+    [(0.25, 0, 0, 0.05), (0.25, 1, 0, 0.5), (0.25, 30, 0, 2), (0.25, 30, 1, 0.05), (1, 30, 0, 0.05)],
+    ids=["one alarm", "a few", "a storm", "after a storm", "an operator at work"],
+)
+def test_pages_hear_at_once_unless_news_keeps_coming(apart_s, lasting_s, since_s, pause_s):
+    pace = Pace()
+    for count in range(round(lasting_s / apart_s) + 1):
+        pace.hear(count * apart_s)
+    assert pace.pause_s(lasting_s + since_s) == pause_s
 
 
 @pytest.mark.parametrize(
