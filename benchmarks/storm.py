@@ -13,6 +13,7 @@ import random
 import sys
 import tempfile
 import time
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -40,7 +41,7 @@ STORM_S, FAR_FIRE_S = 30, 5
 
 
 def camera_list(masts: int, *, is_cloud: bool) -> str:
-    """Where it is noon. The last camera is the far one."""
+    """Where it is noon. A camera's name ends in the number of its fire. The last camera is the far one."""
     rng, side = random.Random(0), round(masts**0.5)
     corner = Place(20, (180 - 15 * time.gmtime().tm_hour) * 0.95)
 
@@ -50,8 +51,8 @@ def camera_list(masts: int, *, is_cloud: bool) -> str:
     fires, rows = [place(side * rng.random(), side * rng.random()) for _ in range(masts // 2)], []
     for number in range(masts):
         mast = place(number // side + rng.random() / 2, number % side + rng.random() / 2)
-        nearest = sorted(map(mast.towards, fires), key=lambda way: way[1])[:CAMERAS_A_MAST]
-        for index, (bearing, _) in enumerate(nearest):
+        ways = [mast.towards(fire) for fire in fires]
+        for index, (bearing, _) in sorted(enumerate(ways), key=lambda way: way[1][1])[:CAMERAS_A_MAST]:
             azimuth = rng.uniform(0, 360) if is_cloud else (bearing - PLUME_OFF_CENTRE + rng.gauss(0, 1.5)) % 360
             rows.append(f"mast {number},storm-{number}-{index},{mast.latitude},{mast.longitude},,{azimuth:.1f},60,")
     return CAMERAS + "\n".join([*rows, f"Far,far,10,{corner.longitude},,0,60,"])
@@ -69,6 +70,14 @@ def minutes_until_it_rings() -> tuple[int, ...]:
 def cpu_s(installation: Installation) -> float:
     parents = [psutil.Process(one.pid) for one in installation.processes.values()]
     return sum(sum(one.cpu_times()[:2]) for parent in parents for one in (parent, *parent.children(recursive=True)))
+
+
+def fires_by_incident(installation: Installation) -> list[Counter[str]]:
+    found = defaultdict[int, Counter[str]](Counter)
+    for alarm in installation.listed("alarms", page_size=1000):
+        if alarm["camera"] != "far":
+            found[alarm["incident"]][alarm["camera"].rpartition("-")[2]] += 1
+    return list(found.values())
 
 
 def measure(installation: Installation, receiver: Receiver) -> bool:
@@ -104,9 +113,11 @@ def measure(installation: Installation, receiver: Receiver) -> bool:
     far_s, storm_s = arrivals.pop("far", never) - far_sent, max(arrivals.values(), default=never) - started
     for console in consoles:
         console.close()
-    incidents = {one["incident"] for one in installation.listed("alarms", page_size=1000)}
+    incidents = fires_by_incident(installation)
+    astray = sum(fires.total() - max(fires.values()) for fires in incidents)
     print(f"Uploaded in {far_sent - started:.1f} s. {len(arrivals)} of {len(storm)} were sent in {storm_s:.1f} s.")
-    print(f"The far fire was sent {far_s:.1f} s after its upload began. The storm made {len(incidents) - 1} incidents.")
+    print(f"The far fire was sent {far_s:.1f} s after its upload began.")
+    print(f"The storm made {len(incidents)} incidents, and {astray} alarms are in one that is mostly another fire's.")
     print(f"Plumewatch took {used_s:.1f} s of CPU; its consoles made {sum(one.requests for one in consoles)} requests.")
     return len(arrivals) == len(storm) and storm_s <= STORM_S and far_s <= FAR_FIRE_S
 

@@ -22,6 +22,8 @@ GATE = 3.0
 """Standard deviations beyond which two things are not the same."""
 DECISIVE_COST = 3.0
 SAME_VIEW_ERROR = 0.6
+MOST_SIGHTS = 32
+"""That a position is worked out from."""
 PIN_SEEN_WITHIN_M, PIN_PASSED_WITHIN_M = 25_000.0, 1200.0
 WIDEST_IN_A_CROWD_M = 1600.0
 """Among many plumes, a bearing that has spread wider than this passes one of them by chance."""
@@ -208,6 +210,13 @@ def _fit(group: Group) -> tuple[Fix, float] | None:
     misses += [_range_miss(sight, fix) for sight in group.sights]
     misses.append(_height_miss(group, fix))
     return (fix, sum(miss**2 for miss in misses)) if max(misses) <= GATE else None
+
+
+def could_join(sighting: Sighting, group: Group, fix: Fix) -> bool:
+    """Whether nothing rules out that it is of the fire that the group sees there."""
+    sight, alone = sighting.sight, Group((sighting,))
+    misses = sight.miss(fix.place), _range_miss(sight, fix), _height_miss(group.joined(alone), fix)
+    return max(misses) <= GATE and group.may_join(alone)
 
 
 def points_at(sight: Sight, pin: Place) -> bool:

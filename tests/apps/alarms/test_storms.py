@@ -1,3 +1,5 @@
+import random
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -52,3 +54,20 @@ def test_masts_on_both_sides_of_the_date_line_see_one_fire():
     for mast in round_about(fire, 3):
         mast.sees(fire)
     assert list(map(len, fires())) == [3]
+
+
+def test_in_a_crowd_later_masts_correct_early_guesses_from_uncalibrated_bearings():
+    rng = random.Random(3)
+    places = [FIRE.moved(0, 20_000 * north).moved(90, 20_000 * east) for north in range(4) for east in range(4)]
+    burning = [FIRE.moved(0, rng.uniform(0, 60_000)).moved(90, rng.uniform(0, 60_000)) for _ in range(7)]
+    sights = [(mast, fire) for mast in places for fire in sorted(burning, key=lambda one: mast.towards(one)[1])[:3]]
+    fire_of = {}
+    for index, (place, fire) in enumerate(rng.sample(sights, len(sights))):
+        mast = Mast(str(place), place, f"camera-{index}", facing=fire)
+        mast.view.pose_error = None
+        mast.view.save()
+        fire_of[mast.sees(fire).pk] = fire
+    incidents = Incident.objects.exclude(alarms=None)
+    assert sorted([*{fire_of[alarm.pk] for alarm in one.alarms.all()}] for one in incidents) == sorted(
+        [fire] for fire in burning
+    )

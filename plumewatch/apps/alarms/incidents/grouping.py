@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -18,6 +19,7 @@ from plumewatch.apps.alarms.models import (
     Alarm,
     Alarms,
     Member,
+    State,
     members,
     with_their_masts,
 )
@@ -29,6 +31,7 @@ from plumewatch.core.database import alarms_lock
 from plumewatch.core.rows import prepared, save_row, update_rows
 from plumewatch.core.scope import Scope
 from plumewatch.vision.geometry.association import Group, Sighting, associate, from_each_mast, remoteness
+from plumewatch.vision.geometry.crowds import better_groups
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.geometry.triangulation import FARTHEST_M, Sight
 
@@ -38,7 +41,7 @@ CROWD = 5
 """Incidents whose bearings cross an alarm's."""
 MOST_COMPARED, MOST_SUGGESTED = 24, 4
 SURE_FROM_MASTS, BEARINGS_TRIED = 4, 6
-"""A fire that so many masts agree on is not taken apart again, and a few of its bearings speak for all."""
+"""A fire that so many masts agree on is not grouped afresh, and a few of its bearings speak for all."""
 PIN_ATTRACTS_FOR = timedelta(hours=3)
 
 
@@ -50,11 +53,19 @@ def regroup(alarm: Alarm) -> None:
 
     homes: dict[int, Incident] = {}
     unclaimed = {key: one for key, one in incidents.items() if not one.is_held}
-    for group in sorted(associate(starting, is_crowded=is_crowded), key=_seniority):
-        keys = sorted(key for one in group.sightings for key in followers.get(one.key, [one.key]))
+    groups = [
+        replace(group, sightings=tuple(seen for one in group.sightings for seen in followers.get(one.key, [one])))
+        for group in sorted(associate(starting, is_crowded=is_crowded), key=_seniority)
+    ]
+    unanswered = {key for key, one in alarms.items() if one.state == State.OPEN}
+    moved = better_groups(groups, unanswered) if is_crowded else {}
+    for index, group in enumerate(groups):
+        keys = sorted(one.key for one in group.sightings if one.key not in moved)
         earlier = sorted(pk for key in keys if (pk := alarms[key].incident_id) in unclaimed and pk)
-        home = incidents[group.held] if group.held else unclaimed.pop(earlier[0]) if earlier else _new_incident()
-        homes |= dict.fromkeys(keys, home)
+        if keys := keys + [key for key, to in moved.items() if to == index]:
+            home = incidents[group.held] if group.held else unclaimed.pop(earlier[0]) if earlier else _new_incident()
+            homes |= dict.fromkeys(keys, home)
+    homes |= {key: _new_incident() for key, to in moved.items() if to is None}
     if alarm.pk in alarms and alarm.pk not in homes and not alarms[alarm.pk].incident_id:
         homes[alarm.pk] = _new_incident()
 
@@ -153,12 +164,12 @@ def _new_incident() -> Incident:
 
 def _starting_groups(
     alarm: Alarm, incidents: dict[int, Incident], alarms: Iterable[Member]
-) -> tuple[list[Group], dict[int, list[int]]]:
+) -> tuple[list[Group], dict[int, list[Sighting]]]:
     """One for each held or sure incident, and one for each other alarm; and the alarms that some of them stand for."""
     sightings: dict[int | None, list[Sighting]] = {key: [] for key in (*incidents, None)}
     for one in alarms:
         sightings[one.incident_id] += [one.sighting] if one.sighting else []
-    mast, whole, loose, followers = alarm.view.camera.site.place, [], [], dict[int, list[int]]()
+    mast, whole, loose, followers = alarm.view.camera.site.place, [], [], dict[int, list[Sighting]]()
     for key, seen in sightings.items():
         incident, masts = incidents.get(key or 0), {one.sight.mast for one in seen}
         held = incident if incident and incident.is_held else None
@@ -172,7 +183,7 @@ def _starting_groups(
         # The latest tell whether it still burns. Those of this mast tell whether this is another plume.
         tried = from_each_mast(sorted(together, key=lambda one: -one.last_s), BEARINGS_TRIED)
         tried += [one for one in together if one.sight.mast == mast and one not in tried][-BEARINGS_TRIED:]
-        followers |= {one.key: [one.key for one in together] if one is tried[0] else [] for one in tried}
+        followers |= {one.key: together if one is tried[0] else [] for one in tried}
         pin = held.place if held and held.method == Method.PINNED else None
         whole.append(Group(tuple(tried), held.pk if held else None, pin))
     return [*whole, *(Group((one,)) for one in sorted(loose, key=lambda one: one.key))], followers

@@ -11,12 +11,11 @@ from plumewatch.apps.frames.services import pause_retention
 from plumewatch.apps.notifications.models import Event
 from plumewatch.apps.notifications.services import correct
 from plumewatch.core.rows import save_row
-from plumewatch.vision.geometry.association import from_each_mast
+from plumewatch.vision.geometry.association import MOST_SIGHTS, from_each_mast
 from plumewatch.vision.geometry.notation import decimal
 from plumewatch.vision.geometry.triangulation import range_find, triangulate
 
 NOTABLE_MOVE_M = 50
-MOST_SIGHTS = 32
 POSITION = ("method", "latitude", "longitude", "major_m", "minor_m", "heading", "is_position_stale")
 MERGE_PRECEDENCE = (Stage.DISPATCHED, Stage.CONFIRMED, Stage.CONTAINED, Stage.SUSPECTED, Stage.CLOSED, Stage.DISMISSED)
 """Crews are still needed if either part needs them, and a fire is not contained while a part of it burns."""
