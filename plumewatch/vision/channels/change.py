@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from plumewatch.vision.channels.data_models import PAST
-from plumewatch.vision.imaging.alignment import shift_over
+from plumewatch.vision.imaging.alignment import is_still, shift_over, undo_motion
 from plumewatch.vision.imaging.arrays import Fixed, Pixels, Plane
 from plumewatch.vision.imaging.quantiles import quantile
 
@@ -23,16 +23,19 @@ STEPS_PER_LEVEL, LEVEL = 4, 128
 LEAST_WEIGHT = 1 / 64
 """A smaller step would round faint smoke away, so fast frames save their time up."""
 
+_BLUR = np.array([1, 2, 1], np.float32) / 4
 # A faint plume moves a pixel by a few levels and a cloud by dozens: give the faint end most of the range.
 _LEVELS = (np.arange(256) - 128) / STEPS_PER_LEVEL
 _COMPAND = np.clip(128 + 127 * np.arcsinh(_LEVELS / 3) / np.arcsinh(32 / 3), 0, 255).round().astype(np.uint8)
 _COMPAND_PAIRS = _COMPAND[np.arange(2**16, dtype=np.uint16).view(np.uint8)].view(np.uint16)
 
 
-def luma_of(grey: Pixels) -> Fixed:
-    """Slightly blurred: pixel-sized noise and misregistration would drown faint smoke."""
-    weights = np.array([1, 2, 1], np.float32)
-    return cv2.sepFilter2D(grey, cv2.CV_16S, weights * (LEVEL // 16), weights)
+def luma_of(grey: Pixels, motion: Plane | None = None) -> Fixed:
+    """With the camera's motion undone, and slightly blurred: noise and misregistration would drown faint smoke."""
+    height, width = grey.shape
+    if motion is None or is_still(motion, width, height):
+        return cv2.sepFilter2D(grey, cv2.CV_16S, _BLUR * LEVEL, _BLUR)
+    return cv2.multiply(undo_motion(grey, motion, _BLUR), np.full(1, float(LEVEL)), dtype=cv2.CV_16S)
 
 
 def tint_of(blue: Pixels, red: Pixels) -> Fixed:

@@ -5,11 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from plumewatch.vision.imaging.arrays import Fixed, Pixels, Plane
+from plumewatch.vision.imaging.arrays import Pixels, Plane, Vector
 
 POINTS = np.array([[(x, y)] for y in np.linspace(0.2, 0.94, 6) for x in np.linspace(0.06, 0.94, 10)])
 """Those that are tracked, as fractions of the frame."""
 MIN_AGREEING_POINTS = 10
+STILL_BELOW_PX = 0.15
 THUMBNAIL = (160, 90)
 MIN_SCENE_LIKENESS = 0.25
 MIN_RELATIVE_DETAIL = 0.5
@@ -51,18 +52,24 @@ def shift_over(plane: Plane, dx: int, dy: int, filler: Plane) -> Plane:
     return shifted
 
 
-def undo_motion(plane: Fixed, motion: Plane) -> Fixed:
-    """`plane` holds nothing negative."""
-    height, width = plane.shape
+def is_still(motion: Plane, width: int, height: int) -> bool:
     corners = [(0, 0), (width, 0), (0, height), (width, height)]
-    if max(math.hypot(*displacement(motion, *corner)) for corner in corners) < 0.15:
-        return plane
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    # OpenCV warps unsigned numbers three times as fast.
-    warped = cv2.warpAffine(
-        plane.view(np.uint16), motion, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
-    return cv2.threshold(warped, np.iinfo(np.int16).max, 0, cv2.THRESH_TRUNC, warped)[1].view(np.int16)
+    return max(math.hypot(*displacement(motion, *corner)) for corner in corners) < STILL_BELOW_PX
+
+
+def undo_motion(grey: Pixels, motion: Plane, blur: Vector) -> Plane:
+    """In floats, and blurred by that kernel across and down.
+
+    A linear warp blurs too, most where a pixel falls half way between two. Sharpened by as much, it is about as true
+    as a cubic one, in a third of the time.
+    """
+    size, flags = grey.shape[::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    points = POINTS[:, 0] * size
+    between = (points @ motion[:, :2].T + motion[:, 2] - points) % 1
+    variances = (between * (1 - between)).mean(axis=0)
+    across, down = (np.convolve(blur, [-one / 2, 1 + one, -one / 2]) for one in variances)
+    sharpened = cv2.sepFilter2D(grey, cv2.CV_32F, across, down)
+    return cv2.warpAffine(sharpened, motion, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def shows_another_scene(before: Plane, after: Plane, level: float) -> bool:

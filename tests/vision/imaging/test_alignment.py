@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from plumewatch.vision.channels.change import LEVEL, in_levels, luma_of
-from plumewatch.vision.imaging.alignment import find_motion, undo_motion
+from plumewatch.vision.imaging.alignment import find_motion
 from tests.support.footage import quiet
 
 SCENE = in_levels(luma_of(cv2.cvtColor(quiet().picture(-5), cv2.COLOR_BGR2GRAY)))
@@ -27,8 +27,18 @@ def test_a_part_that_is_fixed_to_the_camera_does_not_vouch_for_the_scene():
 
 
 def test_a_white_edge_does_not_overshoot_into_black():
-    edge = np.zeros((64, 64), np.int16)
-    edge[:, 32:] = 255 * LEVEL
-    undone = undo_motion(edge, motion_of(0.5, 0, 0))
-    assert (undone[:, :31] == 0).all()
-    assert (undone[:, 32:] >= 254 * LEVEL).all()
+    edge = np.zeros((64, 64), np.uint8)
+    edge[:, 32:] = 255
+    undone = luma_of(edge, motion_of(0.5, 0, 0))
+    assert (np.abs(undone[:, :30]) <= 5 * LEVEL).all()
+    assert (undone[:, 33:] >= 254 * LEVEL).all()
+
+
+@pytest.mark.parametrize("move", [(0.25, 0, 0), (0.5, 0.5, 0), (0.3, -0.2, 0.02)])
+def test_a_frame_that_swayed_ends_as_sharp_as_a_still_one(move):
+    def ripples(motion):
+        x, y = np.tensordot(cv2.invertAffineTransform(motion), [*np.indices((360, 640))[::-1], np.ones((360, 640))], 1)
+        return (128 + 50 * np.sin(0.9 * x) + 50 * np.sin(0.8 * y)).round().astype(np.uint8)
+
+    still, swayed = luma_of(ripples(motion_of(0, 0, 0))), luma_of(ripples(motion_of(*move)), motion_of(*move))
+    assert np.abs(swayed - still)[8:-8, 8:-8].mean() < 0.7 * LEVEL
