@@ -1,21 +1,24 @@
 """Makes the DINOv2 that ships: `python -m plumewatch.training.verifier.backbone`. Nothing in it is trained here."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import timm
 import torch
-from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from plumewatch.training.export.model_folder import export_network
-from plumewatch.vision.inference.verifier import BACKBONE, SIDE_PX
+from plumewatch.training.verifier.smooth_quant import quantise_linear_layers
+from plumewatch.vision.imaging.arrays import Channels
+from plumewatch.vision.imaging.windows import square_at
+from plumewatch.vision.inference.verifier import BACKBONE, SIDE_PX, SMALLEST_PX, close_ups
+from plumewatch.vision.simulator.network import views_of_a_fire
+from plumewatch.vision.simulator.terrain import Terrain
 
 SOURCE = "vit_small_patch14_reg4_dinov2.lvd142m"
 DEPTHS = (5, 8)
 """Of 12 layers. The last four tell smoke no better, and cost a third of the time."""
+TERRAINS = 8
 
 
 class Backbone(nn.Module):
@@ -35,24 +38,18 @@ class Backbone(nn.Module):
         return torch.stack(tokens, dim=1)
 
 
-def compress_weights(path: Path) -> None:
-    """In place, to a byte each. Activations stay in floats: a ViT's have outliers that eight bits cannot hold."""
-    model = onnx.load(path)
-    graph, stored = model.graph, {one.name: one for one in model.graph.initializer}
-    for name in [node.input[1] for node in graph.node if node.op_type == "MatMul" and node.input[1] in stored]:
-        weights = numpy_helper.to_array(stored[name])
-        scale = np.abs(weights).max(axis=0) / 127
-        parts = {
-            f"{name}_bytes": (np.round(weights / scale) + 128).astype(np.uint8),
-            f"{name}_scale": scale,
-            f"{name}_zero": np.full(len(scale), 128, np.uint8),
-        }
-        graph.initializer.remove(stored[name])
-        graph.initializer.extend(numpy_helper.from_array(array, part) for part, array in parts.items())
-        graph.node.insert(0, helper.make_node("DequantizeLinear", list(parts), [name], axis=1))
-    onnx.save(model, path)
+def calibration_close_ups() -> list[Channels]:
+    """Of simulated views, so that the backbone has seen no site that a model is judged on."""
+    rng, samples = np.random.default_rng(0), []
+    for seed in range(TERRAINS):
+        for view in views_of_a_fire(Terrain(seed=seed), 3000, seed):
+            for minute in range(0, 30, 5):
+                image, side_px = view.picture(minute), rng.uniform(SMALLEST_PX, 2 * SIDE_PX)
+                square = square_at((rng.random(), rng.random()), side_px, *view.lens.size)
+                samples += list(close_ups([image], square))
+    return samples
 
 
 if __name__ == "__main__":
     export_network(Backbone().eval(), (3, SIDE_PX, SIDE_PX), BACKBONE, {})
-    compress_weights(BACKBONE)
+    quantise_linear_layers(BACKBONE, calibration_close_ups())

@@ -155,7 +155,10 @@ class OnnxRuntimeNetwork:
         if provider == CPU_PROVIDER:
             # Each network would keep its largest buffers for good, which an edge box has no room for.
             options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-        return _onnxruntime().InferenceSession(self._path, options, providers=[provider], enable_fallback=0)
+        # That fusion would keep the verifier's linear layers from running in int8.
+        return _onnxruntime().InferenceSession(
+            self._path, options, providers=[provider], enable_fallback=0, disabled_optimizers=["MatMulAddFusion"]
+        )
 
 
 class CudaNetwork(OnnxRuntimeNetwork):

@@ -84,7 +84,7 @@ def describe(backbone: Network, image: Pixels, earlier: Pixels, box: Box) -> Vec
     side_px = max(CONTEXT * box.width * width, CONTEXT * box.height * height, SMALLEST_PX)
     square = square_at(box.centre, side_px, width, height)
     weights = _patch_weights(box.inside(square))
-    now, before = (weights @ backbone(one) for one in _close_ups([image, earlier], square))
+    now, before = (weights @ backbone(one) for one in close_ups([image, earlier], square))
     return np.hstack([now - before, now]).ravel().astype(np.float16)
 
 
@@ -94,7 +94,7 @@ def appearance_of(features: Vector) -> Vector:
     return np.asarray(deepest / max(float(np.linalg.norm(deepest)), 1e-6))
 
 
-def _close_ups(images: list[Pixels], square: Box) -> Pixels:
+def close_ups(images: list[Pixels], square: Box) -> Pixels:
     """As RGB channels. All get one stretch of contrast, since haze flattens the distance where fires start."""
     x0, y0, x1, y1 = square.pixels(images[0].shape[1], images[0].shape[0])
     kernel = cv2.INTER_AREA if x1 - x0 > SIDE_PX else cv2.INTER_CUBIC
