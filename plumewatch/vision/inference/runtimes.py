@@ -8,7 +8,6 @@ import importlib.metadata
 import importlib.util
 import os
 import platform
-import queue
 import threading
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -88,43 +87,43 @@ def openvino_core() -> Any:
 
 
 class OpenVinoNetwork:
+    """Callers that come at once each get a copy of their own. With one stream, OpenVINO runs on the caller's thread."""
+
     _first_use = threading.Lock()
 
     def __init__(self, path: Path) -> None:
-        self._compiling: dict[tuple[int, ...], threading.Lock] = {}
-        self._model = openvino_core().read_model(path)
-        self._idle_requests = functools.lru_cache(COMPILED_SHAPES)(self._compile)
+        self._model, self._callers = openvino_core().read_model(path), threading.Semaphore(usable_cores())
+        self._idle_requests = functools.lru_cache(COMPILED_SHAPES)(lambda shape: [])
         port = self._model.input(0)
         self.input_shape = tuple(axis.get_length() if axis.is_static else None for axis in port.get_partial_shape())
         self.takes_bytes: bool = port.get_element_type().get_type_name() == "u8"
 
     def __call__(self, channels: Channels) -> Plane:
-        # By shape, so that frames of other sizes go on while a new one compiles.
-        with self._compiling.setdefault(channels.shape, threading.Lock()):
-            idle = self._idle_requests(channels.shape)
-        request = idle.get()
-        try:
-            output: Plane = request.infer(channels[None], share_inputs=True)[0][0]
-        finally:
-            idle.put(request)
+        idle = self._idle_requests(channels.shape)
+        with self._callers:
+            try:
+                request = idle.pop()
+            except IndexError:
+                request = self._compile(channels.shape)
+            try:
+                output: Plane = request.infer(channels[None], share_inputs=True)[0][0]
+            finally:
+                idle.append(request)
         return output
 
-    def _compile(self, shape: tuple[int, ...]) -> queue.LifoQueue[Any]:
+    def _compile(self, shape: tuple[int, ...]) -> Any:
         """A fixed shape runs markedly faster, and a fleet has few frame sizes."""
-        model, cores, idle = self._model.clone(), usable_cores(), queue.LifoQueue[Any]()
+        model = self._model.clone()
         model.reshape([1, *shape])
-        config = {"NUM_STREAMS": str(cores), "INFERENCE_NUM_THREADS": cores, "ENABLE_CPU_PINNING": False}
+        config = {"NUM_STREAMS": "1", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         if any(node.get_type_name() == "Log" for node in model.get_ops()):
             # Faint smoke is a small difference between logarithms, which the usual bf16 rounds away.
             config["INFERENCE_PRECISION_HINT"] = "f32"
-        compiled = openvino_core().compile_model(model, "CPU", config | {"ENABLE_HYPER_THREADING": True})
-        for _ in range(cores):
-            idle.put(compiled.create_infer_request())
+        request = openvino_core().compile_model(model, "CPU", config).create_infer_request()
         # The bindings set themselves up on first use, and deadlock if two threads make it at once.
-        blank = np.zeros((1, *shape), np.uint8 if self.takes_bytes else np.float32)
         with self._first_use:
-            idle.queue[-1].infer(blank, share_inputs=True)
-        return idle
+            request.infer(np.zeros((1, *shape), np.uint8 if self.takes_bytes else np.float32), share_inputs=True)
+        return request
 
 
 @functools.cache
