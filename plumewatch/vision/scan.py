@@ -1,39 +1,36 @@
 """Takes recorded views through the pipeline, with every core at work even on a single view."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from itertools import count
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from plumewatch.core.errors import PictureError
 from plumewatch.core.progress import Notify
-from plumewatch.vision.channels.memory import Observation
 from plumewatch.vision.health.condition import Condition
 from plumewatch.vision.health.image_stats import ImageStats
 from plumewatch.vision.health.inspection import Inspection
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
-from plumewatch.vision.inference.detector import Detector, Findings
+from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.runtimes import usable_cores
 from plumewatch.vision.journal import Checkpoint, Journal, ViewJournal
-from plumewatch.vision.pipeline import (
-    Decision,
-    Recording,
-    SmokeSearch,
-    ViewState,
-    conclude,
-    is_forgotten,
-    look,
-    shows_smoke,
-)
+from plumewatch.vision.overlap import ahead, begin_steps
+from plumewatch.vision.pipeline import Decision, Recording
 from plumewatch.vision.recordings.sources import Position, Source
 
-FRAMES_AHEAD, CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 3, 2, 4
+FRAMES_AHEAD, STEPS_AHEAD = 3, 3
+CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 2, 4
 Item = TypeVar("Item")
+
+
+class _Inspected(NamedTuple):
+    footage: Frame
+    inspection: Inspection
+    condition: Condition | None
 
 
 def scan_sources(
@@ -86,44 +83,28 @@ def _scan_source(
         detector.image_of(picture)
         return ImageStats.of(detector.image_for_health(picture))
 
-    def looked() -> Iterator[tuple[Frame, Condition | None, Inspection, tuple[Observation, Future[Findings]] | None]]:
-        memory, recording = start.state.memory, Recording(source.place, start.condition)
+    def inspected() -> Iterator[_Inspected]:
+        recording = Recording(source.place, start.condition)
         frames = source.frames_after(start.position) if source.frames_after else source.frames()
-        for frame, decoding in _ahead((one, helpers.submit(decode, one.picture)) for one in frames):
+        for frame, decoding in ahead(((one, helpers.submit(decode, one.picture)) for one in frames), FRAMES_AHEAD):
             try:
                 inspection = recording.inspect(frame, decoding.result())
             except PictureError as error:
                 notify(f"Skipped {source.name}/{frame.name}: {error}")
-                continue
-            if not shows_smoke(frame, inspection.light):
-                yield frame, recording.condition, inspection, None
-                continue
-            seen = look(detector, ViewState(memory), frame)
-            memory = memory if is_forgotten(seen, is_spoilt=inspection.is_spoilt) else seen.memory
-            findings = helpers.submit(detector.detect, seen.channels)
-            yield frame, recording.condition, inspection, (seen, findings)
+            else:
+                yield _Inspected(frame, inspection, recording.condition)
 
     state = start.state
-    for frame, condition, fit_for, begun in _meanwhile(looked()):
-        search = SmokeSearch(begun[0], begun[1].result()) if begun else None
-        state, decision = conclude(detector, state, frame, search, is_spoilt=fit_for.is_spoilt, light=fit_for.light)
+    for begun in _meanwhile(begin_steps(detector, state, inspected(), helpers)):
+        state, decision = begun.finish(detector, state)
+        frame, _, condition = begun.inspected
         yield frame, decision, Checkpoint(Position(frame.name, frame.clock_s), state, condition)
 
 
 def _meanwhile(items: Iterator[Item]) -> Iterator[Item]:
     """The same items, made on a thread of their own, which goes on while the verifier holds up the caller."""
     with ThreadPoolExecutor(1) as thread:
-        for coming in _ahead(thread.submit(next, items, None) for _ in count()):
+        for coming in ahead((thread.submit(next, items, None) for _ in count()), STEPS_AHEAD):
             if (item := coming.result()) is None:
                 return
             yield item
-
-
-def _ahead(items: Iterable[Item]) -> Iterator[Item]:
-    """The same items, each begun a few before it is needed."""
-    begun: deque[Item] = deque()
-    for item in items:
-        begun.append(item)
-        if len(begun) > FRAMES_AHEAD:
-            yield begun.popleft()
-    yield from begun

@@ -1,12 +1,10 @@
 """Takes a run of one view's frames through health and the detector. It stores nothing."""
 
-import functools
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 from django.db import Error as DatabaseError
@@ -22,29 +20,23 @@ from plumewatch.core.database import best_effort
 from plumewatch.core.errors import PictureError
 from plumewatch.core.lease import LeaseLostError
 from plumewatch.core.storage import StorageError
-from plumewatch.vision.channels.memory import Observation, Restart
+from plumewatch.vision.channels.memory import Restart
 from plumewatch.vision.health.inspection import Inspection
+from plumewatch.vision.imaging.arrays import Pixels
 from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.imaging.frames import Frame as Footage
-from plumewatch.vision.inference.detector import Detector, Findings
+from plumewatch.vision.inference.detector import Detector
 from plumewatch.vision.inference.runtimes import usable_cores
-from plumewatch.vision.pipeline import (
-    SmokeSearch,
-    ViewState,
-    accept,
-    conclude,
-    is_forgotten,
-    look,
-    shows_glows,
-    shows_smoke,
-)
+from plumewatch.vision.overlap import ahead, begin_steps
+from plumewatch.vision.pipeline import ViewState, accept, shows_glows, shows_smoke
 from plumewatch.vision.tracking.policy import Policy
 
 logger = logging.getLogger(__name__)
 
 STATION_MODEL = "Pyronear station"
 NO_FAULT_OF_THE_MODEL = (LeaseLostError, DatabaseError, StorageError)
-_networks = ThreadPoolExecutor(usable_cores(), "networks")
+FRAMES_AHEAD = 2
+_helpers = ThreadPoolExecutor(usable_cores(), "networks")
 
 
 class BrokenDetectorError(Exception):
@@ -130,7 +122,7 @@ def _as_reported(progress: Progress, timeline: timelines.Timeline, frame: Frame,
 
 def _by_live_model(progress: Progress, timeline: timelines.Timeline, frames: Sequence[Frame]) -> Run:
     first, *others = frames
-    inspected = _inspect(first, progress.health)
+    inspected = _inspect(first, _read(first), progress.health)
     if progress.promoted:
         try:
             return _by(stored_detector(progress.promoted), progress, timeline, inspected, others)
@@ -148,32 +140,19 @@ def _by_live_model(progress: Progress, timeline: timelines.Timeline, frames: Seq
 def _by(
     detector: Detector, progress: Progress, timeline: timelines.Timeline, first: _Inspected, others: Sequence[Frame]
 ) -> Run:
-    """`pipeline.step` for each frame. As in a scan, one is in the networks while the next enters the memory."""
-    state = _recall(detector, progress, timeline, first)
-
-    def looked(before: ViewState) -> Iterator[tuple[_Inspected, Observation | None, Callable[[], Findings] | None]]:
-        one = first
-        for frame in (first.frame, *others):
-            if frame is not first.frame and (one := _inspect(frame, one.health)).shows != first.shows:
+    def inspected() -> Iterator[_Inspected]:
+        yield (one := first)
+        for frame, reading in ahead(((frame, _helpers.submit(_read, frame)) for frame in others), FRAMES_AHEAD):
+            if (one := _inspect(frame, reading.result(), one.health)).shows != first.shows:
                 return
-            if not one.shows[0]:
-                yield one, None, None
-                continue
-            seen = look(detector, before, one.footage)
-            frame.is_spoilt = is_forgotten(seen, is_spoilt=one.inspection.is_spoilt)
-            before = before if frame.is_spoilt else replace(before, memory=seen.memory)
-            detect = functools.partial(detector.detect, seen.channels)
-            yield one, seen, _networks.submit(detect).result if others else detect
+            yield one
 
-    results, done = [], []
-    for begun, _following in pairwise(chain(looked(state), [None])):
-        assert begun
-        one, seen, findings = begun
+    state, results, done = _recall(detector, progress, timeline, first), [], []
+    for begun in ahead(begin_steps(detector, state, inspected(), _helpers if others else None), FRAMES_AHEAD):
+        one = begun.inspected
+        one.frame.is_spoilt = begun.is_forgotten
         one.health.show_on(progress.view)
-        smoke, fit_for = SmokeSearch(seen, findings()) if seen and findings else None, one.inspection
-        state, decision = conclude(
-            detector, state, one.footage, smoke, is_spoilt=fit_for.is_spoilt, light=fit_for.light
-        )
+        state, decision = begun.finish(detector, state)
         model = detector.manifest.name
         if any(track.is_glow for track in decision.opened):
             model = HEAT_MODEL if one.footage.picture.is_thermal else GLOW_MODEL
@@ -189,10 +168,15 @@ def _by(
     return Run(progress, timeline, results, done[-1].health, detector.policy, [one.footage for one in done])
 
 
-def _inspect(frame: Frame, health: ViewHealth) -> _Inspected:
+def _read(frame: Frame) -> tuple[Footage, Pixels]:
+    """With the picture that health looks at."""
+    footage = frame.for_detection()
+    return footage, starting_detector().image_for_health(footage.picture)
+
+
+def _inspect(frame: Frame, read: tuple[Footage, Pixels], health: ViewHealth) -> _Inspected:
     """No fault of the camera stops the search, since thick smoke looks like a covered lens."""
-    footage, inspection = frame.for_detection(), Inspection()
-    image = starting_detector().image_for_health(footage.picture)
+    (footage, image), inspection = read, Inspection()
     with best_effort(is_atomic=False):
         inspection, health = inspect_frame(frame, image, health)
     return _Inspected(frame, footage, inspection, health)

@@ -6,29 +6,28 @@ import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-import cv2
 from django.db import IntegrityError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plumewatch.apps.cameras.models import SILENT_AFTER, STEERED, Camera, View
 from plumewatch.apps.cameras.services import view_of
-from plumewatch.apps.frames import arrivals, handover
+from plumewatch.apps.frames import arrivals
 from plumewatch.apps.frames.camera_clock import has_stuck_clock
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.scenes import view_by_scene
 from plumewatch.apps.frames.storage_check import write_frame
 from plumewatch.apps.frames.sweeps import start_sweep
-from plumewatch.apps.membership.routing import is_ours, queue_detection
+from plumewatch.apps.membership.routing import queue_detection
 from plumewatch.core import metrics
 from plumewatch.core.errors import NotAllowedError
 from plumewatch.core.storage import FRAMES, store
-from plumewatch.vision.imaging.arrays import Pixels
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.recordings.capture_time import capture_time
 
 SERIES_GAP = timedelta(seconds=10)
 PACE_FADES = 0.97
+CONTENT_KEY_LENGTH = 16
 # A large PNG takes hundreds of megabytes to check, and every request has a thread of its own.
 DECODING = threading.BoundedSemaphore(4)
 
@@ -54,12 +53,8 @@ def store_frame(
     refuse_if_archived(camera)
     picture = Picture.from_bytes(content)
     with DECODING:
-        image = handover.decode(picture)
-        thumbnail = picture.check_whole() if image is None else _thumbnail(image)
+        picture.check_whole()
     now, zone, digest = timezone.now(), camera.clock_zone, digest_of(content)
-    # Without the top and bottom, where a clock runs on over a frozen picture.
-    margin = len(thumbnail) // 6
-    content_key = hashlib.sha256(thumbnail[margin : len(thumbnail) - margin].tobytes()).hexdigest()[:16]
     stated = captured_at or (None if is_live else capture_time(picture.exif, name, zone))
     if stated and not stated.tzinfo:
         stated = stated.replace(tzinfo=zone)
@@ -73,7 +68,7 @@ def store_frame(
     arrived_at = arrived_at or now
     time = _nearest_reading(stated, arrived_at) if stated else arrived_at
     # The usual frame is spared two queries. If it is a repeat after all, the database refuses it below.
-    is_plainly_new = named and _follows_on(named, time, now, content_key)
+    is_plainly_new = named and _follows_on(named, time, now, digest)
     if not is_plainly_new and (repeat := _repeat_among([named] if named else camera.views.all(), key, now)):
         return repeat, False
     view = named or view_by_scene(camera, picture)
@@ -83,13 +78,9 @@ def store_frame(
     frame.width, frame.height, frame.size, frame.reported = picture.width, picture.height, len(content), reported
     frame.status = FrameStatus.SKIPPED if view.preset == STEERED else FrameStatus.PENDING
     _write(frame, content, "png" if picture.format == "PNG" else "jpg")
-    # Before the commit, after which detection may come for it at any moment.
-    if image is not None and is_ours(view.pk) and reported is None and frame.status == FrameStatus.PENDING:
-        handover.offer(frame.file, picture, image.nbytes + len(content))
     try:
-        arrivals.commit(_arrival(view, frame, content_key))
+        arrivals.commit(_arrival(view, frame))
     except IntegrityError:
-        handover.take(frame.file)
         store().delete([frame.file])
         if not (repeat := _repeat_among([view], key, now)):
             raise
@@ -110,7 +101,7 @@ def write_stitched(view: View, jpeg: bytes, time_s: float, last_piece: Frame) ->
 
 
 def commit_stitched(frame: Frame, *, is_watched: bool) -> None:
-    arrival = _arrival(frame.view, frame, frame.digest[:16])
+    arrival = _arrival(frame.view, frame)
     arrivals.commit(arrival._replace(news=arrival.news | {"is_watched": is_watched}))
     queue_detection(frame.view_id)
 
@@ -131,13 +122,11 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _thumbnail(image: Pixels) -> Pixels:
-    return cv2.resize(image, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_NEAREST)
-
-
-def _follows_on(view: View, time: datetime, now: datetime, content_key: str) -> bool:
+def _follows_on(view: View, time: datetime, now: datetime, digest: str) -> bool:
     last = view.latest_frame
-    return bool(last and last.captured_at < time <= now + SERIES_GAP and content_key != view.content_key)
+    return bool(
+        last and last.captured_at < time <= now + SERIES_GAP and digest[:CONTENT_KEY_LENGTH] != view.content_key
+    )
 
 
 def _repeat_among(views: Iterable[View], key: str, now: datetime) -> Frame | None:
@@ -146,8 +135,8 @@ def _repeat_among(views: Iterable[View], key: str, now: datetime) -> Frame | Non
     return repeat
 
 
-def _arrival(view: View, frame: Frame, content_key: str) -> arrivals.Arrival:
-    now, last = frame.received_at, view.latest_frame
+def _arrival(view: View, frame: Frame) -> arrivals.Arrival:
+    now, last, content_key = frame.received_at, view.latest_frame, frame.digest[:CONTENT_KEY_LENGTH]
     gap_s = min(now - (view.heard_at or now), SILENT_AFTER).total_seconds()
     # An old file must not push the live picture off the screen.
     is_old = last and now - last.received_at < SILENT_AFTER and frame.captured_at < last.captured_at - SERIES_GAP

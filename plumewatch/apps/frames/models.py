@@ -7,7 +7,6 @@ from django.utils import timezone
 from pydantic import TypeAdapter
 
 from plumewatch.apps.cameras.models import View, view_ids
-from plumewatch.apps.frames import handover
 from plumewatch.core.scope import Scope
 from plumewatch.core.storage import store
 from plumewatch.vision.imaging import frames
@@ -95,7 +94,7 @@ class Frame(models.Model):
         return Picture.from_bytes(store().read(self.file))
 
     def for_detection(self) -> frames.Frame:
-        return frames.Frame(handover.take(self.file) or self.picture(), self.captured_at, series=self.series)
+        return frames.Frame(self.picture(), self.captured_at, series=self.series)
 
 
 class Sequence(models.Model):

@@ -1,6 +1,7 @@
 """Whether a view's pictures are as they usually are. A fault must last to be named, and so must its end."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -11,6 +12,8 @@ LEARNS_OVER_S = 1800.0
 COVERED_BELOW, SUDDEN_FROM, BLURRED_BELOW, SMEARED_FROM = 0.25, 0.6, 0.45, 0.15
 LEAST_FRAMES = 3
 LOOKS_FROZEN_AFTER_S = 480
+Comparison = Callable[[bytes, bytes], bool]
+"""Of two fingerprints."""
 
 
 class Fault(StrEnum):
@@ -51,8 +54,10 @@ class Condition:
         kept = replace(look, fingerprint=b"")
         return cls(kept, kept, time_s, seen_since_s=time_s, still=look.fingerprint, still_since_s=time_s)
 
-    def after(self, look: ImageStats, time_s: float, *, is_stuck: bool = False, may_freeze: bool = True) -> "Condition":
-        is_still = may_freeze and is_unchanged(self.still, look.fingerprint)
+    def after(
+        self, look: ImageStats, time_s: float, *, is_stuck: bool = False, is_same: Comparison = is_unchanged
+    ) -> "Condition":
+        is_still = is_same(self.still, look.fingerprint)
         still, still_since_s = (self.still, self.still_since_s) if is_still else (look.fingerprint, time_s)
         look = replace(look, fingerprint=b"")
         # A view that began in fog has yet to learn its scene.

@@ -1,13 +1,15 @@
 """What a frame is fit for. The server, `scan` and replays all ask here, before the detector runs."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
 from plumewatch.vision.geometry.earth import Place
-from plumewatch.vision.health.condition import Condition, Fault
+from plumewatch.vision.health.condition import Comparison, Condition, Fault
 from plumewatch.vision.health.image_stats import ImageStats
 from plumewatch.vision.health.night import DARK_BELOW, TWILIGHT_BELOW, Light, light_of, sun_elevation
+from plumewatch.vision.health.stillness import is_unchanged
 
 TWILIGHT_DIMMER_THAN = 90
 
@@ -45,6 +47,11 @@ def inspect(
         return Inspection(light)
     if not before:
         return Inspection(light, Condition.start(look, time_s))
-    # Nothing need change in a night, and with no position a dark or grey picture may be of one.
-    may_freeze = bool(place) or not (look.brightness < DARK_BELOW or look.is_grey)
-    return Inspection(light, before.after(look, time_s, is_stuck=is_stuck(), may_freeze=may_freeze))
+    return Inspection(light, before.after(look, time_s, is_stuck=is_stuck(), is_same=_comparison(look, place, light)))
+
+
+def _comparison(look: ImageStats, place: Place | None, light: Light) -> Comparison:
+    """Little need change in a night, and with no position a dark or grey picture may be of one."""
+    if light is Light.NIGHT:
+        return lambda first, second: False
+    return is_unchanged if place or not (look.brightness < DARK_BELOW or look.is_grey) else operator.eq

@@ -5,6 +5,7 @@ import math
 import re
 import struct
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +28,8 @@ LOOP_FRAME_MS, LOOP_REST_MS = 260, 900
 pillow_open = Image.open
 _OTHER_FORMAT = "The file is not a JPEG or PNG image, nor a thermal TIFF of 16-bit grey."
 _JPEG_END = b"\xff\xd9"
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+"""Any but a restart."""
 _JPEG_FILLER = b"".join(b"\xa5\x5a" * 32 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8))
 _SIDEWAYS = {5, 6, 7, 8}
 _REDUCED = {
@@ -79,9 +82,10 @@ class Picture:
                 raise PictureError(_OTHER_FORMAT)
             return cls(width, height, content, kind, exif, is_thermal(image))
 
-    def check_whole(self) -> Pixels:
-        """Raise if the file was cut short or its pixels cannot be decoded. Gives the thumbnail that proves it."""
-        return self._decoded(8)
+    def check_whole(self) -> None:
+        """Raise if the file was cut short or its pixels cannot be decoded."""
+        if not (self.format == "JPEG" and isinstance(self.content, bytes) and _is_one_whole_scan(self.content)):
+            self._decoded(8)
 
     def size_within(self, max_pixels: int) -> tuple[int, int]:
         return self._size_at(min(max_pixels, self.width * self.height))
@@ -176,6 +180,20 @@ def _open(content: bytes) -> Image.Image:
         raise PictureError(_OTHER_FORMAT) from error
     except (OSError, ValueError) as error:
         raise PictureError("The image file is truncated or damaged.") from error
+
+
+def _is_one_whole_scan(content: bytes) -> bool:
+    """True of most cameras' JPEGs. A decoder refuses no data in such a scan, so only the tables need be tried."""
+    with _open(content) as image:
+        assert image.fp
+        header, colours = content[: image.fp.tell()], len(image.getbands())
+        is_baseline = struct.pack(">HHBHH", 0xFFC0, 8 + 3 * colours, 8, image.height, image.width) in header
+    if not (is_baseline and (marker := _JPEG_MARKER.search(content, len(header))) and marker[0] == _JPEG_END):
+        return False
+    with suppress(OSError), _open(header + _JPEG_END) as empty:
+        empty.draft("L", (1, 1))
+        return bool(empty.load())
+    return False
 
 
 def _has_every_scan(content: bytes) -> bool:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
-from plumewatch.apps.detection import processing, services, timelines, turns
+from plumewatch.apps.detection import services, timelines, turns
 from plumewatch.apps.detection.backlog import Waiting, to_skip
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.frames.models import Frame
@@ -16,6 +16,7 @@ from plumewatch.apps.operations.status import current_status
 from plumewatch.apps.registry.detectors import detector_fault
 from plumewatch.core import storage
 from plumewatch.core.lease import Lease, LeaseLostError
+from plumewatch.vision import overlap
 from plumewatch.vision.imaging.frames import Frame as Footage
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.inference.detector import Detector
@@ -162,7 +163,7 @@ def test_frames_wait_while_storage_is_away_and_none_is_blamed(store, watch, sett
     assert Alarm.objects.count() == 1
 
 
-@pytest.mark.parametrize(("module", "part"), [(processing, "look"), (turns, "record_all")])
+@pytest.mark.parametrize(("module", "part"), [(overlap, "look"), (turns, "record_all")])
 def test_a_frame_that_raises_is_set_aside_and_blocks_nothing(watch, monkeypatch, module, part):
     with monkeypatch.context() as patch:
         patch.setattr(module, part, lambda *args, **kwargs: 1 / 0)

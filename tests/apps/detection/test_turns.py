@@ -5,18 +5,16 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from plumewatch.apps.cameras.models import View
-from plumewatch.apps.detection import processing, turns
+from plumewatch.apps.detection import turns
 from plumewatch.apps.detection.far_views import views_far_from_the_crowd
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.detection.services import process_views
 from plumewatch.apps.detection.waiting import VIEWS_AT_ONCE, WaitingViews
-from plumewatch.apps.frames import handover
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.health.inspection import accept_scene
 from plumewatch.apps.health.models import Appearance
-from plumewatch.apps.membership.member import member
-from plumewatch.core.storage import Folder
+from plumewatch.vision import overlap
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.imaging.pictures import encode_jpeg
 from tests.support import footage
@@ -35,12 +33,6 @@ def outcomes(camera):
 @pytest.fixture
 def others(camera):
     return [camera.site.cameras.create(name=f"camera {number}") for number in range(3)]
-
-
-@pytest.fixture
-def detects_here(monkeypatch):
-    monkeypatch.setattr(member, "ring", ((member.name, 1),))
-    monkeypatch.setattr(handover, "_held", {})
 
 
 def test_frames_that_are_committed_together_are_decided_as_they_are_alone(camera, others, watch):
@@ -84,32 +76,18 @@ def test_one_result_that_cannot_be_stored_costs_no_other_frame(store, watch, cam
 def test_a_worker_that_has_lost_one_of_its_views_commits_nothing(store, others, monkeypatch):
     store([-4])
     store([-4], camera=others[0])
-    look, lost = processing.look, ViewLease.objects.filter(view__camera=others[0])
-    monkeypatch.setattr(processing, "look", lambda *given: (lost.update(holder=None), look(*given))[1])
+    look, lost = overlap.look, ViewLease.objects.filter(view__camera=others[0])
+    monkeypatch.setattr(overlap, "look", lambda *given: (lost.update(holder=None), look(*given))[1])
     take_turn()
     assert set(Frame.objects.values_list("status", flat=True)) == {"pending"}
 
 
 def test_a_scene_that_is_accepted_during_a_turn_stays_accepted(watch, monkeypatch):
     watch([-4])
-    look = processing.look
-    monkeypatch.setattr(processing, "look", lambda *given: (accept_scene(View.objects.get()), look(*given))[1])
+    look = overlap.look
+    monkeypatch.setattr(overlap, "look", lambda *given: (accept_scene(View.objects.get()), look(*given))[1])
     watch([-3])
     assert not Appearance.objects.exists()
-
-
-def test_a_picture_is_handed_over_while_there_is_room_and_read_otherwise(
-    store, watch, camera, others, detects_here, settings, monkeypatch
-):
-    read, files = Folder.read, []
-    monkeypatch.setattr(Folder, "read", lambda folder, name: files.append(name) or read(folder, name))
-    store(range(-2, 3))
-    with monkeypatch.context() as patch:
-        patch.setattr(handover, "MOST_BYTES", 0)
-        store(range(-2, 3), camera=others[0])
-    watch()
-    assert set(Frame.objects.filter(file__in=files).values_list("view__camera", flat=True)) == {others[0].pk}
-    assert (outcomes(camera), handover._held) == (outcomes(others[0]), {})
 
 
 def test_views_that_come_during_a_turn_share_the_next():

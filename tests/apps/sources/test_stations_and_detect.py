@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
-from plumewatch.apps.detection import processing
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.health.monitor import health_of
+from plumewatch.vision import overlap
 from tests.support import footage
 
 BASE = "/pyronear/api/v1"
@@ -64,7 +64,7 @@ def test_our_model_raises_the_score_of_smoke_that_it_sees_too(station, watch):
 
 
 def test_a_failing_model_and_a_bad_time_veto_nothing(station, watch, monkeypatch):
-    monkeypatch.setattr(processing, "look", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr(overlap, "look", lambda *args, **kwargs: 1 / 0)
     assert report(station, recorded_at="yesterday").status_code == 201
     watch()
     assert Alarm.objects.get().is_new

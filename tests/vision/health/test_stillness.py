@@ -55,7 +55,15 @@ def test_a_scene_in_which_only_the_sensors_noise_changes_is_not_frozen():
 
 def test_neither_thick_fog_nor_a_night_at_an_unknown_place_is_frozen():
     assert Fault.FROZEN not in faults([np.full((360, 640, 3), 170, np.uint8)] * 14)
-    assert Fault.FROZEN not in faults([footage.quiet().picture(0) // 4] * 14, place=None)
+    night = [as_jpeg(footage.quiet().picture(minute / 1000) // 4) for minute in range(14)]
+    assert Fault.FROZEN not in faults(night, place=None)
+
+
+@pytest.mark.parametrize(("dimmed_by", "fault"), [(4, Fault.FROZEN), (7, Fault.NONE)])
+def test_the_very_same_dark_picture_under_a_running_clock_is_frozen_unless_it_is_black(dimmed_by, fault):
+    still = footage.quiet().picture(0) // dimmed_by
+    clocked = [cv2.putText(still.copy(), f"12:{minute:02}", (9, 24), 0, 0.7, (255,) * 3) for minute in range(14)]
+    assert faults(map(as_jpeg, clocked), place=None)[-1] is fault
 
 
 @pytest.mark.parametrize("name", ["val/20190716_Riverfire_rm-w-mobo-c", "train/20190716_Meadowfire_hp-n-mobo-c"])

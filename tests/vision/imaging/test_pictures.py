@@ -1,9 +1,10 @@
 import io
 import re
 
+import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
@@ -68,6 +69,38 @@ def test_a_damaged_header_is_read_or_refused_and_never_crashes(changes, kind):
     except PictureError:
         return
     assert pixels.shape == (*picture.size_within(100 * 100)[::-1], 3)
+
+
+def is_refused(work):
+    try:
+        work()
+    except PictureError:
+        return True
+    return False
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.tuples(st.integers(0, 700) | st.integers(-700, -1), st.just(255) | st.integers(0, 255)), max_size=3),
+    st.sampled_from([{}, {"progressive": True}, {"restart_marker_rows": 1}, {"subsampling": 0}]),
+    st.sampled_from(["RGB", "L", "CMYK"]),
+)
+def test_the_check_refuses_just_what_cannot_be_decoded(changes, options, mode):
+    content = bytearray(encoded(IMAGE.convert(mode), **options))
+    for place, byte in changes:
+        content[place] = byte
+    checked, decoded = (
+        is_refused(lambda work=work: work(Picture.from_bytes(bytes(content))))
+        for work in (Picture.check_whole, lambda picture: picture.native)
+    )
+    assert checked == decoded
+
+
+def test_a_cameras_usual_jpeg_is_checked_without_decoding_it(monkeypatch):
+    decoded = []
+    monkeypatch.setattr(cv2, "imdecode", lambda *given: decoded.append(given))
+    Picture.from_bytes(encoded(IMAGE) + bytes(100)).check_whole()
+    assert not decoded
 
 
 @pytest.mark.parametrize(
