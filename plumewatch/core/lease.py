@@ -47,9 +47,9 @@ class Lease:
         free = self.row.filter(*conditions).exclude(IS_LEASED)
         return bool(free.update(holder=self.holder, leased_until=Now() + self.lasts, **changes))
 
-    def renew(self, **changes: Any) -> None:
+    def renew(self, rows: int = 1, **changes: Any) -> None:
         """Call it first in a transaction: that keeps a process which has lost the lease from committing."""
-        if not self.row.filter(holder=self.holder).update(leased_until=Now() + self.lasts, **changes):
+        if self.row.filter(holder=self.holder).update(leased_until=Now() + self.lasts, **changes) < rows:
             raise LeaseLostError
 
     def release(self, **changes: Any) -> bool:

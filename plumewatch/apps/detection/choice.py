@@ -16,6 +16,7 @@ from plumewatch.apps.detection.turns import Turn
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.services import pending_frames
 from plumewatch.core import metrics
+from plumewatch.core.rows import prepared
 from plumewatch.vision.channels.memory import LONG_GAP_S
 
 FRAMES_PER_VIEW, SKIPPED_AT_ONCE = 20, 10_000
@@ -27,31 +28,41 @@ def frames_for(
     turn: Turn, counts: Mapping[int, int], waits_s: Mapping[int, float]
 ) -> Iterator[tuple[Progress, list[Frame]]]:
     """Each view at most once, with frames in capture order. `counts` are of the views' waiting frames."""
-    pending, few = pending_frames().order_by("captured_at", "id"), defaultdict(list)
+    few = defaultdict(list)
     if keeping_up := [one.view.pk for one in turn.held if counts[one.view.pk] <= FRAMES_PER_VIEW]:
-        for frame in pending.filter(view__in=keeping_up):
+        for frame in _few_of(keeping_up):
             few[frame.view_id].append(frame)
     behind = []
     for progress in turn.held:
-        view, own = progress.view, pending.filter(view=progress.view.pk)
+        view = progress.view
         if view.pk in keeping_up:
             times = [_waiting(one) for one in few[view.pk] if one.reported is None]
             skipped = _thin(turn, progress, times, waits_s[view.pk])
             yield progress, [one for one in few[view.pk] if one.pk not in skipped]
-        elif (present := own if hasattr(view, "sweep") else _present(own)) is not None:
+        elif (present := _present(view)) is not None:
             _thin(turn, progress, _times(present), waits_s[view.pk])
             yield progress, list(present[:FRAMES_PER_VIEW])
         else:
             behind.append(progress)
     spare = OLD_FRAMES_PER_TURN if max(waits_s.values()) < PRESSED_AFTER_S else OLD_FRAMES_WHEN_PRESSED
     for progress in behind[:1]:
-        own = pending.filter(view=progress.view.pk)
+        own = _pending_of([progress.view.pk])
         _thin(turn, progress, _times(own, OLD_FRAMES_THINNED), waited_s=0)
         yield progress, list(own[:spare])
 
 
-def _present(pending: QuerySet[Frame]) -> QuerySet[Frame] | None:
+def _pending_of(view_ids: list[int]) -> QuerySet[Frame]:
+    return pending_frames().filter(view__in=view_ids).order_by("captured_at", "id")
+
+
+_few_of = prepared(_pending_of)
+
+
+def _present(view: View) -> QuerySet[Frame] | None:
     """All of a short backlog, since its end would continue the same timeline as its start."""
+    pending = _pending_of([view.pk])
+    if hasattr(view, "sweep"):
+        return pending
     oldest, newest = pending.first(), pending.last()
     if not (oldest and newest):
         return None

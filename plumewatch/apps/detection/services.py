@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
 from itertools import takewhile
 
-from django.db.models import Count, Min
+from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
 from plumewatch.apps.detection import sweeps
@@ -20,6 +20,7 @@ from plumewatch.apps.frames.services import pending_frames
 from plumewatch.apps.frames.storage_check import storage_fault
 from plumewatch.core.database import DATABASE_OUTAGES, without_fsync
 from plumewatch.core.lease import LeaseLostError
+from plumewatch.core.rows import prepared
 from plumewatch.core.storage import StorageError
 
 logger = logging.getLogger(__name__)
@@ -58,7 +59,12 @@ def process_views(waits_s: Mapping[int, float]) -> list[int]:
 
 
 def _count_pending(view_ids: Collection[int]) -> dict[int, int]:
-    return dict(pending_frames().filter(view__in=view_ids).values_list("view").annotate(count=Count("*")))
+    return dict(_pending_counts(list(view_ids)))
+
+
+@prepared
+def _pending_counts(view_ids: list[int]) -> QuerySet[Frame, tuple[int, int]]:
+    return pending_frames().filter(view__in=view_ids).values_list("view").annotate(count=Count("*"))
 
 
 def _work_through(turn: Turn, progress: Progress, frames: list[Frame]) -> bool:

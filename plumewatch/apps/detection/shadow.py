@@ -12,6 +12,7 @@ from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.registry.detectors import stored_detector
 from plumewatch.apps.registry.models import ShadowAlarm, ShadowState, StoredModel
 from plumewatch.core.lease import LeaseLostError
+from plumewatch.core.rows import prepared
 from plumewatch.vision.imaging.frames import Frame as Footage
 from plumewatch.vision.pipeline import step
 
@@ -23,7 +24,10 @@ memories = timelines.Memories(share=0.25)
 
 
 def model_in_shadow() -> StoredModel | None:
-    return StoredModel.objects.exclude(shadow_since=None).only("digest").first()
+    return next(iter(_in_shadow()), None)
+
+
+_in_shadow = prepared(lambda: StoredModel.objects.exclude(shadow_since=None).only("digest").order_by("pk")[:1])
 
 
 def follow(model: StoredModel, frame: Frame, footage: Footage, keep_alive: Callable[[], None]) -> None:

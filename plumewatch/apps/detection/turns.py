@@ -7,7 +7,6 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from plumewatch.apps.cameras.models import View
@@ -24,7 +23,7 @@ from plumewatch.apps.sensitivity.candidates import record_candidates
 from plumewatch.core import metrics
 from plumewatch.core.database import DATABASE_OUTAGES, best_effort
 from plumewatch.core.lease import Lease, LeaseLostError
-from plumewatch.core.rows import update_rows
+from plumewatch.core.rows import prepared, update_rows
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +31,15 @@ LEASE_LASTS = timedelta(seconds=20)
 RENEWED_EVERY_S, COMMITTED_WITHIN_S = 2.0, 0.5
 ANSWERED_AFTER_S = 5.0
 """A task may be this much older than a turn and still stand for a frame that came after it."""
+
+_leases_of = prepared(lambda ids: ViewLease.objects.filter(pk__in=ids).values_list("pk", "holder", "taken_at"))
+_locked_holders = prepared(
+    lambda ids: ViewLease.objects.filter(pk__in=ids).select_for_update().order_by("pk").values_list("holder", flat=True)
+)
+_views_of = prepared(
+    lambda ids: View.objects.filter(pk__in=ids).select_related("camera__site", "sweep", "lease", "appearance")
+)
+_any_promotion = prepared(lambda: Deployment.objects.standing().values_list("pk")[:1])
 
 
 class Turn:
@@ -48,7 +56,7 @@ class Turn:
     def take(self, waits_s: Mapping[int, float]) -> None:
         """Those that are free. Each frame queues a task, but a view's turn answers all that were queued before it."""
         now, due = timezone.now(), set(waits_s)
-        before = list(self.lease.row.values_list("pk", "holder", "taken_at"))
+        before = _leases_of(list(waits_s))
         if new := due - {pk for pk, *_ in before}:
             ViewLease.objects.bulk_create([ViewLease(view_id=pk) for pk in sorted(new)], ignore_conflicts=True)
         for pk, holder, taken_at in before:
@@ -58,9 +66,8 @@ class Turn:
                 due.remove(pk)
         if not self.lease.take(Q(pk__in=due), taken_at=now):
             return
-        views = View.objects.filter(pk__in=due, lease__holder=self.lease.holder)
-        by_id = views.select_related("camera__site", "sweep", "lease", "appearance").in_bulk()
-        has_promotions = Deployment.objects.standing().exists()
+        by_id = {view.pk: view for view in _views_of(list(due)) if view.lease.holder == self.lease.holder}
+        has_promotions = bool(_any_promotion())
         self.held = [
             Progress(
                 view,
@@ -74,15 +81,17 @@ class Turn:
             if (view := by_id.get(pk))
         ]
 
+    @transaction.atomic(savepoint=False)
     def renew(self) -> None:
         """Call it first in a transaction: that keeps a process which has lost any of the views from committing."""
-        if self.lease.row.filter(holder=self.lease.holder).update(leased_until=Now() + LEASE_LASTS) < len(self.held):
+        if _locked_holders([one.view.pk for one in self.held]).count(self.lease.holder) < len(self.held):
             raise LeaseLostError
-        self._renewed_s = time.monotonic()
+        self.keep_alive()
 
     def keep_alive(self) -> None:
         if time.monotonic() - self._renewed_s >= RENEWED_EVERY_S:
-            self.renew()
+            self.lease.renew(rows=len(self.held))
+            self._renewed_s = time.monotonic()
 
     def gather(self, run: Run) -> None:
         """A view's last run of this turn. Smoke waits for no other view, and shares no locks with one."""
