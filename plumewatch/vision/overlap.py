@@ -22,7 +22,8 @@ class Inspected(Protocol):
     def inspection(self) -> Inspection: ...
 
 
-Item, One = TypeVar("Item"), TypeVar("One", bound=Inspected)
+Item = TypeVar("Item")
+One = TypeVar("One", bound=Inspected)
 
 
 @dataclass(frozen=True, slots=True)

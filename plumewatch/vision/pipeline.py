@@ -8,7 +8,7 @@ from plumewatch.vision.channels.memory import LONG_GAP_S, Observation, Restart, 
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.health.condition import Condition
 from plumewatch.vision.health.glows import Glow, find_glows
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance
 from plumewatch.vision.health.inspection import Inspection, inspect
 from plumewatch.vision.health.lights import PIXELS, Lights, with_picture
 from plumewatch.vision.health.night import Light
@@ -64,7 +64,7 @@ class Recording:
     place: Place | None
     condition: Condition | None = None
 
-    def inspect(self, frame: Frame, look: ImageStats) -> Inspection:
+    def inspect(self, frame: Frame, look: Glance) -> Inspection:
         inspection = inspect(
             self.condition, look, self.place if is_dated(frame.clock_s) else None, frame.scene_time, frame.scene_time
         )

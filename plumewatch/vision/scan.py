@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from plumewatch.core.errors import PictureError
 from plumewatch.core.progress import Notify
 from plumewatch.vision.health.condition import Condition
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance
 from plumewatch.vision.health.inspection import Inspection
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
@@ -79,9 +79,9 @@ def _scan_source(
 ) -> Iterator[tuple[Frame, Decision, Checkpoint]]:
     """`pipeline.step` for each frame, with the memory on another thread, and the helpers for decoding and networks."""
 
-    def decode(picture: Picture) -> ImageStats:
+    def decode(picture: Picture) -> Glance:
         detector.image_of(picture)
-        return ImageStats.of(detector.image_for_health(picture))
+        return Glance.at(detector.image_for_health(picture))
 
     def inspected() -> Iterator[_Inspected]:
         recording = Recording(source.place, start.condition)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from plumewatch.cli.archives import Archive
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance
 from tests.support import footage
 from tests.support.processes import run
 
@@ -123,7 +123,7 @@ def test_evaluate_takes_a_position_too(tmp_path):
 @pytest.mark.parametrize("camera", ["train/de-bilt", "train/night-storm", "measure/lake-garda"])
 def test_real_nights_do_not_ring_with_no_position(tmp_path, shared_data, camera):
     _, lines = scan(tmp_path, shared_data / "clear" / camera)
-    looks = (ImageStats.of(cv2.imread(shared_data / "clear" / camera / line["file"])) for line in lines)
+    looks = (Glance.at(cv2.imread(shared_data / "clear" / camera / line["file"])) for line in lines)
     nights = [line for line, look in zip(lines, looks, strict=True) if look.is_grey or look.brightness < 45]
     assert len(nights) > 30
     assert not any(line["smoke"] for line in nights)

@@ -9,7 +9,7 @@ from plumewatch.apps.cameras.models import SILENT_AFTER, Camera, View
 from plumewatch.apps.cameras.services import view_of
 from plumewatch.apps.frames.models import Frame
 from plumewatch.apps.frames.sweeps import LOOKS_BACK, shows_turning, start_sweep, sweeps
-from plumewatch.vision.health.image_stats import SAME_SCENE, ImageStats, blend, likeness_nearby
+from plumewatch.vision.health.image_stats import SAME_SCENE, Glance, blend, likeness_nearby
 from plumewatch.vision.imaging.pictures import Picture
 
 MOST_SCENES = 32
@@ -46,7 +46,7 @@ def _shows_turning(camera: Camera, picture: Picture) -> bool:
 
 def _scene_of(camera: Camera, picture: Picture) -> View | None:
     """None if there is no room for another, and most never came round."""
-    look = ImageStats.of(picture.reduced(480 * 270))
+    look = Glance.at(picture.reduced(480 * 270)).stats()
     with transaction.atomic():
         # Locked, or two frames of a new scene would found two views.
         Camera.objects.select_for_update().get(pk=camera.pk)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
@@ -13,7 +14,7 @@ from plumewatch.apps.health.models import Appearance
 from plumewatch.core.database import best_effort
 from plumewatch.core.rows import update_rows
 from plumewatch.vision.health.condition import Condition, Fault
-from plumewatch.vision.health.image_stats import SAME_PICTURE, ImageStats, likeness
+from plumewatch.vision.health.image_stats import SAME_PICTURE, Glance, ImageStats, likeness
 from plumewatch.vision.health.inspection import Inspection, inspect
 from plumewatch.vision.imaging.arrays import Pixels
 
@@ -42,9 +43,9 @@ class ViewHealth:
 
 
 def inspect_frame(frame: Frame, image: Pixels, health: ViewHealth) -> tuple[Inspection, ViewHealth]:
-    view, look, before, now = frame.view, ImageStats.of(image), health.condition, timezone.now()
+    view, look, before, now = frame.view, Glance.at(image), health.condition, timezone.now()
     place = view.camera.site.place
-    seen = inspect(before, look, place, frame.captured_at, frame.received_at, lambda: _is_stuck(view, look))
+    seen = inspect(before, look, place, frame.captured_at, frame.received_at, partial(_is_stuck, view))
     # An old file between live frames says nothing of the camera today.
     is_late = before and frame.captured_at.timestamp() < before.time_s - LATE_FRAME_S
     if is_late and health.inspected_at and now - health.inspected_at < SILENT_AFTER:

@@ -16,7 +16,7 @@ from plumewatch.training.augmentation.foreground import Sun
 from plumewatch.training.augmentation.lens import scatter_on_lens
 from plumewatch.training.data.stretches import ALREADY_BURNING_SHARE, source_of, spaced
 from plumewatch.vision.datasets.inputs import Pictures
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance
 from plumewatch.vision.imaging.arrays import Pixels
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
@@ -116,7 +116,7 @@ def _plain_graft(rng: Generator, backdrop: Pixels, clips: Sequence[Clip], spot: 
 
 
 def is_daylit(image: Pixels) -> bool:
-    look = ImageStats.of(image)
+    look = Glance.at(image)
     return look.brightness >= DIMMEST_DAY and not look.is_grey
 
 

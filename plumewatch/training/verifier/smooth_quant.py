@@ -5,6 +5,7 @@ A few channels of its activations are ten times as wide as the rest, which plain
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -76,7 +77,7 @@ def _rounded(weights: Plane, covariance: Plane) -> np.ndarray:
 
 
 def _feed_bytes(graph: onnx.GraphProto, layer: onnx.NodeProto) -> None:
-    def add(kind: str, source: str, parts: list[str], **options: int) -> str:
+    def add(kind: str, source: str, parts: list[str], **options: Any) -> str:
         result, named = f"{source}/{kind}", [f"{layer.name}/{part}" for part in parts]
         graph.node.insert(list(graph.node).index(layer), helper.make_node(kind, [source, *named], [result], **options))
         return result

@@ -18,7 +18,7 @@ from plumewatch.core.progress import Progress
 from plumewatch.vision.channels.memory import LONG_GAP_S
 from plumewatch.vision.datasets.inputs import Distances, distances_for, no_distances, picture_of
 from plumewatch.vision.evaluation.corruptions import Corruption
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance
 from plumewatch.vision.imaging.arrays import Pixels, Plane
 from plumewatch.vision.imaging.boxes import Box, Detection
 from plumewatch.vision.imaging.frames import Frame
@@ -170,7 +170,7 @@ def replay(
         started = time.perf_counter()
         try:
             frame = Frame(picture(label, sequence), datetime.fromtimestamp(label.time_s, UTC), series=label.series)
-            inspection = recording.inspect(frame, ImageStats.of(detector.image_for_health(frame.picture)))
+            inspection = recording.inspect(frame, Glance.at(detector.image_for_health(frame.picture)))
             state, decision = step(detector, state, frame, is_spoilt=inspection.is_spoilt, light=inspection.light)
         except PictureError as error:
             raise InputError(f"{label.path}: {error}") from error

@@ -5,12 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from plumewatch.vision.health.image_stats import SAME_SCENE, ImageStats, blend, likeness_nearby
+from plumewatch.vision.health.image_stats import (
+    FEATURELESS_BELOW,
+    SAME_SCENE,
+    Glance,
+    ImageStats,
+    blend,
+    likeness_nearby,
+)
 from plumewatch.vision.health.stillness import is_unchanged
 
 LEARNS_OVER_S = 1800.0
 COVERED_BELOW, SUDDEN_FROM, BLURRED_BELOW, SMEARED_FROM = 0.25, 0.6, 0.45, 0.15
-LEAST_FRAMES = 3
+LEAST_FRAMES, CLOSE_LOOK_EVERY_S = 3, 20
 LOOKS_FROZEN_AFTER_S = 480
 Comparison = Callable[[bytes, bytes], bool]
 """Of two fingerprints."""
@@ -54,6 +61,12 @@ class Condition:
         kept = replace(look, fingerprint=b"")
         return cls(kept, kept, time_s, seen_since_s=time_s, still=look.fingerprint, still_since_s=time_s)
 
+    def may_skip(self, glance: Glance, time_s: float) -> bool:
+        """Whether a frame needs no closer look: all was well just now, and it is not covered."""
+        is_well = self.seen is Fault.NONE and self.fault is Fault.NONE
+        is_covered = _is_blank(self.usual, glance) or glance.detail < COVERED_BELOW * self.usual.detail
+        return is_well and 0 <= time_s - self.time_s < CLOSE_LOOK_EVERY_S and not is_covered
+
     def after(
         self, look: ImageStats, time_s: float, *, is_stuck: bool = False, is_same: Comparison = is_unchanged
     ) -> "Condition":
@@ -74,8 +87,12 @@ class Condition:
         return Condition(usual, look, time_s, fault, seen, frames, since_s, still, still_since_s)
 
 
+def _is_blank(usual: ImageStats, look: ImageStats | Glance) -> bool:
+    return look.detail < FEATURELESS_BELOW or look.smear - usual.smear >= SMEARED_FROM
+
+
 def _fault_in(usual: ImageStats, look: ImageStats, *, is_stuck: bool, is_frozen: bool) -> Fault:
-    if look.is_featureless or look.smear - usual.smear >= SMEARED_FROM:
+    if _is_blank(usual, look):
         return Fault.COVERED
     if is_frozen:
         return Fault.FROZEN

@@ -30,32 +30,57 @@ class ImageStats:
     fingerprint: bytes = b""
     """The signature tells one scene from another, and this one picture of it from the next."""
 
+    @property
+    def is_featureless(self) -> bool:
+        return self.detail < FEATURELESS_BELOW
+
+
+@dataclass(frozen=True, eq=False)
+class Glance:
+    """The figures that every frame needs, since they tell night and a covered lens. The others come on demand."""
+
+    brightness: float
+    is_grey: bool
+    contrast: float
+    smear: float
+    grey: Pixels
+    small: Plane
+
     @classmethod
-    def of(cls, image: Pixels) -> "ImageStats":
+    def at(cls, image: Pixels) -> "Glance":
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         small = cv2.resize(grey, (2 * SIGNATURE[0], 2 * SIGNATURE[1]), interpolation=cv2.INTER_AREA).astype(np.float32)
-        brightness, coarse = float(small.mean()), np.abs(cv2.Laplacian(cv2.GaussianBlur(small, (0, 0), 1), cv2.CV_32F))
-        # Percentiles, since a burnt-in caption stays sharp on a covered lens.
-        contrast = quantile(coarse, 0.75)
-        fine = cv2.mean(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)[::3])[:, ::3].clip(0, 30))[0]
+        coarse = np.abs(cv2.Laplacian(cv2.GaussianBlur(small, (0, 0), 1), cv2.CV_32F))
         columns = grey[:, ::4].copy()
         changing = np.flatnonzero(
             cv2.reduce(cv2.absdiff(columns[1:], columns[:-1]), 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F) > 0.25
         )
         colours = image[::16, ::16].astype(np.int16)
         return cls(
-            brightness,
+            brightness=float(small.mean()),
             is_grey=float(np.abs(colours[..., 0] - colours[..., 2]).mean()) < 3,
-            detail=contrast / (brightness + 20),
-            sharpness=fine / (contrast + 0.2),
+            # A percentile, since a burnt-in caption stays sharp on a covered lens.
+            contrast=quantile(coarse, 0.75),
             smear=1 - (int(changing[-1]) + 2 if len(changing) else 0) / len(grey),
-            signature=_signature(small),
-            fingerprint=fingerprint(grey, small),
+            grey=grey,
+            small=small,
         )
 
     @property
-    def is_featureless(self) -> bool:
-        return self.detail < FEATURELESS_BELOW
+    def detail(self) -> float:
+        return self.contrast / (self.brightness + 20)
+
+    def stats(self) -> ImageStats:
+        fine = cv2.mean(cv2.convertScaleAbs(cv2.Laplacian(self.grey, cv2.CV_16S)[::3])[:, ::3].clip(0, 30))[0]
+        return ImageStats(
+            self.brightness,
+            self.is_grey,
+            self.detail,
+            sharpness=fine / (self.contrast + 0.2),
+            smear=self.smear,
+            signature=_signature(self.small),
+            fingerprint=fingerprint(self.grey, self.small),
+        )
 
 
 def likeness(first: bytes, second: bytes) -> float:

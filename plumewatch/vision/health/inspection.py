@@ -7,7 +7,7 @@ from datetime import datetime
 
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.health.condition import Comparison, Condition, Fault
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance, ImageStats
 from plumewatch.vision.health.night import DARK_BELOW, TWILIGHT_BELOW, Light, light_of, sun_elevation
 from plumewatch.vision.health.stillness import is_unchanged
 
@@ -32,11 +32,11 @@ class Inspection:
 
 def inspect(
     before: Condition | None,
-    look: ImageStats,
+    look: Glance,
     place: Place | None,
     captured_at: datetime,
     received_at: datetime,
-    is_stuck: Callable[[], bool] = bool,
+    is_stuck: Callable[[ImageStats], bool] = lambda stats: False,
 ) -> Inspection:
     light, time_s = light_of(look, place, captured_at, received_at), captured_at.timestamp()
     # Failing light looks like every fault at once. With no position, a black picture may as well be a covered lens.
@@ -46,11 +46,14 @@ def inspect(
     ):
         return Inspection(light)
     if not before:
-        return Inspection(light, Condition.start(look, time_s))
-    return Inspection(light, before.after(look, time_s, is_stuck=is_stuck(), is_same=_comparison(look, place, light)))
+        return Inspection(light, Condition.start(look.stats(), time_s))
+    if before.may_skip(look, time_s):
+        return Inspection(light, before)
+    stats, is_same = look.stats(), _comparison(look, place, light)
+    return Inspection(light, before.after(stats, time_s, is_stuck=is_stuck(stats), is_same=is_same))
 
 
-def _comparison(look: ImageStats, place: Place | None, light: Light) -> Comparison:
+def _comparison(look: Glance, place: Place | None, light: Light) -> Comparison:
     """Little need change in a night, and with no position a dark or grey picture may be of one."""
     if light is Light.NIGHT:
         return lambda first, second: False

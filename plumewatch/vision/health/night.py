@@ -7,7 +7,7 @@ from astral import Observer
 from astral.sun import elevation
 
 from plumewatch.vision.geometry.earth import Place
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance
 
 NIGHT_BELOW, DUSK_BELOW, TWILIGHT_BELOW = -6.0, -3.0, 3.0
 DARK_BELOW, BLACK_BELOW = 45.0, 22.0
@@ -28,7 +28,7 @@ def sun_elevation(place: Place, time: datetime) -> float:
     return elevation(Observer(*place), time)
 
 
-def is_night(look: ImageStats, place: Place | None, captured_at: datetime, received_at: datetime) -> bool:
+def is_night(look: Glance, place: Place | None, captured_at: datetime, received_at: datetime) -> bool:
     """The sun and the picture must agree: a dark picture by day may be thick smoke, and a grey one infrared.
 
     So must the camera's clock and ours, unless the picture is too black to show smoke at all. Where the sun
@@ -42,7 +42,7 @@ def is_night(look: ImageStats, place: Place | None, captured_at: datetime, recei
     )
 
 
-def light_of(look: ImageStats, place: Place | None, captured_at: datetime, received_at: datetime) -> Light:
+def light_of(look: Glance, place: Place | None, captured_at: datetime, received_at: datetime) -> Light:
     if is_night(look, place, captured_at, received_at):
         return Light.NIGHT
     if not place:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from plumewatch.core.errors import PictureError, PictureTooLargeError
 from plumewatch.vision.imaging.arrays import Pixels
@@ -171,7 +171,7 @@ def encode_loop(pictures: list[Pixels], quality: int = 85) -> bytes:
     return buffer.getvalue()
 
 
-def _open(content: bytes) -> Image.Image:
+def _open(content: bytes) -> ImageFile.ImageFile:
     try:
         return pillow_open(io.BytesIO(content), formats=(*FORMATS, "TIFF"))
     except Image.DecompressionBombError as error:

@@ -93,7 +93,7 @@ class OpenVinoNetwork:
 
     def __init__(self, path: Path) -> None:
         self._model, self._callers = openvino_core().read_model(path), threading.Semaphore(usable_cores())
-        self._idle_requests = functools.lru_cache(COMPILED_SHAPES)(lambda shape: [])
+        self._idle_requests = functools.lru_cache(COMPILED_SHAPES)(lambda shape: list[Any]())
         port = self._model.input(0)
         self.input_shape = tuple(axis.get_length() if axis.is_static else None for axis in port.get_partial_shape())
         self.takes_bytes: bool = port.get_element_type().get_type_name() == "u8"

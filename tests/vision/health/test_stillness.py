@@ -7,7 +7,7 @@ import pytest
 
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.health.condition import Fault
-from plumewatch.vision.health.image_stats import ImageStats
+from plumewatch.vision.health.image_stats import Glance
 from plumewatch.vision.health.inspection import inspect
 from plumewatch.vision.imaging.pictures import Picture, encode_jpeg
 from tests.support import footage
@@ -19,7 +19,7 @@ def faults(pictures, place=RIDGE):
     """One picture a minute."""
     condition, found = None, []
     for minute, picture in enumerate(pictures):
-        condition = inspect(condition, ImageStats.of(picture), place, footage.at(minute), footage.at(minute)).condition
+        condition = inspect(condition, Glance.at(picture), place, footage.at(minute), footage.at(minute)).condition
         found.append(condition.fault)
     return found
 
