@@ -7,17 +7,18 @@ from functools import cache
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.middleware.gzip import re_accepts_gzip
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
-from django.utils.html import format_html
+from django.utils.text import compress_string
 
 from plumewatch.apps.accounts.permissions import person
 from plumewatch.apps.console.changes import Topic
 from plumewatch.web.sharing import shared
 from plumewatch.web.site_filter import scope_of
 
-CHANGED = "Plumewatch-Changed"
+CHANGED, ACCESS = "Plumewatch-Changed", "Plumewatch-Access"
 
 
 @dataclass(frozen=True)
@@ -54,5 +55,10 @@ def page_or_parts(request: HttpRequest, page: str, context: dict[str, Any], *own
         name = part.template, part.about, reader
         return shared(request, name, lambda: render_to_string(part.template, context, request))
 
-    touched = [rendered(part) for part in (count, banners, *own) if not part.follows.isdisjoint(changed)]
-    return HttpResponse([format_html('<p data-access="{}"></p>', access_of(request)), *touched])
+    touched = [part for part in (count, banners, *own) if not part.follows.isdisjoint(changed)]
+    content, headers = "".join(map(rendered, touched)), {ACCESS: access_of(request)}
+    if not re_accepts_gzip.search(request.headers.get("Accept-Encoding", "")):
+        return HttpResponse(content, headers=headers)
+    # What is shared holds nobody's secret, so it can be compressed once too.
+    compressed = shared(request, content, lambda: compress_string(content.encode()))
+    return HttpResponse(compressed, headers=headers | {"Content-Encoding": "gzip"})

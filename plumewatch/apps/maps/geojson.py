@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from django.http import HttpResponse
 
 from plumewatch.vision.geometry.earth import Place
@@ -20,8 +19,8 @@ def point(place: Place) -> Json:
 
 
 def line(start: Place, bearing: float, length_m: float, steps: int = 8) -> Json:
-    path = np.column_stack(start.spread(bearing, np.linspace(0, length_m, steps + 1)))
-    return {"type": "LineString", "coordinates": path.round(6).tolist()}
+    path = (start.moved(bearing, length_m * step / steps) for step in range(steps + 1))
+    return {"type": "LineString", "coordinates": [point(place)["coordinates"] for place in path]}
 
 
 def ellipse(fix: Fix) -> Json:

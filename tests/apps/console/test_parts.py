@@ -99,6 +99,16 @@ def test_a_shared_rendering_does_not_open_another_sites_alarm(person, west, east
     assert [one.get(address, headers=asked).status_code for one in browsers] == [200, 404, 302]
 
 
+def test_shared_parts_are_compressed_alike_and_still_tell_each_reader_from_the_others(person, west):
+    address, ana, ben = west.sees().get_absolute_url(), person("ana"), person("ben")
+    asked = {"Plumewatch-Changed": "record", "Plumewatch-Change": secrets.token_hex()}
+    plain = ana.get(address, headers=asked)
+    first, second = (one.get(address, headers=asked | GZIP) for one in (ana, ben))
+    assert gzip.decompress(first.content) == gzip.decompress(second.content) == plain.content
+    assert plain["Plumewatch-Access"] == first["Plumewatch-Access"] != second["Plumewatch-Access"]
+    assert f'data-access="{second["Plumewatch-Access"]}"' in ben.get(address).text
+
+
 def test_players_share_a_list_of_frames_only_for_one_change_and_the_same_sites(person, west, east):
     def listed(browser, change):
         answer = browser.get("/api/v1/frames/", headers={"Plumewatch-Change": change})

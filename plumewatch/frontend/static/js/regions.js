@@ -99,7 +99,10 @@ async function fetchPage(address, { topics, change }) {
   if (!response.ok) throw new Error(`The server answered ${response.status}`);
   // Signed out, or the record has moved.
   if (response.redirected && !isLeaving) location.reload();
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // Parts are the same for many readers, so who this one is comes beside them.
+  if (response.headers.has("Plumewatch-Access")) page.body.dataset.access = response.headers.get("Plumewatch-Access");
+  return page;
 }
 
 const accessOf = (page) => page.querySelector("[data-access]")?.dataset.access ?? access;
