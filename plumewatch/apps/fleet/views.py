@@ -108,11 +108,18 @@ def camera_form(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "cells": cells_of(camera or fresh),
         "place": camera.site.place if camera else None,
         "sources": Source.choices,
-        "sites": Site.objects.order_by("name"),
+        "sites": [_site_fields(one) for one in Site.objects.order_by("name")],
         "tokens": camera.tokens.filter(revoked_at=None).order_by("id") if camera else (),
         "ftp_port": settings.FTP_PORT,
     }
     return render(request, "fleet/camera.html", context)
+
+
+def _site_fields(site: Site) -> dict[str, str]:
+    """As the form shows them. `zone` is that of its position, if it names none."""
+    fields = {name: getattr(site, name) for name in ("name", "latitude", "longitude", "elevation_m", "timezone")}
+    fields["zone"] = site.zone.key if site.place and not site.timezone else None
+    return {name: str(value) for name, value in fields.items() if value is not None}
 
 
 @admins_only

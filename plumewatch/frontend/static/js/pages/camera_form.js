@@ -10,7 +10,11 @@ const PREVIEW_LASTS_MS = 5 * 60_000;
 const [form, siteKind, test, tested, preview] = ["#camera", "#site-kind", "#test", "#tested", "#preview"].map((id) => document.querySelector(id));
 const fields = form.elements;
 const showPlace = linkToMap(form);
-const sites = new Map([...fields.site.list.options].map((option) => [option.value.toLowerCase(), option.dataset]));
+const sites = new Map();
+for (const site of JSON.parse(document.querySelector("#known-sites").textContent)) {
+  sites.set(site.name.toLowerCase(), site);
+  fields.site.list.append(new Option("", site.name));
+}
 /** What the person has entered for a new site. It outlasts a name such as "Ridge" on the way to "Ridge North". */
 const entered = {};
 let shownSite = namedSite();
