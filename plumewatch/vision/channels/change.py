@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from plumewatch.vision.channels.data_models import PAST
-from plumewatch.vision.imaging.alignment import is_still, shift_over, undo_motion
+from plumewatch.vision.imaging.alignment import shift_over, undo_motion
 from plumewatch.vision.imaging.arrays import Fixed, Pixels, Plane
 from plumewatch.vision.imaging.quantiles import quantile
 
@@ -30,11 +30,13 @@ _COMPAND = np.clip(128 + 127 * np.arcsinh(_LEVELS / 3) / np.arcsinh(32 / 3), 0, 
 _COMPAND_PAIRS = _COMPAND[np.arange(2**16, dtype=np.uint16).view(np.uint8)].view(np.uint16)
 
 
-def luma_of(grey: Pixels, motion: Plane | None = None) -> Fixed:
-    """With the camera's motion undone, and slightly blurred: noise and misregistration would drown faint smoke."""
-    height, width = grey.shape
-    if motion is None or is_still(motion, width, height):
-        return cv2.sepFilter2D(grey, cv2.CV_16S, _BLUR * LEVEL, _BLUR)
+def luma_of(grey: Pixels) -> Fixed:
+    """Slightly blurred: pixel-sized noise and misregistration would drown faint smoke."""
+    return cv2.sepFilter2D(grey, cv2.CV_16S, _BLUR * LEVEL, _BLUR)
+
+
+def aligned_luma(grey: Pixels, motion: Plane) -> Fixed:
+    """The same, with the camera's motion undone."""
     return cv2.multiply(undo_motion(grey, motion, _BLUR), np.full(1, float(LEVEL)), dtype=cv2.CV_16S)
 
 

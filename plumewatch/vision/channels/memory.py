@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from plumewatch.core.errors import ModelError
-from plumewatch.vision.channels.change import LEVEL, ChangeMemory, LumaMemory, in_levels, luma_of, tint_of
+from plumewatch.vision.channels.change import LEVEL, ChangeMemory, LumaMemory, aligned_luma, in_levels, luma_of, tint_of
 from plumewatch.vision.channels.data_models import COLOURS, DATA_MODELS, DEFAULT_DATA_MODEL
 from plumewatch.vision.channels.multichannel import ForegroundMemory, TemporalMemory, distance_channel, to_bytes
 from plumewatch.vision.channels.snapshots import Snapshot, with_frame
@@ -81,11 +81,12 @@ def observe(
     planes: dict[str, Pixels] = dict(zip(COLOURS, cv2.split(image), strict=True))
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     height, width = grey.shape
+    luma = luma_of(grey)
 
     filmed_size = filmed_size or (width, height)
     restart, dx, dy = _reason_to_restart(memory, grey, filmed_size, time_s), 0, 0
     if memory and not restart:
-        if followed := _follow_camera(memory.luma, grey):
+        if followed := _follow_camera(memory.luma, grey, luma):
             remembered, luma, (dx, dy) = followed
         else:
             restart = Restart.MOVED
@@ -93,7 +94,6 @@ def observe(
     if abs(slid_px) > TURNING_FROM_FRACTION * width:
         restart = Restart.MOVED
     if restart or not memory:
-        luma = luma_of(grey)
         memory = ViewMemory(time_s, series, remembered := LumaMemory.start(luma), filmed_size)
 
     elapsed_s = max(time_s - memory.time_s, 0)
@@ -138,21 +138,24 @@ def _reason_to_restart(
     return Restart.GAP if abs(time_s - memory.time_s) > LONG_GAP_S else None
 
 
-def _follow_camera(remembered: LumaMemory, grey: Pixels) -> tuple[LumaMemory, Fixed, tuple[int, int]] | None:
+def _follow_camera(
+    remembered: LumaMemory, grey: Pixels, luma: Fixed
+) -> tuple[LumaMemory, Fixed, tuple[int, int]] | None:
     """Memory and frame brought into register, and the memory's shift; None if the camera has moved away.
 
     The memory takes the whole pixels of the shift and the frame the rest, so the memory
     never blurs and no strip of the frame goes unsearched.
     """
     height, width = grey.shape
-    motion, is_same = alignment.find_motion(in_levels(remembered.medium.plane), cv2.GaussianBlur(grey, (3, 3), 0))
+    motion, is_same = alignment.find_motion(in_levels(remembered.medium.plane), in_levels(luma))
     slide = alignment.displacement(motion, width / 2, height / 2)
     if abs(slide[0]) > MOVED_FRACTION * width or abs(slide[1]) > MOVED_FRACTION * width:
         return None
     dx, dy = (round(part) if abs(part) > FOLLOW_FROM_PX else 0 for part in slide)
     if dx or dy:
-        remembered = remembered.shifted(dx, dy, luma_of(grey))
+        remembered = remembered.shifted(dx, dy, luma)
         motion[:, 2] -= motion[:, :2] @ (dx, dy)
-    luma = luma_of(grey, motion)
+    if not alignment.is_still(motion, width, height):
+        luma = aligned_luma(grey, motion)
     is_another = not is_same and alignment.shows_another_scene(remembered.recent.plane, luma, LEVEL)
     return None if is_another else (remembered, luma, (dx, dy))

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from plumewatch.vision.channels.change import LEVEL, in_levels, luma_of
+from plumewatch.vision.channels.change import LEVEL, aligned_luma, in_levels, luma_of
 from plumewatch.vision.imaging.alignment import find_motion
 from tests.support.footage import quiet
 
@@ -29,7 +29,7 @@ def test_a_part_that_is_fixed_to_the_camera_does_not_vouch_for_the_scene():
 def test_a_white_edge_does_not_overshoot_into_black():
     edge = np.zeros((64, 64), np.uint8)
     edge[:, 32:] = 255
-    undone = luma_of(edge, motion_of(0.5, 0, 0))
+    undone = aligned_luma(edge, motion_of(0.5, 0, 0))
     assert (np.abs(undone[:, :30]) <= 5 * LEVEL).all()
     assert (undone[:, 33:] >= 254 * LEVEL).all()
 
@@ -40,5 +40,5 @@ def test_a_frame_that_swayed_ends_as_sharp_as_a_still_one(move):
         x, y = np.tensordot(cv2.invertAffineTransform(motion), [*np.indices((360, 640))[::-1], np.ones((360, 640))], 1)
         return (128 + 50 * np.sin(0.9 * x) + 50 * np.sin(0.8 * y)).round().astype(np.uint8)
 
-    still, swayed = luma_of(ripples(motion_of(0, 0, 0))), luma_of(ripples(motion_of(*move)), motion_of(*move))
+    still, swayed = luma_of(ripples(motion_of(0, 0, 0))), aligned_luma(ripples(motion_of(*move)), motion_of(*move))
     assert np.abs(swayed - still)[8:-8, 8:-8].mean() < 0.7 * LEVEL
