@@ -1,10 +1,10 @@
-"""For the few queries that every frame needs. Django takes ten times as long to build one as the database to run it."""
+"""For the queries that run most often. Django takes ten times as long to build one as the database to run it."""
 
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from operator import itemgetter
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -18,48 +18,10 @@ from django.db.models.query import (
 )
 from django.db.models.utils import create_namedtuple_class
 
-Row = TypeVar("Row", bound=Model)
 Result = TypeVar("Result")
 Values = ParamSpec("Values")
 Plain = int | float | str | datetime
 MOST_SHAPES = 256
-
-
-class Prepared(Generic[Row]):
-    """A query whose SQL is built once. Each call gives text, numbers or times in place of those that it was built with.
-
-    They go in the order of its `filter` calls, so give each call one condition.
-    """
-
-    def __init__(self, build: Callable[[], QuerySet[Row]]) -> None:
-        self._build = build
-
-    def __call__(self, *values: str | int | datetime) -> list[Row]:
-        compiler, sql, names, related = self._compiled
-        database = connections[DEFAULT_DB_ALIAS]
-        with database.cursor() as cursor:
-            cursor.execute(sql, [database.ops.adapt_unknown_value(one) for one in values])
-            rows = cursor.fetchall()
-        found = []
-        for row in compiler.apply_converters(rows, self._converters):
-            found.append(one := compiler.query.model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)]))
-            for relation in related:
-                relation.populate(row, one)
-        return found
-
-    @cached_property
-    def _compiled(self) -> tuple[Any, str, list[str], list[Any]]:
-        compiler: Any = self._build().query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, _ = compiler.as_sql()
-        names = [compiler.select[index][0].target.attname for index in compiler.klass_info["select_fields"]]
-        # The stubs describe a later Django.
-        related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
-        return compiler, sql, names, related
-
-    @cached_property
-    def _converters(self) -> Any:
-        compiler = self._compiled[0]
-        return compiler.get_converters([column for column, *_ in compiler.select])
 
 
 def insert_row(row: Model) -> None:

@@ -1,15 +1,17 @@
 from plumewatch.apps.cameras.models import STEERED, Camera, Site, View
 from plumewatch.apps.cameras.presets import plain_preset
 from plumewatch.core.errors import InputError
-from plumewatch.core.rows import Prepared
+from plumewatch.core.rows import prepared
 
 MOST_PRESETS = 512
 READ_BY_INTAKE = (
     *("camera", "preset", "scene", "is_watched", "heard_at", "changed_at", "content_key", "pace_s"),
     *("latest_frame__captured_at", "latest_frame__received_at", "latest_frame__series"),
 )
-_views_at = Prepared(
-    lambda: View.objects.select_related("latest_frame").only(*READ_BY_INTAKE).filter(camera=0).filter(preset="")
+_views_at = prepared(
+    lambda camera, preset: (
+        View.objects.select_related("latest_frame").only(*READ_BY_INTAKE).filter(camera=camera, preset=preset)
+    )
 )
 
 

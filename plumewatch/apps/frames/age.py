@@ -7,15 +7,15 @@ from django.utils import timezone
 from plumewatch.apps.cameras.models import Footage
 from plumewatch.apps.frames.camera_clock import keeps_pace
 from plumewatch.apps.frames.models import Frame
-from plumewatch.core.rows import Prepared
+from plumewatch.core.rows import prepared
 
 OLD_AFTER = timedelta(minutes=30)
 PACE_TAKEN_OVER = timedelta(minutes=5)
 """Long enough that a link's hiccup does not look like a backlog."""
 
-_before = Frame.objects.only("captured_at", "received_at").filter(view=0).filter(pk__lt=0)
-_last_by = Prepared(lambda: _before.filter(received_at__lte=timezone.now()).order_by("-id")[:1])
-_first = Prepared(lambda: _before.order_by("id")[:1])
+_times = Frame.objects.only("captured_at", "received_at")
+_last_by = prepared(lambda view, pk, by: _times.filter(view=view, pk__lt=pk, received_at__lte=by).order_by("-id")[:1])
+_first = prepared(lambda view, pk: _times.filter(view=view, pk__lt=pk).order_by("id")[:1])
 
 
 def is_old(frame: Frame) -> bool:

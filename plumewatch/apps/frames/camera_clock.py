@@ -9,11 +9,9 @@ from datetime import datetime, timedelta
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from django.db.models import QuerySet
-
 from plumewatch.apps.cameras.models import Footage, View
 from plumewatch.apps.frames.models import Frame
-from plumewatch.core.rows import Prepared
+from plumewatch.core.rows import prepared
 
 PAUSE = timedelta(seconds=10)
 """Pictures that arrive closer together are of one wake."""
@@ -38,23 +36,19 @@ def keeps_pace(earlier: tuple[float, float], later: tuple[float, float]) -> bool
 def has_stuck_clock(view: View, stated_at: datetime, arrived_at: datetime) -> bool:
     if abs(arrived_at - stated_at) < PAUSE or view.camera.footage != Footage.LIVE:
         return False
-    earlier = [_reading(frame) for frame in _last_few(view.pk)]
+    earlier = [_reading(*row) for row in _last_few(view.pk)]
     if all(abs(one.stated_at - stated_at) <= WAKES_DIFFER_BY for one in earlier):
-        earlier = [_reading(frame) for frame in _last_to_arrive(view.pk)[:FRAMES_COMPARED]]
+        earlier = [_reading(*row) for row in _last_many(view.pk)]
     return is_stuck(Reading(stated_at, arrived_at), earlier)
 
 
-def _last_to_arrive(view_id: int) -> QuerySet[Frame]:
-    return Frame.objects.filter(view=view_id).order_by("-id").only("stated_at", "captured_at", "received_at")
+_times = Frame.objects.order_by("-id").values_list("stated_at", "captured_at", "received_at")
+_last_few = prepared(lambda view_id: _times.filter(view=view_id)[:FRAMES_COMPARED_FIRST])
+_last_many = prepared(lambda view_id: _times.filter(view=view_id)[:FRAMES_COMPARED])
 
 
-_last_few = Prepared(lambda: _last_to_arrive(0)[:FRAMES_COMPARED_FIRST])
-
-
-def _reading(frame: Frame) -> Reading:
-    if frame.stated_at:
-        return Reading(frame.stated_at, frame.captured_at, was_replaced=True)
-    return Reading(frame.captured_at, frame.received_at)
+def _reading(stated_at: datetime | None, captured_at: datetime, received_at: datetime) -> Reading:
+    return Reading(stated_at, captured_at, was_replaced=True) if stated_at else Reading(captured_at, received_at)
 
 
 def is_stuck(new: Reading, earlier: Sequence[Reading]) -> bool:
