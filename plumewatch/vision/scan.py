@@ -22,7 +22,8 @@ from plumewatch.vision.overlap import ahead, begin_steps
 from plumewatch.vision.pipeline import Decision, Recording
 from plumewatch.vision.recordings.sources import Position, Source
 
-FRAMES_AHEAD, STEPS_AHEAD = 3, 3
+FRAMES_AHEAD, STEPS_AHEAD = 3, 6
+"""The second covers most of one look of the verifier."""
 CORES_PER_VIEW, MOST_VIEWS_AT_ONCE = 2, 4
 Item = TypeVar("Item")
 

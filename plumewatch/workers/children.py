@@ -26,14 +26,14 @@ from plumewatch.workers.takeover import free_work_of
 
 logger = logging.getLogger(__name__)
 
-CORES_EACH, MACHINE_BYTES_EACH, MOST_BY_DEFAULT = 2, 2e9, 8
+MACHINE_BYTES_EACH, MOST_BY_DEFAULT = 2e9, 8
 FROZEN_AFTER_S, STARTS_WITHIN_S, STOPS_WITHIN_S = 6, 120, 15
 LONGEST_PAUSE_S = 30
 
 
 def detection_processes() -> int:
     """With one, `up` detects by itself. With a broker, workers are the way to more."""
-    by_machine = min(usable_cores() // CORES_EACH, int(psutil.virtual_memory().total / MACHINE_BYTES_EACH))
+    by_machine = min(usable_cores(), int(psutil.virtual_memory().total / MACHINE_BYTES_EACH))
     return settings.DETECTION_PROCESSES or (1 if settings.REDIS_URL else min(max(by_machine, 1), MOST_BY_DEFAULT))
 
 

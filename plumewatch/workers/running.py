@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from datetime import timedelta
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from celery import beat, signals
@@ -87,6 +88,9 @@ def running(
         repeat(600, forget_old_copies)
         repeat(600, clear_old_checkpoints)
         if DETECTION in duties:
+            # An alarm's links need the routes, which take half a second to import.
+            import_module(settings.ROOT_URLCONF)
+            threading.Thread(target=starting_detector().warm_up, name="warm-up").start()
             tasks.detection_slots.release(threads)
             repeat(5, partial(member.check, DETECTOR, detector_fault))
             repeat(30, fetch_terrain)

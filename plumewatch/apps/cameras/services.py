@@ -8,11 +8,8 @@ READ_BY_INTAKE = (
     *("camera", "preset", "scene", "is_watched", "heard_at", "changed_at", "content_key", "pace_s"),
     *("latest_frame__captured_at", "latest_frame__received_at", "latest_frame__series"),
 )
-_views_at = prepared(
-    lambda camera, preset: (
-        View.objects.select_related("latest_frame").only(*READ_BY_INTAKE).filter(camera=camera, preset=preset)
-    )
-)
+_for_intake = View.objects.select_related("latest_frame").only(*READ_BY_INTAKE)
+_views_at = prepared(lambda camera_id, preset: _for_intake.filter(camera=camera_id, preset=preset))
 
 
 def find_camera(name: str) -> Camera:

@@ -42,7 +42,7 @@ class Detector:
         self.manifest = manifest = Manifest.read(folder)
         self._names = DATA_MODELS[manifest.data_model]
         self._screen = self._open(folder, manifest.screen)
-        self._confirm = manifest.confirm and self._open(folder, manifest.confirm)
+        self._confirm = self._open(folder, manifest.confirm) if manifest.confirm else None
         self.policy = Policy.of(manifest, folder)
         # Also for a model of the default kind that has no verifier yet, so that one can be fitted on its replays.
         self.takes_snapshots = bool(manifest.verifier or manifest.learns_nuisances)
@@ -54,6 +54,13 @@ class Detector:
         other = copy.copy(self)
         other.policy = policy
         return other
+
+    def warm_up(self) -> None:
+        """Runs the networks that only smoke calls on, so that the first fire need not wait for them to compile."""
+        verifier = open_backbone(self.runtime) if self.manifest.verifier else None
+        for network in filter(None, [self._confirm, verifier]):
+            if all(shape := network.input_shape[1:]):
+                _run(network, np.zeros(np.array(shape), np.uint8))
 
     def image_for_health(self, picture: Picture) -> Pixels:
         """From the pixels that detection decodes anyway, but never enlarged."""
