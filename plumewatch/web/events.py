@@ -21,7 +21,9 @@ def publish(event: dict[str, Any], site_id: int | None = None) -> None:
 def send_to_group(group: str, message: dict[str, Any]) -> None:
     """A layer that never waits has `send_at_once`, which spares a thread and an event loop for each message."""
     layer = get_channel_layer()
-    (getattr(layer, "send_at_once", None) or async_to_sync(layer.group_send))(group, message)
+    # Redis's layer raises when asked for an unknown attribute outside an event loop, so ask its class.
+    send = layer.send_at_once if hasattr(type(layer), "send_at_once") else async_to_sync(layer.group_send)
+    send(group, message)
 
 
 class InProcessChannelLayer(InMemoryChannelLayer):  # type: ignore[misc]

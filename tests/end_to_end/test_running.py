@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -30,10 +31,15 @@ def live(installation, client):
     return connect(address, additional_headers={"Authorization": client.headers["Authorization"]}, proxy=None)
 
 
+def events(socket):
+    """For a minute in all, or heartbeats would keep a test waiting for ever."""
+    deadline = time.monotonic() + 60
+    while True:
+        yield json.loads(socket.recv(max(deadline - time.monotonic(), 0)))
+
+
 def next_event(socket, kind):
-    while (event := json.loads(socket.recv(60)))["type"] != kind:
-        pass
-    return event
+    return next(event for event in events(socket) if event["type"] == kind)
 
 
 def test_an_uploaded_fire_is_pushed_as_an_alarm_and_answered(either):
@@ -187,8 +193,7 @@ def test_a_limited_persons_socket_tells_of_their_sites_and_closes_when_they_are_
         either.send(FIRE, camera=other)
         either.settle()
         either.send(FIRE)
-        events = iter(lambda: json.loads(socket.recv(60)), None)
-        first = next(event for event in events if event != {"type": "heartbeat"})
+        first = next(event for event in events(socket) if event != {"type": "heartbeat"})
         assert (first["type"], first["alarm"]["camera"]) == ("alarm.opened", "north")
         either.command("user", "set", "lena", "--disable")
         with pytest.raises(ConnectionClosed, match="4401"):
