@@ -7,7 +7,7 @@ scaling  A backlog searched by one worker on one core, and by two on a core each
 intake   Uploads with no worker running.
 pages    With ten million frame rows, beside the same pages with a hundredth of that.
 
-Pictures are simulated 1080p JPEGs. Needs Linux, two cores, 16 GB, and the servers that `.ci/run` installs.
+Pictures are simulated 1080p JPEGs. Needs Linux, two cores, 24 GB, and the servers that `.ci/run` installs.
 """
 
 import os
@@ -30,6 +30,8 @@ from tests.support.servers import Postgres, Seaweed
 
 CAMERAS, VIEWS, FRAME_ROWS = 230, 1850, 10_000_000
 HOLD_MINUTES, OVERLOAD_MINUTES, KEPT_WAITING = int(os.environ.get("HOLD_MINUTES", 10)), 2, 60
+WORKER_GB = 7.5
+"""Room for half of the views."""
 WANTED_SCALING, WANTED_INTAKE, FLAT_WITHIN = 1.7, 150, 1.05
 # As docker-compose.yml has them.
 DATABASE_SETTINGS = ["-c", "shared_buffers=1GB", "-c", "max_wal_size=4GB"]
@@ -66,6 +68,7 @@ def hold() -> bool:
     with cluster() as (installation, number):
         cameras = Cameras(installation, CAMERAS, VIEWS)
         installation.launch("scheduler", [*PLUMEWATCH, "scheduler"])
+        installation.env["PLUMEWATCH_MEMORY_GB"] = str(WORKER_GB)
         start_workers(installation, 2)
         ours = [process for name, process in installation.processes.items() if name != "redis"]
         lag = "SELECT extract(epoch FROM now() - min(received_at)) FROM sequences_frame WHERE status = 'pending'"

@@ -21,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.consoles import open_consoles
-from benchmarks.uploading import CONNECTIONS, Uplink
+from benchmarks.uploading import CONNECTIONS, Uplink, noon_longitude
 from plumewatch.vision.geometry.earth import Place
 from plumewatch.vision.imaging.frames import Frame
 from plumewatch.vision.imaging.pictures import Picture
@@ -43,7 +43,7 @@ STORM_S, FAR_FIRE_S = 30, 5
 def camera_list(masts: int, *, is_cloud: bool) -> str:
     """Where it is noon. A camera's name ends in the number of its fire. The last camera is the far one."""
     rng, side = random.Random(0), round(masts**0.5)
-    corner = Place(20, (180 - 15 * time.gmtime().tm_hour) * 0.95)
+    corner = Place(20, noon_longitude() * 0.95)
 
     def place(north: float, east: float) -> Place:
         return corner.moved(0, north * MASTS_APART_M).moved(90, east * MASTS_APART_M)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.footage import link_views, write_views
-from benchmarks.uploading import CONNECTIONS, Uplink
+from benchmarks.uploading import CONNECTIONS, Uplink, noon_longitude
 from plumewatch.core.data_folder import DATABASE_FILE
 from tests.support.installation import Installation
 
@@ -43,8 +43,7 @@ def platform_speed(folder: Path) -> Speed:
     """Each folder in `folder` is one camera."""
     views = [sorted(view.iterdir()) for view in sorted(folder.iterdir())]
     uploads = [(camera, file) for turn in zip(*views, strict=True) for camera, file in enumerate(turn)]
-    # Where it is noon, so that no grey picture is taken for night.
-    longitude, names = 180 - 15 * time.gmtime().tm_hour, ["north", *(f"camera-{one}" for one in range(len(views)))]
+    longitude, names = noon_longitude(), ["north", *(f"camera-{one}" for one in range(len(views)))]
     rows = "".join(f"\n{name},{name},{index / 10},{longitude}" for index, name in enumerate(names))
     with (
         tempfile.TemporaryDirectory() as scratch,

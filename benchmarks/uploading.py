@@ -12,6 +12,11 @@ from tests.support.installation import Installation
 CONNECTIONS, MOMENTS = 8, 4
 
 
+def noon_longitude() -> float:
+    """After sunset frames are searched for glows too, so elsewhere a figure would depend on the hour."""
+    return 172 - 15 * time.gmtime().tm_hour
+
+
 class Uplink:
     """A connection for each thread."""
 
@@ -37,7 +42,7 @@ class Uplink:
 class Cameras:
     def __init__(self, installation: Installation, cameras: int, views: int, name: str = "camera") -> None:
         """Each on a mast of its own, with its own token."""
-        rows = [f"{name} {n},{name}-{n},{38 + n / 60},{-9 + n % 7 / 4}" for n in range(cameras)]
+        rows = [f"{name} {n},{name}-{n},{38 + n / 60},{noon_longitude() + n % 7 / 4}" for n in range(cameras)]
         (listed := installation.folder / "network.csv").write_text("\n".join(["site,camera,latitude,longitude", *rows]))
         installation.command("cameras", "import", listed)
         admin, ids = installation.client("--role", "admin"), installation.listed("cameras", page_size=cameras)

@@ -1,46 +1,24 @@
 """This process's memories of each view's lights. Like those for smoke, they are rebuilt from stored frames."""
 
-import threading
-import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from plumewatch.apps.detection.timelines import IDLE_AFTER_S, Timeline
+from plumewatch.apps.detection import timelines
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.storage_check import storage_fault
-from plumewatch.apps.membership.member import member
-from plumewatch.core import metrics
 from plumewatch.core.errors import PictureError
 from plumewatch.core.storage import StorageError
 from plumewatch.vision.channels.memory import LONG_GAP_S
 from plumewatch.vision.health.lights import EARLIER, EARLIER_EVERY_S, RECENT, RECENT_EVERY_S, Lights, with_picture
 
-_kept: dict[str, tuple[Lights, float]] = {}
-"""By timeline, with the time of its last use, the longest unused first."""
-_lock = threading.Lock()
+
+def keep(timeline: timelines.Timeline, lights: Lights | None) -> None:
+    timelines.memories.budget.keep(timeline.key, lights)
 
 
-def keep(timeline: Timeline, lights: Lights | None) -> None:
-    """With no room, those in use stay. The room is that of the memories for smoke, which a view gives up at night."""
-    now = time.monotonic()
-    with _lock:
-        _kept.pop(timeline.key, None)
-        while _kept and now - _kept[oldest := next(iter(_kept))][1] >= LONG_GAP_S:
-            del _kept[oldest]
-        if not lights:
-            return
-        spare = member.memory_bytes - lights.size - sum(one.size for one, _ in _kept.values())
-        while spare < 0 and _kept and now - _kept[oldest := next(iter(_kept))][1] >= IDLE_AFTER_S:
-            spare += _kept.pop(oldest)[0].size
-        if spare >= 0:
-            _kept[timeline.key] = lights, now
-        else:
-            metrics.MEMORIES_REFUSED.inc()
-
-
-def recall(frame: Frame, timeline: Timeline, keep_alive: Callable[[], None]) -> Lights | None:
+def recall(frame: Frame, timeline: timelines.Timeline, keep_alive: Callable[[], None]) -> Lights | None:
     """As they were before `frame`, with whatever other workers processed meanwhile."""
-    lights, until_s = _kept.get(timeline.key, (None, 0))[0], timeline.tracker.time_s
+    lights, until_s = timelines.memories.budget.get(timeline.key, Lights), timeline.tracker.time_s
     if lights and until_s is not None and lights.time_s > until_s:
         lights = None
     if until_s is None or (lights and until_s - lights.time_s < RECENT_EVERY_S):

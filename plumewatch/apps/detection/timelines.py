@@ -4,8 +4,6 @@ A camera may upload yesterday's files between its live ones, or have its clock r
 one memory, each such jump would wipe what the live frames are compared with.
 """
 
-import threading
-import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,11 +15,10 @@ from pydantic import TypeAdapter
 
 from plumewatch.apps.alarms.precedents import verdicts_for
 from plumewatch.apps.cameras.models import View
+from plumewatch.apps.detection.memory_budget import MemoryBudget
 from plumewatch.apps.frames.models import Frame, FrameStatus
 from plumewatch.apps.frames.storage_check import storage_fault
 from plumewatch.apps.maps.terrain import distance_map
-from plumewatch.apps.membership.member import member
-from plumewatch.core import metrics
 from plumewatch.core.errors import PictureError
 from plumewatch.core.storage import StorageError
 from plumewatch.vision.channels.data_models import DEFAULT_DATA_MODEL
@@ -34,7 +31,6 @@ from plumewatch.vision.tracking.tracker import Tracker
 KEPT = 3
 OUT_OF_ORDER_S = 120.0
 REBUILD_EVERY_S, FRAMES_REMEMBERED, FRAMES_RECALLED_BRIEFLY = 25.0, 40, 6
-IDLE_AFTER_S = 300.0
 
 
 @dataclass(frozen=True)
@@ -86,26 +82,10 @@ class Memories:
 
     def __init__(self, share: float = 1) -> None:
         """`share` of the memory that the settings allow."""
-        self._share, self._bytes = share, 0
-        self._kept: dict[str, tuple[ViewMemory, float]] = {}
-        """With the time of its last use, the longest unused first."""
-        self._lock = threading.Lock()
+        self.budget = MemoryBudget(share)
 
     def keep(self, detector: Detector, timeline: Timeline, memory: ViewMemory | None) -> None:
-        """With no room, those in use stay. Views come round in turn, so pushing one out would lose them all."""
-        key, now = _key(detector, timeline), time.monotonic()
-        with self._lock:
-            self._drop(key)
-            most = self._share * member.memory_bytes - (memory.size if memory else 0)
-            while oldest := next(iter(self._kept), None):
-                if now - self._kept[oldest][1] < (IDLE_AFTER_S if self._bytes > most else LONG_GAP_S):
-                    break
-                self._drop(oldest)
-            if memory and self._bytes <= most:
-                self._kept[key] = memory, now
-                self._count(memory.size)
-            elif memory:
-                metrics.MEMORIES_REFUSED.inc()
+        self.budget.keep(_key(detector, timeline), memory)
 
     def recall(
         self,
@@ -117,7 +97,7 @@ class Memories:
         briefly: bool = False,
     ) -> ViewState:
         """The timeline's state, with whatever other workers or other models processed meanwhile added to its memory."""
-        (memory, _), until_s = self._kept.get(_key(detector, timeline), (None, 0)), timeline.tracker.time_s
+        memory, until_s = self.budget.get(_key(detector, timeline), ViewMemory), timeline.tracker.time_s
         if memory and until_s is not None and memory.time_s > until_s:
             # It holds frames whose results were never stored, and which come again.
             memory = None
@@ -136,14 +116,6 @@ class Memories:
                     raise StorageError(None, fault) from error
             keep_alive()
         return state
-
-    def _drop(self, key: str) -> None:
-        if key in self._kept:
-            self._count(-self._kept.pop(key)[0].size)
-
-    def _count(self, size: int) -> None:
-        self._bytes += size
-        metrics.MEMORY_BYTES.inc(size)
 
 
 memories = Memories()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from plumewatch.apps.alarms.models import Alarm
 from plumewatch.apps.cameras.models import View
-from plumewatch.apps.detection import services, timelines, turns
+from plumewatch.apps.detection import lights, services, timelines, turns
 from plumewatch.apps.detection.backlog import Waiting, to_skip
 from plumewatch.apps.detection.models import ViewLease
 from plumewatch.apps.frames.models import Frame
@@ -17,6 +17,7 @@ from plumewatch.apps.registry.detectors import detector_fault
 from plumewatch.core import storage
 from plumewatch.core.lease import Lease, LeaseLostError
 from plumewatch.vision import overlap
+from plumewatch.vision.health import night
 from plumewatch.vision.imaging.frames import Frame as Footage
 from plumewatch.vision.imaging.pictures import Picture
 from plumewatch.vision.inference.detector import Detector
@@ -150,6 +151,21 @@ def test_with_too_little_memory_the_views_that_fit_keep_theirs(watch, scanned, s
         watch([minute], preset="0")
         watch([minute], preset="1", fire=False)
     assert recalled == [View.objects.get(preset="1").pk] * 2
+
+
+def test_at_dusk_smoke_and_lights_share_one_budget_and_the_fire_still_rings(watch, scanned, settings, monkeypatch):
+    monkeypatch.setattr(timelines, "memories", timelines.Memories())
+    monkeypatch.setattr(night, "sun_elevation", lambda place, time: -4)
+    # Room for the memory for smoke, or for that of the lights, but not for both.
+    settings.MEMORY_BYTES, rebuilt = 17 * 832 * 468, set()
+    for module in (timelines, lights):
+        missed = module._missed_frames
+        monkeypatch.setattr(module, "_missed_frames", lambda *span, m=module, f=missed: rebuilt.add(m) or f(*span))
+    for minute in FIRE:
+        watch([minute])
+        assert 0 < timelines.memories.budget.used_bytes <= settings.MEMORY_BYTES
+    assert rebuilt == {lights}
+    assert (scores(), Alarm.objects.count()) == (pytest.approx(scanned), 1)
 
 
 def test_frames_wait_while_storage_is_away_and_none_is_blamed(store, watch, settings, tmp_path):

@@ -7,7 +7,7 @@ from plumewatch.apps.alarms.precedents import standing_precedents
 from plumewatch.apps.cameras.models import View
 from plumewatch.apps.curation.queue import waiting
 from plumewatch.apps.datasets.versions import labelled_sequences
-from plumewatch.apps.detection import lights
+from plumewatch.apps.detection import timelines
 from plumewatch.apps.frames.intake import store_frame
 from plumewatch.apps.frames.models import Frame
 from plumewatch.vision.imaging.pictures import encode_jpeg
@@ -60,8 +60,8 @@ def test_a_confirmed_night_fire_teaches_nothing_about_smoke(burn, call):
     assert standing_precedents().likeness(alarm.box, None, alarm.view_id).precedents == ()
 
 
-def test_workers_that_remember_nothing_decide_as_a_scan_does(burn, camera, detector):
-    burn(after_each=lights._kept.clear)
+def test_workers_that_remember_nothing_decide_as_a_scan_does(burn, camera, detector, monkeypatch):
+    burn(after_each=lambda: monkeypatch.setattr(timelines, "memories", timelines.Memories()))
     stored = list(Frame.objects.order_by("captured_at"))
     source = Source("north", 0, lambda: (one.for_detection() for one in stored), camera.site.place)
     scanned = scan_sources(detector, [source], print, lambda source, frame, made: made.score)
