@@ -97,9 +97,10 @@ def hold() -> bool:
         )
         lost = number("SELECT count(*) FROM sequences_frame WHERE status IN ('skipped', 'failed')")
         seen = number("SELECT count(DISTINCT view_id) FROM sequences_frame WHERE status = 'judged'")
-        settled = len(rates) // 3
-        rate, growth = statistics.mean(rates[settled:]), sizes[-1] / sizes[settled]
-        print(f"{seen:.0f} views at {rate:.1f} frames/s. Memory ends at {growth:.3f} of minute {settled + 1}'s.")
+        # A view's memory grows until it has each of its past pictures, which takes seven minutes.
+        full = 2 * len(rates) // 3
+        rate, growth = statistics.mean(rates[len(rates) // 3 :]), sizes[-1] / sizes[full]
+        print(f"{seen:.0f} views at {rate:.1f} frames/s. Memory ends at {growth:.3f} of minute {full + 1}'s.")
         began, before = time.monotonic(), cameras.sent
         for _ in range(OVERLOAD_MINUTES):
             minute("overloaded", lambda: min(before + 2 * rate * (time.monotonic() - began) - cameras.sent, 100))

@@ -5,6 +5,8 @@ import platform
 
 M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -2, -3, -8
 
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
 
 def keep_freed_memory() -> None:
     """Or it would hand each frame's buffers back, and fault them in again. In one heap, threads reuse each other's."""
@@ -16,7 +18,13 @@ def return_freed_memory() -> None:
     _set({M_MMAP_THRESHOLD: 128 * 1024, M_ARENA_MAX: 1})
 
 
+def trim_heap() -> None:
+    """Small objects nibble at freed planes, and leave gaps that no plane fits. This hands their pages back."""
+    if _glibc:
+        _glibc.malloc_trim(ctypes.c_size_t(0))
+
+
 def _set(options: dict[int, int]) -> None:
-    if platform.libc_ver()[0] == "glibc":
+    if _glibc:
         for option, value in options.items():
-            ctypes.CDLL(None).mallopt(option, value)
+            _glibc.mallopt(option, value)

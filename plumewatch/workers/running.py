@@ -29,7 +29,7 @@ from plumewatch.apps.maps.terrain import fetch_terrain
 from plumewatch.apps.membership.member import DETECTOR, member
 from plumewatch.apps.membership.models import HEARTBEAT_EVERY_S, PAGES, STORING_KINDS, Kind, Process, queue_of
 from plumewatch.apps.registry.detectors import detector_fault, starting_detector
-from plumewatch.core.allocator import keep_freed_memory
+from plumewatch.core.allocator import keep_freed_memory, trim_heap
 from plumewatch.core.data_folder import last_address
 from plumewatch.core.errors import InputError
 from plumewatch.core.queue import CHORES, DETECTION, MESSAGES, broker_fault, check_broker, run_here, serving_here
@@ -93,6 +93,7 @@ def running(
             threading.Thread(target=starting_detector().warm_up, name="warm-up").start()
             tasks.detection_slots.release(threads)
             repeat(5, partial(member.check, DETECTOR, detector_fault))
+            repeat(60, trim_heap)
             repeat(30, fetch_terrain)
         if queues := _queues_for(duties, threads):
             parts.enter_context(serving_here(queues))

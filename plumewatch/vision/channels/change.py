@@ -15,6 +15,7 @@ from plumewatch.vision.channels.data_models import PAST
 from plumewatch.vision.imaging.alignment import shift_over, undo_motion
 from plumewatch.vision.imaging.arrays import Fixed, Pixels, Plane
 from plumewatch.vision.imaging.quantiles import quantile
+from plumewatch.vision.imaging.recycling import recycled_like
 
 RECENT_S, MEDIUM_S, SETTLED_S, UNREST_S = 60.0, 200.0, 900.0, 600.0
 PAST_EVERY_S = 100.0
@@ -63,7 +64,8 @@ class Average:
         weight = max(1 - math.exp(-owed_s / self.time_constant_s), owed_s / max(span_s, 1e-3))
         if weight < LEAST_WEIGHT:
             return replace(self, owed_s=owed_s)
-        return Average(cv2.addWeighted(self.plane, 1 - weight, new, weight, 0), self.time_constant_s)
+        blended = cv2.addWeighted(self.plane, 1 - weight, new, weight, 0, dst=recycled_like(new))
+        return Average(blended, self.time_constant_s)
 
     def shifted(self, dx: int, dy: int, filler: Fixed) -> "Average":
         return replace(self, plane=shift_over(self.plane, dx, dy, filler))
@@ -140,7 +142,8 @@ class ChangeMemory:
         age_s = before.age_s + elapsed_s
         past, past_age_s = self.past, self.past_age_s + elapsed_s
         if past_age_s >= PAST_EVERY_S:
-            past, past_age_s = (channels["settled"], *past[:-1]), 0
+            np.copyto(newest := recycled_like(past[0]), channels["settled"])
+            past, past_age_s = (newest, *past[:-1]), 0
         memory = ChangeMemory(
             self.tint.after(tint, elapsed_s, age_s + elapsed_s),
             self.unrest.after(strayed, elapsed_s, age_s),
