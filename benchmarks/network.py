@@ -20,6 +20,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
+import psutil
 import psycopg
 
 from benchmarks.console_speed import PAGE_MS, PAGES, page_times
@@ -64,6 +65,12 @@ def start_workers(installation: Installation, count: int, threads: int = 2) -> N
     eventually(lambda: installation.metrics()["plumewatch_processes", "worker"] == count)
 
 
+def database_cpu_s(number: Callable[[str], float]) -> float:
+    server = psutil.Process(int(number("SELECT pg_backend_pid()"))).parent()
+    assert server
+    return sum(sum(process.cpu_times()[:4]) for process in (server, *server.children()))
+
+
 def hold() -> bool:
     with cluster() as (installation, number):
         cameras = Cameras(installation, CAMERAS, VIEWS)
@@ -88,6 +95,7 @@ def hold() -> bool:
             )
             return rate, gigabytes
 
+        database_s = database_cpu_s(number)
         rates, sizes = zip(
             *(
                 minute(f"minute {n + 1:2}", lambda: KEPT_WAITING - number(frames_that_are("pending")))
@@ -95,12 +103,14 @@ def hold() -> bool:
             ),
             strict=True,
         )
+        database_ms = 1000 * (database_cpu_s(number) - database_s) / cameras.sent
         lost = number("SELECT count(*) FROM sequences_frame WHERE status IN ('skipped', 'failed')")
         seen = number("SELECT count(DISTINCT view_id) FROM sequences_frame WHERE status = 'judged'")
         # A view's memory grows until it has each of its past pictures, which takes seven minutes.
         full = 2 * len(rates) // 3
         rate, growth = statistics.mean(rates[len(rates) // 3 :]), sizes[-1] / sizes[full]
         print(f"{seen:.0f} views at {rate:.1f} frames/s. Memory ends at {growth:.3f} of minute {full + 1}'s.")
+        print(f"PostgreSQL took {database_ms:.1f} ms of CPU a frame, with this benchmark's own counting.")
         began, before = time.monotonic(), cameras.sent
         for _ in range(OVERLOAD_MINUTES):
             minute("overloaded", lambda: min(before + 2 * rate * (time.monotonic() - began) - cameras.sent, 100))

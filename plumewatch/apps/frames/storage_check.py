@@ -105,7 +105,7 @@ def _try_writing() -> str:
 
 def _holds_the_frames(folder: Folder) -> bool:
     """Most of the newest, which an old copy under the mount point lacks."""
-    if newest := list(Frame.objects.order_by("-id").values_list("file", flat=True)[:NEWEST_LOOKED_FOR]):
+    if newest := set(Frame.objects.order_by("-id").values_list("file", flat=True)[:NEWEST_LOOKED_FOR]):
         return 2 * len(folder.present(newest)) >= len(newest)
     return not folder.has_lost_its_disk
 

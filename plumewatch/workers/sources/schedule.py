@@ -1,20 +1,24 @@
 """When a camera is next asked for a picture."""
 
+from typing import TYPE_CHECKING
+
 from django.utils import timezone
 
-from plumewatch.apps.sources.models import Connection
 from plumewatch.vision.health.night import NIGHT_BELOW, sun_elevation
+
+if TYPE_CHECKING:
+    from plumewatch.apps.sources.models import Connection
 
 GOLDEN_RATIO = 0.618034
 
 
-def night_interval_now(connection: Connection) -> float | None:
+def night_interval_now(connection: "Connection") -> float | None:
     """None by day, and for a camera that has none or whose site has no position."""
     place = connection.camera.site.place if connection.night_interval_s else None
     return connection.night_interval_s if place and sun_elevation(place, timezone.now()) <= NIGHT_BELOW else None
 
 
-def interval_now(connection: Connection) -> float:
+def interval_now(connection: "Connection") -> float:
     return night_interval_now(connection) or connection.interval_s
 
 
