@@ -14,6 +14,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from playwright.sync_api import expect
+
 from plumewatch.vision.datasets.reader import read_dataset
 from plumewatch.vision.imaging.boxes import Box
 from plumewatch.vision.labels.outlines import bounds
@@ -45,6 +47,7 @@ def label(page: Any, sequence: LabelledSequence) -> tuple[int, int, list[float]]
 
 
 def main(folder: str) -> None:
+    expect.set_options(timeout=30_000)
     with (
         tempfile.TemporaryDirectory() as scratch,
         closing(Installation(Path(scratch))) as site,
